@@ -1,0 +1,1 @@
+"""The HTTP surface: routes, authentication, MCP, OTLP and static files."""

@@ -1,0 +1,1 @@
+"""The SDK, hooks and importers. HTTP only, and quick to import."""

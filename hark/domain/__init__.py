@@ -1,0 +1,1 @@
+"""Frozen types, protocols and errors. Standard library only."""

@@ -1,0 +1,124 @@
+"""Lessons, and the evidence that they stand on."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+from uuid import UUID
+
+from hark.domain.runs import Call, Failure
+from hark.domain.values import JsonObject
+
+
+class LessonKind(StrEnum):
+    DEAD_END = "dead_end"
+    RECOVERY = "recovery"
+
+
+class LessonState(StrEnum):
+    CANDIDATE = "candidate"  # too little evidence to advise on
+    ACTIVE = "active"
+    REFUTED = "refuted"  # later evidence contradicts it
+    WITHDRAWN = "withdrawn"  # its evidence was invalidated or erased
+    INVALIDATED = "invalidated"  # by a person or a policy; final
+
+
+class Effect(StrEnum):
+    """How a memory reached a run."""
+
+    BRIEFED = "briefed"
+    WARNED = "warned"
+    WITHHELD = "withheld"
+    SUGGESTED = "suggested"
+    PROBED = "probed"
+    HELD_OUT = "held_out"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What one run says under one key. It quotes that run alone, so erasing the run can remove it."""
+
+    kind: LessonKind
+    # The call that failed, and how.
+    call: Call
+    failure: Failure
+    # Which calls the claim covers, in words: "sql calls that read the table countries".
+    pattern: str
+    # One run is enough to believe it.
+    sure: bool = False
+    # A recovery's calls, ending with the one that finally worked.
+    calls: tuple[Call, ...] = ()
+    # A dead end is silent in a run where a successful step has one of these keys.
+    silenced_by: tuple[str, ...] = ()
+    # Where a dead end's alternative is found, best first.
+    recovery_keys: tuple[str, ...] = ()
+    # Calls that the failure cost this run.
+    calls_lost: int = 1
+    # Whatever else the rules need in order to weigh the claim later.
+    detail: JsonObject = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind.value,
+            "call": self.call.to_json(),
+            "failure": self.failure.to_json(),
+            "pattern": self.pattern,
+            "sure": self.sure,
+            "calls": [call.to_json() for call in self.calls],
+            "silenced_by": list(self.silenced_by),
+            "recovery_keys": list(self.recovery_keys),
+            "calls_lost": self.calls_lost,
+            "detail": dict(self.detail),
+        }
+
+    @classmethod
+    def from_json(cls, value: JsonObject) -> Self:
+        return cls(
+            kind=LessonKind(value["kind"]),
+            call=Call.from_json(value["call"]),
+            failure=Failure.from_json(value["failure"]),
+            pattern=value["pattern"],
+            sure=value["sure"],
+            calls=tuple(Call.from_json(call) for call in value["calls"]),
+            silenced_by=tuple(value["silenced_by"]),
+            recovery_keys=tuple(value["recovery_keys"]),
+            calls_lost=value["calls_lost"],
+            detail=value["detail"],
+        )
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A run's one say on a key: a claim supports the lesson there, and no claim counts against it."""
+
+    key: str
+    step: int
+    claim: Claim | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A stored vote."""
+
+    run_id: UUID
+    step: int
+    at: datetime
+    claim: Claim | None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the evidence under one key amounts to. `source` is the evidence whose claim the lesson shows."""
+
+    state: LessonState
+    source: Evidence | None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: UUID
+    key: str
+    claim: Claim
+    source_run_id: UUID
+    supporting_runs: int
+    last_seen_at: datetime

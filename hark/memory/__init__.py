@@ -1,0 +1,1 @@
+"""What Hark remembers: the rules as plain functions, and the service over them."""

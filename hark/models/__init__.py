@@ -1,0 +1,1 @@
+"""Reasoning providers, embedders, routing and prices."""

@@ -1,0 +1,1 @@
+"""Workflows and Skills, and the loop that advances a hosted run."""

@@ -1,0 +1,1 @@
+"""Named SQL, migrations and transactions, for Postgres and CockroachDB."""
