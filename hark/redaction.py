@@ -128,9 +128,9 @@ def _redact_list(items: "list[Any] | tuple[Any, ...]", limit: int | None) -> "li
     redacted = [redact_value(item, limit) for item in items]
     # A command line or a header pair: the secret is the item after its name.
     for position, name in enumerate(items[:-1]):
-        if isinstance(name, str) and (name.startswith("--") or name.lower() == "authorization"):
-            if _names_secret(name):
-                redacted[position + 1] = _masked(redacted[position + 1])
+        is_label = isinstance(name, str) and (name.startswith("--") or name.lower() == "authorization")
+        if is_label and _names_secret(name):
+            redacted[position + 1] = _masked(redacted[position + 1])
     return redacted
 
 

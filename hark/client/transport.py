@@ -21,7 +21,7 @@ class Transport(Protocol):
     def request(
         self, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
     ) -> Any:
-        """The JSON answer. Raises the `HarkError` that an error answer stands for. None is left out of a query."""
+        """The JSON answer, or the `HarkError` that it stands for. None is left out of a query."""
 
 
 def error_from(status: int, answer: object, retry_after: str | None = None) -> errors.HarkError:
