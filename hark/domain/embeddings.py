@@ -1,6 +1,6 @@
 """The contract of an embedder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 
@@ -19,3 +19,10 @@ class Embedder(Protocol):
 
     def embed(self, text: str, timeout: float) -> Sequence[float]:
         """A unit vector of 256 finite numbers. Raises `Unavailable` for any failure."""
+
+    def prepare(self, progress: Callable[[str], None]) -> None:
+        """Do any one-off download now, ahead of the first request, telling `progress` about it in words.
+
+        Quick and silent when there is nothing to fetch. Raises `Unavailable`. Calling it is optional.
+        """
+        return

@@ -1,0 +1,58 @@
+"""Pinned files from the Hugging Face Hub, kept in the user's cache folder."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from hark.domain.errors import Unavailable
+
+_PROBE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class HubFile:
+    repository: str
+    commit: str
+    name: str
+    sha256: str
+
+    def cached(self, folder: Path) -> bytes | None:
+        """The content, unless it is absent or damaged. Never touches the network."""
+        try:
+            content = (folder / self.name).read_bytes()
+        except OSError:
+            return None
+        return content if hashlib.sha256(content).hexdigest() == self.sha256 else None
+
+    def download(self, folder: Path) -> None:
+        """The hub client locks the file and renames it into place, so two processes may do this at once."""
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        import huggingface_hub as hub
+
+        endpoint = os.environ.get("HF_ENDPOINT") or None
+        try:
+            # One quick request first: offline, the download itself would retry for half a minute.
+            url = hub.hf_hub_url(self.repository, self.name, revision=self.commit, endpoint=endpoint)
+            hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS, token=False)
+            with hub.utils.disable_progress_bars():
+                hub.hf_hub_download(
+                    self.repository,
+                    self.name,
+                    revision=self.commit,
+                    local_dir=folder,
+                    endpoint=endpoint,
+                    token=False,
+                    force_download=(folder / self.name).exists() and self.cached(folder) is None,
+                )
+        except Exception as error:
+            raise Unavailable(
+                f"Could not download the embedding model {self.repository} into {folder} "
+                f"({type(error).__name__}: {str(error).partition(chr(10))[0][:200]}). It is needed once: "
+                "check the network, or set HF_ENDPOINT to a mirror. Runs and lessons work without it."
+            ) from error
+        if self.cached(folder) is None:
+            raise Unavailable(
+                f"The downloaded {self.name} of {self.repository} does not have the expected SHA-256, so it "
+                "was not used. Check any proxy or HF_ENDPOINT mirror, and try again."
+            )
