@@ -90,6 +90,23 @@ class WorkflowSummary:
     problem: str | None = None
 
 
+@dataclass(frozen=True)
+class DemoPlan:
+    """What `hark demo` runs. The workflow's Python loads when a callable is first called."""
+
+    workflow: str
+    environment: str
+    # The name of the secret that holds the environment's target.
+    target_secret: str
+    task: str
+    related_task: str
+    unrelated_task: str
+    # (admin URL, password) to the target's URL.
+    seed: Callable[[str, str], str]
+    # Takes the target's URL.
+    keep_alive: Callable[[str], None]
+
+
 class Catalog(Protocol):
     def summaries(self) -> Sequence[WorkflowSummary]: ...
 
@@ -101,3 +118,6 @@ class Catalog(Protocol):
 
         Raises `NotFound` or `BadInput`, naming the choices or the mend.
         """
+
+    def demo(self) -> DemoPlan | None:
+        """From the first workflow that declares one."""

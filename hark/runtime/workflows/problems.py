@@ -1,0 +1,62 @@
+"""Mistakes in a workflow's files."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hark.domain.errors import BadInput
+from hark.redaction import redact
+
+MANIFEST = "workflow.toml"
+_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: Path
+    # A dotted key, a line, or "" for the whole file.
+    key: str
+    # The cause, then the mend.
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file.parent.name}/{self.file.name}"
+        return redact(f"{place}, {self.key}: {self.message}" if self.key else f"{place}: {self.message}")
+
+
+class BrokenWorkflow(BadInput):
+    code = "broken_workflow"
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def broken(file: Path, key: str, message: str) -> BrokenWorkflow:
+    return BrokenWorkflow([Problem(file, key, message)])
+
+
+def read_text(file: Path) -> str:
+    try:
+        if not file.is_file():
+            raise broken(file, "", "There is no such file. Create it, or correct the path that names it.")
+        if file.stat().st_size > _FILE_BYTES:
+            raise broken(file, "", "The file is over 1 MB. Make it smaller.")
+        return decode(file.read_bytes())
+    except OSError as error:
+        raise broken(
+            file, "", f"The file cannot be read ({error.strerror}). Check its permissions."
+        ) from None
+
+
+def decode(content: bytes) -> str:
+    """Text as any editor saves it, with one kind of line ending."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,60 @@
+"""The base of every table in workflow.toml. It words each mistake as a cause and a mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+_WRONG_TYPE = {"dict_type": "a table", "list_type": "a list", "string_type": "text in quotes"}
+
+
+def choices(wrong: object, known: Iterable[str]) -> str:
+    """The mend for a name that is not among the known ones."""
+    names = list(known)
+    if close := get_close_matches(str(wrong), names, 1, 0.7):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {', '.join(names)}." if names else "There is none to choose from; declare it first."
+
+
+class Table(BaseModel):
+    """A field's description completes "Set it to ...". A validator's message carries its own mend."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explain(cls, value: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            explained = [
+                InitErrorDetails(
+                    type=PydanticCustomError("explained", "{text}", {"text": cls._wording(each)}),
+                    loc=each["loc"],
+                    input=None,
+                )
+                for each in error.errors()
+            ]
+            raise ValidationError.from_exception_data(cls.__name__, explained) from None
+
+    @classmethod
+    def _wording(cls, error: ErrorDetails) -> str:
+        if error["type"] in ("explained", "value_error"):
+            return error["msg"].removeprefix("Value error, ")
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        if not error["loc"]:
+            return f"This is not a table. Make it one, with keys from: {', '.join(fields)}."
+        key = str(error["loc"][0])
+        if key not in fields:
+            return f"This key is not known. {choices(key, fields)}"
+        if error["type"] == "missing":
+            cause = "This key is missing"
+        elif error["type"] == "string_pattern_mismatch":
+            cause = "This is not of the right form"
+        elif error["type"] in _WRONG_TYPE:
+            cause = f"This is not {_WRONG_TYPE[error['type']]}"
+        else:
+            cause = error["msg"].replace("Input should", "This should").replace(" after validation", "")
+        return f"{cause}. Set {key} to {fields[key].description}."
