@@ -1,0 +1,169 @@
+"""What of an agent's work stays on its machine, and how its runs are named.
+
+Hooks and imported transcripts share these rules, so both land in the same scope and the same runs. A hook
+loads this module before every tool call: keep its imports light.
+"""
+
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    Withhold = Callable[[str], str]
+
+CLAUDE_CODE_SKILL = "claude-code"
+CLAUDE_CODE_WORKFLOW = "coding"
+
+_NAME_CHARACTERS = 200
+
+# Argument names, lowercased and without underscores. The first hold a file's text in any tool; the second
+# only in a tool that works on files.
+_CONTENT_FIELDS = frozenset(
+    {"oldstring", "newstring", "oldstr", "newstr", "oldtext", "newtext", "filetext", "inserttext"}
+    | {"newsource", "newcontent", "oldcontent", "filecontent", "filecontents", "codeedit", "patch", "diff"}
+)
+_FILE_TOOL_FIELDS = frozenset({"content", "contents", "text", "data", "replacement", "replace", "search"})
+_PATH_FIELDS = frozenset({"path", "filepath", "filename", "file", "targetfile", "notebookpath"})
+
+_HEREDOC = r"""(?<!<)<<[-~]?[ \t]{0,8}(\\?["']?)([A-Za-z_][\w.-]{0,63})"""
+_WRITTEN_STRING = (
+    r"""(\b(?:echo|printf)(?: {1,4}(?:-\w{1,4}|["']%s(?:\\n)?["'])){0,3} {1,4})"""
+    r"""((?:'[^']*+'|"(?:[^"\\]|\\.)*+")++)(?= {0,4}(?:>>?+ {0,4}+(?!&|/dev/)|\| {0,4}(?:sudo )?tee\b))"""
+)
+_PATCH_HEADER = r"\*\*\* (?:(?:Begin|End) Patch|(?:Add|Update|Delete) File: |Move to: )"
+
+
+def without_file_contents(tool: str, arguments: "Mapping[str, Any]") -> "dict[str, Any]":
+    """The arguments, with a placeholder for each text that is written to or matched in a file."""
+    return _fields(arguments, _names_file_tool(tool), _placeholder)
+
+
+def without_quoted_contents(tool: str, arguments: "Mapping[str, Any]", output: str) -> str:
+    """A failure's output, less the file contents that it quotes from the call's own arguments."""
+    contents: list[str] = []
+
+    def collect(text: str) -> str:
+        contents.append(text)
+        return text
+
+    _fields(arguments, _names_file_tool(tool), collect)
+    for text in sorted(contents, key=len, reverse=True)[:100]:
+        if len(text.strip()) >= 12:
+            output = output.replace(text.strip(), _placeholder(text))
+    return output
+
+
+def repository_environment(cwd: str) -> str:
+    """Names the repository on this machine, or the folder when it is in none."""
+    name = f"{os.uname().nodename.split('.')[0]}:{repository_root(cwd)}"
+    if len(name) <= _NAME_CHARACTERS:
+        return name
+    return f"{name[:60]}~{_digest(name)[:12]}~{name[-(_NAME_CHARACTERS - 74) :]}"
+
+
+def repository_root(cwd: str) -> str:
+    # os.path, because importing pathlib would slow every hook.
+    start = folder = os.path.realpath(cwd)
+    while not os.path.lexists(f"{folder}/.git"):
+        parent = os.path.dirname(folder)  # noqa: PTH120
+        if parent == folder:
+            return start
+        folder = parent
+    return folder
+
+
+def claude_code_run_id(session_id: str, prompt_id: str) -> str:
+    """The UUID of one prompt's run. A step's id is its `tool_use_id`."""
+    text = _digest(f"claude-code\n{session_id}\n{prompt_id}")
+    return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-8{text[17:20]}-{text[20:32]}"
+
+
+def _digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _placeholder(text: str) -> str:
+    """Tells two texts apart, so that two edits of one file are two calls, and is too short to reveal one."""
+    from binascii import crc_hqx
+
+    if not text or re.fullmatch(r"\[not sent: \d+ characters, \w{4}\]", text):
+        return text
+    return f"[not sent: {len(text)} characters, {crc_hqx(text.encode(errors='replace'), 0):04x}]"
+
+
+def _names_file_tool(tool: str) -> bool:
+    name = tool.lower()
+    return name == "write" or any(word in name for word in ("edit", "patch", "write_file", "create_file"))
+
+
+def _fields(fields: "Mapping[str, Any]", on_files: bool, withhold: "Withhold") -> "dict[str, Any]":
+    plain = {name: str(name).lower().replace("_", "") for name in fields}
+    on_files = on_files or not _PATH_FIELDS.isdisjoint(plain.values())
+    hidden = _CONTENT_FIELDS | _FILE_TOOL_FIELDS if on_files else _CONTENT_FIELDS
+    return {name: _value(value, plain[name] in hidden, on_files, withhold) for name, value in fields.items()}
+
+
+def _value(value: "Any", is_content: bool, on_files: bool, withhold: "Withhold") -> "Any":
+    if isinstance(value, dict):
+        if is_content:
+            return {name: _value(item, True, on_files, withhold) for name, item in value.items()}
+        return _fields(value, on_files, withhold)
+    if isinstance(value, (list, tuple)):
+        return [_value(item, is_content, on_files, withhold) for item in value]
+    if not isinstance(value, str):
+        return value
+    if "<<" in value and not is_content:
+        value = _without_heredocs(value, withhold)
+    if "*** Begin Patch" in value:
+        return _without_patch(value, withhold)
+    if is_content or value.startswith(("diff --git ", "--- a/")):
+        return withhold(value)
+    if "echo" in value or "printf" in value:
+        return re.sub(
+            _WRITTEN_STRING, lambda match: f"{match[1]}'{withhold(match[2][1:-1])}'", value, flags=re.DOTALL
+        )
+    return value
+
+
+def _without_patch(text: str, withhold: "Withhold") -> str:
+    """Keep the names of the files that a patch touches."""
+    before, marker, patch = text.partition("*** Begin Patch")
+    kept: list[str] = []
+    body: list[str] = []
+    for line in (marker + patch).split("\n"):
+        if re.match(_PATCH_HEADER, line):
+            kept += [withhold("\n".join(body)), line] if body else [line]
+            body = []
+        else:
+            body.append(line)
+    return before + "\n".join([*kept, withhold("\n".join(body))] if body else kept)
+
+
+def _without_heredocs(command: str, withhold: "Withhold") -> str:
+    lines = command.split("\n")
+    # A heredoc inside `bash -c "..."` or `$(...)` may end with the quote or bracket that closes it.
+    endings = [line.strip().rstrip("\"')") for line in lines]
+    last_seen = {ending: number for number, ending in enumerate(endings)}
+    kept = []
+    number = 0
+    while number < len(lines):
+        opening = lines[number]
+        kept.append(opening)
+        number += 1
+        for quote, word in re.findall(_HEREDOC, opening):
+            if last_seen.get(word, -1) >= number:
+                end = endings.index(word, number)
+            elif quote or word.isupper():
+                end = len(lines)
+            else:
+                continue  # a shift, such as 1 << bits
+            if end > number:
+                kept.append(withhold("\n".join(lines[number:end])))
+            kept += lines[end : end + 1]
+            number = end + 1
+    return "\n".join(kept)
