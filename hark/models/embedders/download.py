@@ -29,26 +29,28 @@ class HubFile:
         """The hub client locks the file and renames it into place, so two processes may do this at once."""
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import huggingface_hub as hub
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
         endpoint = os.environ.get("HF_ENDPOINT") or None
         try:
             # One quick request first: offline, the download itself would retry for half a minute.
             url = hub.hf_hub_url(self.repository, self.name, revision=self.commit, endpoint=endpoint)
             hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS, token=False)
-            with hub.utils.disable_progress_bars():
-                hub.hf_hub_download(
-                    self.repository,
-                    self.name,
-                    revision=self.commit,
-                    local_dir=folder,
-                    endpoint=endpoint,
-                    token=False,
-                    force_download=(folder / self.name).exists() and self.cached(folder) is None,
-                )
+            disable_progress_bars()
+            hub.hf_hub_download(
+                self.repository,
+                self.name,
+                revision=self.commit,
+                local_dir=folder,
+                endpoint=endpoint,
+                token=False,
+                force_download=(folder / self.name).exists() and self.cached(folder) is None,
+            )
         except Exception as error:
+            cause = str(error).partition("\n")[0][:200]
             raise Unavailable(
                 f"Could not download the embedding model {self.repository} into {folder} "
-                f"({type(error).__name__}: {str(error).partition(chr(10))[0][:200]}). It is needed once: "
+                f"({type(error).__name__}: {cause}). It is needed once: "
                 "check the network, or set HF_ENDPOINT to a mirror. Runs and lessons work without it."
             ) from error
         if self.cached(folder) is None:
