@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from hark.client.importers.atif import Atif
+from hark.client.importers.claude_code import ClaudeCode
+from hark.client.importers.messages import Messages
+from hark.client.importers.otlp import Otlp
 from hark.client.importers.reader import BadRecord, Reader
 from hark.client.importers.records import END_OF_ARRAY, Records
 from hark.client.importers.run_lines import RunLines
@@ -13,7 +17,7 @@ from hark.client.privacy import without_file_contents, without_quoted_contents
 from hark.domain.errors import BadInput
 from hark.domain.recordings import RecordedRun
 
-_READERS: tuple[type[Reader], ...] = (RunLines,)
+_READERS: tuple[type[Reader], ...] = (ClaudeCode, Atif, Otlp, RunLines, Messages)
 _FORMATS = "run lines, Claude Code transcripts, OpenAI and Anthropic messages, ATIF and OTLP JSON"
 # A file with this many bad lines before any known record is of some other kind.
 _MOST_EARLY_PROBLEMS = 1000

@@ -13,7 +13,8 @@ from hark.domain.values import JsonObject
 # How harnesses state an exit code, above the command's own output.
 _EXIT_HEADER = re.compile(
     r"\A(?:(?:Chunk ID|Wall time): [^\n]{0,80}\n){0,2}"
-    r"(?:exit[ _]code:? ?|process exited with code |<returncode>|command failed with exit code )(-?\d{1,4})\b",
+    r"(?:exit[ _]code:? ?|process exited with code |<returncode>|command failed with exit code )"
+    r"(-?\d{1,4})\b",
     re.IGNORECASE,
 )
 _EXIT_FOOTER = re.compile(r"\[(?:The c|C)ommand (?:finished|completed) with exit code (-?\d{1,4})\.?\]\Z")
@@ -38,13 +39,18 @@ def inferred_result(output: str) -> Result:
     structure = structure_in(text)
     if isinstance(structure, dict):
         return _from_object(structure, output)
-    exit_code = stated_exit_code(text)
+    exit_code = _stated_exit_code(text)
     if exit_code is not None:
         return Result(exit_code == 0, output, exit_code=exit_code, inferred=True)
-    return Result(not _ERROR_OPENING.match(text[:500]), output, inferred=True)
+    return Result(not _ERROR_OPENING.match(output.lstrip("\r\n")[:500]), output, inferred=True)
 
 
-def stated_exit_code(text: str) -> int | None:
+def flagged_result(ok: bool, output: str) -> Result:
+    """The source says whether the call worked; the text may still hold a failure's exit code."""
+    return Result(ok, output, exit_code=None if ok else _stated_exit_code(output.strip()))
+
+
+def _stated_exit_code(text: str) -> int | None:
     match = _EXIT_HEADER.match(text) or _EXIT_FOOTER.search(text[-80:])
     return int(match[1]) if match else None
 

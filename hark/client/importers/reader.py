@@ -44,11 +44,13 @@ class Reader:
 
 
 def in_sequence(steps: Iterable[RecordedStep]) -> Sequence[RecordedStep]:
-    """Name steps by place and content, for sources whose own ids are absent or repeat."""
-    return [
-        replace(step, id=digest(place, step.call.to_json(), step.result.ok, step.result.output)[:20])
-        for place, step in enumerate(steps)
-    ]
+    """Name each step by all that led up to it, for sources whose own ids are absent or repeat."""
+    named = []
+    name = ""
+    for step in steps:
+        name = digest(name, step.id, step.call.to_json(), step.result.ok, step.result.output)[:20]
+        named.append(replace(step, id=name))
+    return named
 
 
 def object_in(value: object) -> JsonObject:

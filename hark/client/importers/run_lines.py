@@ -29,7 +29,7 @@ class RunLines(Reader):
         if outcome is Outcome.UNKNOWN and record.get("outcome") not in (None, "", "unknown"):
             self.on_problem('"outcome" must be "succeeded", "failed" or null; the run is kept as unknown')
         yield RecordedRun(
-            id=derived_id("run line", scope.environment, name or [task, steps[0].id if steps else None]),
+            id=derived_id("run line", scope.environment, task, name or [step.id for step in steps[:1]]),
             source=self.source,
             scope=scope,
             task=task,
