@@ -28,7 +28,7 @@ _CONTENT_FIELDS = frozenset(
 _FILE_TOOL_FIELDS = frozenset({"content", "contents", "text", "data", "replacement", "replace", "search"})
 _PATH_FIELDS = frozenset({"path", "filepath", "filename", "file", "targetfile", "notebookpath"})
 
-_HEREDOC = r"""(?<!<)<<[-~]?[ \t]{0,8}(\\?["']?)([A-Za-z_][\w.-]{0,63})"""
+_HEREDOC = r"""(?<!<)<<[-~]?[ \t]{0,8}(?:\\?["']([^"'\\]{1,64})\\?["']|\\?([A-Za-z_][\w.-]{0,63}))"""
 _WRITTEN_STRING = (
     r"""(\b(?:echo|printf)(?: {1,4}(?:-\w{1,4}|["']%s(?:\\n)?["'])){0,3} {1,4})"""
     r"""((?:'[^']*+'|"(?:[^"\\]|\\.)*+")++)(?= {0,4}(?:>>?+ {0,4}+(?!&|/dev/)|\| {0,4}(?:sudo )?tee\b))"""
@@ -146,19 +146,23 @@ def _without_patch(text: str, withhold: "Withhold") -> str:
 
 def _without_heredocs(command: str, withhold: "Withhold") -> str:
     lines = command.split("\n")
-    # A heredoc inside `bash -c "..."` or `$(...)` may end with the quote or bracket that closes it.
-    endings = [line.strip().rstrip("\"')") for line in lines]
-    last_seen = {ending: number for number, ending in enumerate(endings)}
+    # The shell wants the word alone on its line. Failing that, it may be indented, or be followed by the
+    # quote or bracket that closes a `bash -c "..."` or `$(...)`.
+    spellings = (lines, [line.strip().rstrip("\"')") for line in lines])
+    last_seen = [{line: number for number, line in enumerate(spelling)} for spelling in spellings]
     kept = []
     number = 0
     while number < len(lines):
         opening = lines[number]
         kept.append(opening)
         number += 1
-        for quote, word in re.findall(_HEREDOC, opening):
-            if last_seen.get(word, -1) >= number:
-                end = endings.index(word, number)
-            elif quote or word.isupper():
+        for quoted, bare in re.findall(_HEREDOC, opening):
+            word = quoted or bare
+            if last_seen[0].get(word, -1) >= number:
+                end = lines.index(word, number)
+            elif last_seen[1].get(word, -1) >= number:
+                end = spellings[1].index(word, number)
+            elif quoted or word.isupper():
                 end = len(lines)
             else:
                 continue  # a shift, such as 1 << bits

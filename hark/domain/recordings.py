@@ -7,6 +7,8 @@ from uuid import UUID
 
 from hark.domain.runs import Call, Outcome, Result, Scope
 
+RUNS_PER_IMPORT = 100
+
 
 @dataclass(frozen=True)
 class RecordedStep:
