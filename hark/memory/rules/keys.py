@@ -1,0 +1,51 @@
+"""The keys under which lessons are stored and found."""
+
+import posixpath
+
+from hark.domain.runs import Call, Failure, FailureKind
+from hark.memory.rules.arguments import short_hash
+from hark.memory.rules.blame import culprit, failing_command, is_noise
+from hark.memory.rules.failures import is_refusal
+from hark.memory.rules.reading import Facet, Reading, tool_key
+
+
+def call_keys(call: Call) -> tuple[str, ...]:
+    """The keys of the dead ends that could cover this call, most specific first."""
+    return tuple(feature.key for feature in Reading(call).features)
+
+
+def success_keys(call: Call) -> tuple[str, ...]:
+    """What a successful call shows to work, or has put in place."""
+    reading = Reading(call)
+    return (*(feature.key for feature in reading.features), *sorted(reading.provides), tool_key(call.tool))
+
+
+def recovery_keys(call: Call, failure: Failure) -> tuple[str, ...]:
+    """Best first. Empty for a failure that must get no advice."""
+    return keys_for(Reading(call), failure)
+
+
+def keys_for(reading: Reading, failure: Failure) -> tuple[str, ...]:
+    """A key for this very call, then one for its kind of failure."""
+    if is_refusal(failure) or is_noise(reading, failure):
+        return ()
+    own = "r" + short_hash(reading.exact.key, failure.fingerprint)
+    return own, "r" + short_hash(reading.call.tool, *_cause(reading, failure))
+
+
+def _cause(reading: Reading, failure: Failure) -> tuple[str, ...]:
+    blamed = culprit(reading, failure)
+    if reading.script_name:
+        command = failing_command(reading, failure)
+        if (
+            failure.kind is FailureKind.MISSING
+            and failure.subject
+            and not (blamed and blamed.facet is Facet.PATH)
+        ):
+            # `x: command not found` and `No module named x` have the same cures, if it was x that was run.
+            return failure.subject, str(blamed is not None and blamed.facet is not Facet.IMPORT)
+        if not blamed:
+            return failure.fingerprint, *map(posixpath.basename, command.entry if command else ())
+    if blamed:
+        return failure.kind, blamed.key if reading.text_name else blamed.names[0]
+    return failure.fingerprint, failure.subject or ""

@@ -1,0 +1,256 @@
+"""Reads a call as a set of features: the things that a dead end can be about.
+
+A feature is as narrow as the call allows: a table with what is done to it, a program as it was spelled, one
+argument's value. It carries the call's context, so a table missing from one database says nothing of another.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from hark.domain.runs import Call
+from hark.memory.rules import shell, sql
+from hark.memory.rules.arguments import INCIDENTAL, Leaf, is_name, leaves, short_hash, spelling, words
+
+MOST_FEATURES = 32
+_MOST_LEAVES = 200
+_SHELL_ARGUMENTS = ("command", "cmd", "script", "commands", "code", "input")
+_SHELL_TOOLS = frozenset({"bash", "shell", "sh", "zsh", "terminal"})
+_DIRECTORIES = ("cwd", "workdir", "directory", "working_directory", "working_dir")
+_PATHS = re.compile(r"(?i)(?:path|file|file_?name|directory)$")
+_IMPORT = re.compile(r"(?m)(?:^|; ?)(?:from ([\w.]{1,80}) import|import ([\w.]{1,80}))")
+_INSTALLS = frozenset({"install", "add", "i", "get", "sync", "ci", "develop"})
+_ACTIVATES = frozenset({"source", ".", "export", "conda", "nvm", "pyenv", "eval"})
+_MAKES = frozenset({"write", "create", "mkdir", "make", "save", "upload", "put", "add", "install"})
+
+
+class Facet(StrEnum):
+    CALL = "call"
+    TABLE = "table"
+    COLUMN = "column"
+    FUNCTION = "function"
+    PROGRAM = "program"
+    ENTRY = "entry"
+    IMPORT = "import"
+    OPTION = "option"
+    PATH = "path"
+    TARGET = "target"
+    VALUE = "value"
+    SHAPE = "shape"
+
+
+@dataclass(frozen=True)
+class Feature:
+    facet: Facet
+    key: str
+    # Completes "TOOL calls that …".
+    words: str
+    # How an error would name it.
+    names: tuple[str, ...] = ()
+
+
+def provision_key(name: str) -> str:
+    """Held by a step that installed, created or wrote something of this name."""
+    return "p" + short_hash(re.split(r"[\[=<>@]", posixpath.basename(name.rstrip("/")))[0].lower())
+
+
+def tool_key(tool: str) -> str:
+    """Held by any successful call of the tool."""
+    return "t" + short_hash(tool)
+
+
+class Reading:
+    """One call, read on demand."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.script_name = _shell_argument(call)
+        self.sql_name = None if self.script_name else _sql_argument(call)
+
+    @property
+    def text_name(self) -> str | None:
+        """The argument that holds a script or a statement."""
+        return self.script_name or self.sql_name
+
+    @cached_property
+    def text(self) -> str:
+        value = self.call.arguments[self.text_name] if self.text_name else ""
+        if isinstance(value, str):
+            return value
+        is_wrapped = len(value) == 3 and value[1] in ("-c", "-lc") and value[0].endswith("sh")
+        return str(value[2]) if is_wrapped else shlex.join(value)
+
+    @cached_property
+    def commands(self) -> tuple[shell.Command, ...]:
+        if not self.script_name:
+            return ()
+        given = (self.call.arguments.get(name) for name in _DIRECTORIES)
+        return shell.parse(self.text, next((value for value in given if isinstance(value, str)), ""))
+
+    @cached_property
+    def statement(self) -> sql.Statement | None:
+        return sql.parse(self.text) if self.sql_name else None
+
+    @cached_property
+    def leaves(self) -> list[Leaf]:
+        found = zip(range(_MOST_LEAVES), leaves(self.call.arguments), strict=False)
+        return [leaf for _, leaf in found if leaf.path[0] != self.text_name]
+
+    @cached_property
+    def targets(self) -> list[Leaf]:
+        """The arguments that name something."""
+        return [leaf for leaf in self.leaves if is_name(leaf.value) and not INCIDENTAL.match(leaf.name)]
+
+    @cached_property
+    def shape(self) -> frozenset[str]:
+        return frozenset(".".join(leaf.path) for leaf in self.leaves)
+
+    @cached_property
+    def exact(self) -> Feature:
+        # An incidental argument's value is ignored, but leaving it out may be the very mistake.
+        arguments = {
+            name: None if INCIDENTAL.match(name) else value for name, value in self.call.arguments.items()
+        }
+        if self.text_name:
+            arguments.pop("description", None)
+        return self._feature(Facet.CALL, "", spelling(arguments))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        """Most specific first."""
+        if self.script_name:
+            found = self._shell_features()
+        else:
+            found = self._sql_features(self.statement) if self.statement else self._argument_features()
+        unique = {self.exact.key: self.exact}
+        for feature in found:
+            if len(unique) == MOST_FEATURES:
+                break
+            unique.setdefault(feature.key, feature)
+        return tuple(unique.values())
+
+    @cached_property
+    def provides(self) -> frozenset[str]:
+        """The provision keys of whatever the call installs, creates or writes."""
+        names = [name for command in self.commands for name in made_by(command)]
+        if self.statement and self.statement.verb in ("create", "alter"):
+            names = [token.text for token in self.statement.tokens if token.is_name]
+        elif not self.text_name and _MAKES.intersection(words(self.call.tool)):
+            names = [
+                leaf.value for leaf in self.targets if _PATHS.search(leaf.name) or len(self.targets) == 1
+            ]
+        return frozenset(provision_key(name) for name in names[:MOST_FEATURES])
+
+    @cached_property
+    def _context(self) -> str:
+        """The database, the host: whatever else says where a script or a statement runs."""
+        where = (leaf for leaf in self.targets if leaf.name not in _DIRECTORIES and len(leaf.path) == 1)
+        return repr([leaf for leaf in where if leaf.name != "shell"]) if self.text_name else ""
+
+    def _feature(self, facet: Facet, words: str, identity: str, *names: str) -> Feature:
+        context = "" if facet is Facet.CALL else self._context
+        return Feature(facet, "d" + short_hash(self.call.tool, facet, context, identity), words, names)
+
+    def _sql_features(self, statement: sql.Statement) -> Iterator[Feature]:
+        for verb, table in statement.tables:
+            if verb not in ("create", "drop"):
+                action = {"select": "read", "insert": "insert into", "delete": "delete from"}.get(verb, verb)
+                yield self._feature(
+                    Facet.TABLE, f"{action} {table}", f"{verb} {table}", table, *table.split(".")
+                )
+        for column, tables, written, _ in statement.columns:
+            said = f"use the column {column} of {' or '.join(tables)}"
+            yield self._feature(Facet.COLUMN, said, f"{tables} {column}", written)
+        for function in statement.functions:
+            yield self._feature(Facet.FUNCTION, f"use the function {function}", function, function)
+
+    def _shell_features(self) -> Iterator[Feature]:
+        made: set[str] = set()
+        setup: list[str] = []
+        for command in self.commands:
+            if command.decisive:
+                for feature in self._command_features(command, " ".join((*setup, *command.settings))):
+                    if not any(provision_key(name) in made for name in feature.names):
+                        yield feature
+            made.update(provision_key(name) for name in made_by(command)[:MOST_FEATURES])
+            if command.program in _ACTIVATES or installs(command):
+                setup.append(" ".join((command.program, *command.arguments))[:200])
+
+    def _command_features(self, command: shell.Command, setup: str) -> Iterator[Feature]:
+        program = command.locate(command.program) if "/" in command.program else command.program
+        entry, runner = command.entry, f"{setup} {program}"
+        if len(entry) > 1:
+            place = command.directory if command.interprets and "-m" not in entry else ""
+            identity = f"{runner} {place} {entry[1:]}"
+            yield self._feature(Facet.ENTRY, f"run {' '.join(entry)}", identity, entry[-1])
+        if command.name not in ("cd", "echo"):
+            yield self._feature(Facet.PROGRAM, f"run {command.program}", runner, command.program)
+        for found in _IMPORT.findall(command.inline_code)[:8]:
+            module = found[0] or found[1]
+            said = f"import {module} with {command.program}"
+            yield self._feature(Facet.IMPORT, said, f"{runner} {module}", module, module.partition(".")[0])
+        if command.name not in shell.VIEWERS:
+            for option in command.options[:6]:
+                said = f"pass {option} to {' '.join(entry)}"
+                yield self._feature(Facet.OPTION, said, f"{entry} {option}", option)
+        if command.name not in ("rm", "echo", "printf", *shell.FILE_MAKERS) and not installs(command):
+            for path in [word for word in command.operands if re.search(r"/|\.[a-z]", word)][:4]:
+                yield self._feature(Facet.PATH, f"use the path {path}", command.locate(path), path)
+
+    def _argument_features(self) -> Iterator[Feature]:
+        if not self.leaves:
+            return
+        choices = [leaf for leaf in self.targets if leaf.value == self.call.arguments.get(leaf.path[0])]
+        choices += [leaf for leaf in self.leaves if type(leaf.value) is int and "id" in words(leaf.name)]
+        for leaf in self.targets[:12]:
+            said = f"have {leaf.name} {leaf.value}"
+            yield self._feature(Facet.TARGET, said, repr((leaf, choices)), leaf.value)
+        for leaf in self.targets[:12]:
+            if re.search(r"[\d/]", leaf.value) and len(self.leaves) > 1:
+                yield self._feature(Facet.VALUE, f"have {leaf.name} {leaf.value}", repr(leaf), leaf.value)
+        shape = ", ".join(sorted(self.shape))
+        yield self._feature(Facet.SHAPE, f"have only the arguments {shape}", shape)
+
+
+def installs(command: shell.Command) -> bool:
+    is_plain = command.name not in shell.VIEWERS and command.name != "git"
+    return is_plain and not _INSTALLS.isdisjoint(command.arguments[:4])
+
+
+def made_by(command: shell.Command) -> tuple[str, ...]:
+    if installs(command):
+        return tuple(word for word in command.operands if word not in _INSTALLS)
+    if command.name in ("cp", "mv", "ln"):
+        return command.operands[-1:]
+    return (*command.writes, *(command.operands if command.name in shell.FILE_MAKERS else ()))
+
+
+def _shell_argument(call: Call) -> str | None:
+    for position, name in enumerate(_SHELL_ARGUMENTS):
+        value = call.arguments.get(name)
+        is_argv = isinstance(value, list) and bool(value) and all(isinstance(word, str) for word in value)
+        if not (isinstance(value, str) or (is_argv and name != "commands")):
+            continue
+        if _SHELL_TOOLS.intersection(words(call.tool)):
+            return name
+        # An editor's {"command": "view", "path": …} is a choice, and a database's {"command": …} is SQL.
+        is_choice = isinstance(value, str) and value.isidentifier() and "path" in call.arguments
+        if (
+            position < 2
+            and not is_choice
+            and not (isinstance(value, str) and sql.LOOKS_LIKE_SQL.match(value))
+        ):
+            return name
+    return None
+
+
+def _sql_argument(call: Call) -> str | None:
+    for name, value in call.arguments.items():
+        is_candidate = isinstance(value, str) and re.search(r"(?i)sql|query|statement|stmt|command|^q$", name)
+        if is_candidate and sql.LOOKS_LIKE_SQL.match(value):
+            return name
+    return None

@@ -1,0 +1,80 @@
+"""Weighs the votes under a key, and chooses among the lessons that a call finds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from hark.domain.lessons import Claim, Evidence, Judgement, Lesson, LessonKind, LessonState
+from hark.domain.runs import Call, Failure
+from hark.memory.rules.adapting import adapt
+from hark.memory.rules.keys import call_keys, keys_for
+from hark.memory.rules.reading import Reading
+from hark.memory.rules.safety import is_safe
+
+_Support = list[tuple[Evidence, Claim]]
+
+
+def judge(evidence: Sequence[Evidence]) -> Judgement:
+    """What the live votes under one key, newest first, amount to."""
+    support = [(vote, vote.claim) for vote in evidence if vote.claim]
+    if not support:
+        return Judgement(LessonState.CANDIDATE, None)
+    # Only what has happened since the last vote against describes the environment as it is.
+    streak = support[: sum(1 for _ in takewhile(lambda vote: vote.claim, evidence))]
+    if not streak:
+        return Judgement(LessonState.REFUTED, support[0][0])
+    if streak[0][1].kind is LessonKind.RECOVERY:
+        return _judge_recovery(support)
+    source = next((vote for vote, claim in streak if claim.detail.get("repaired")), streak[0][0])
+    return Judgement(LessonState.ACTIVE if _is_dead_end(evidence, streak) else LessonState.CANDIDATE, source)
+
+
+def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
+    claims = [claim for _, claim in streak]
+    successes = sum(vote.claim is None for vote in evidence)
+    # Each time it was believed and then worked after all, it takes more to be believed again.
+    relapses = sum(newer.claim is None and older.claim is not None for newer, older in pairwise(evidence))
+    if claims[0].sure:
+        return len(claims) >= relapses
+    if all(claim.detail.get("reach") == "guess" for claim in claims):
+        alike = [claim for claim in claims if claim.failure.fingerprint == claims[0].failure.fingerprint]
+        is_varied = len({claim.detail.get("call") for claim in alike}) > 1
+        return is_varied and len(alike) >= 2 + 2 * successes
+    return len(claims) >= 2 + min(successes, 1) + relapses
+
+
+def _judge_recovery(support: _Support) -> Judgement:
+    """The way that most runs took, among those that have not failed since."""
+    spoiled: set[str] = set()
+    standing: _Support = []
+    for vote, claim in support:
+        if claim.detail.get("way") not in spoiled:
+            standing.append((vote, claim))
+        spoiled.update(claim.detail.get("failed_ways", ()))
+    runs = Counter(claim.detail.get("way") for _, claim in standing)
+    believed = [(vote, claim) for vote, claim in standing if claim.sure or runs[claim.detail.get("way")] > 1]
+    if not believed:
+        return Judgement(LessonState.CANDIDATE, support[0][0])
+    source, _ = max(believed, key=lambda pair: (pair[1].sure, runs[pair[1].detail.get("way")]))
+    return Judgement(LessonState.ACTIVE, source)
+
+
+def choose_warning(call: Call, lessons: Sequence[Lesson]) -> Lesson | None:
+    """The most specific of the active, unsilenced dead ends that were found under the call's keys."""
+    by_key = {lesson.key: lesson for lesson in lessons}
+    return next((by_key[key] for key in call_keys(call) if key in by_key), None) if lessons else None
+
+
+def choose_recovery(
+    call: Call, failure: Failure, lessons: Sequence[Lesson]
+) -> tuple[Lesson, tuple[Call, ...]] | None:
+    """The best of the active recoveries that were found for a failure, with its calls fitted to this call."""
+    reading = Reading(call)
+    keys = keys_for(reading, failure) if lessons else ()
+    for lesson in sorted(lessons, key=lambda lesson: lesson.key not in keys[:1]) if keys else ():
+        if lesson.claim.detail.get("change") == "value" and Reading(lesson.claim.call).exact != reading.exact:
+            continue
+        calls = adapt(lesson.claim, reading, failure) if lesson.claim.calls else ()
+        if calls and all(map(is_safe, calls)):
+            return lesson, calls
+    return None
