@@ -1,0 +1,165 @@
+"""Checks a model's answer against the steps of its own run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hark.domain.investigations import Diagnosis, Finding
+from hark.domain.limits import SUMMARY_CHARACTERS
+from hark.domain.planning import Check, Situation
+from hark.domain.values import JsonObject
+from hark.models.records import Record
+from hark.redaction import redact, redact_value
+from hark.runtime.agent.grounding import Evidence, cited_steps, leaves
+
+CORRECTIONS = 2
+_MOST_FINDINGS = 20
+_MOST_LISTED = 8
+
+_FINDING = {
+    "type": "object",
+    "properties": {
+        "kind": {
+            "type": "string",
+            "minLength": 1,
+            "maxLength": 60,
+            "description": "A snake_case label. Use the Skill's own, where it lists them.",
+        },
+        "subject": {
+            "type": "object",
+            "description": "What the finding is about. Copy each value from a tool's output.",
+            "additionalProperties": True,
+        },
+        "steps": {"type": "array", "items": {"type": "integer"}, "minItems": 1},
+    },
+    "required": ["kind", "steps"],
+}
+ANSWER_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "summary": {"type": "string", "description": "The diagnosis and what to do, in a few sentences."},
+        "findings": {"type": "array", "items": _FINDING, "minItems": 1},
+    },
+    "required": ["summary", "findings"],
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: Sequence[Check]
+    # None unless every check passed.
+    diagnosis: Diagnosis | None = None
+
+    @property
+    def faults(self) -> str:
+        return " ".join(check.detail for check in self.checks if not check.passed)
+
+
+def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
+    """`answer` is the arguments of the answer tool, or the text of a reply that called no tool."""
+    answer = redact(answer) if isinstance(answer, str) else redact_value(answer)
+    if fault := _fault_of_form(answer):
+        return Verdict([Check("well_formed", False, fault)])
+    diagnosis = Diagnosis(answer) if isinstance(answer, str) else _diagnosis(answer)
+    steps = _steps(situation)
+    cited = sorted({*cited_steps(diagnosis.summary), *(n for f in diagnosis.findings for n in f.steps)})
+    checks = [Check("well_formed", True), _check_citations(cited, steps)]
+    if checks[-1].passed:
+        checks += _check_grounding(diagnosis, cited, steps, situation)
+    return Verdict(checks, diagnosis if all(check.passed for check in checks) else None)
+
+
+def confidence(checks: Sequence[Check], record: Record) -> float:
+    """The share of checks passed by all of the run's answers, times the model's record on this workflow."""
+    return round(sum(check.passed for check in checks) / len(checks) * record.reliability, 2)
+
+
+def _fault_of_form(answer: Any) -> str | None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    if answer is None:
+        return "The answer's arguments were not a JSON object."
+    if not isinstance(answer, str):
+        if error := best_match(Draft202012Validator(ANSWER_SCHEMA).iter_errors(answer)):
+            return f"The answer does not fit its schema at {error.json_path}: {error.message[:200]}."
+        if (
+            len(answer["findings"]) > _MOST_FINDINGS
+            or len(json.dumps(answer["findings"])) > SUMMARY_CHARACTERS
+        ):
+            return "The findings are too many or too long."
+        answer = answer["summary"]
+    if not 0 < len(answer.strip()) <= SUMMARY_CHARACTERS:
+        return f"The summary must have between 1 and {SUMMARY_CHARACTERS} characters."
+    return None
+
+
+def _diagnosis(answer: JsonObject) -> Diagnosis:
+    findings = [
+        Finding(found["kind"], found.get("subject", {}), tuple(sorted({int(n) for n in found["steps"]})))
+        for found in answer["findings"]
+    ]
+    return Diagnosis(answer["summary"].strip(), tuple(findings))
+
+
+def _steps(situation: Situation) -> dict[int, list[str]]:
+    """The text of each executed step. Memory, the task and refused calls are not evidence."""
+    return {
+        seen.step: [
+            seen.output,
+            json.dumps(call.arguments, default=str),
+            *(str(code) for code in (seen.error_code, seen.exit_code) if code is not None),
+        ]
+        for turn in situation.turns
+        for call, seen in zip(turn.decision.calls, turn.observations, strict=False)
+        if seen.step is not None
+    }
+
+
+def _check_citations(cited: Sequence[int], steps: Mapping[int, object]) -> Check:
+    choices = f"This run's steps are: {_listed(list(steps))}." if steps else "No tool has been called yet."
+    if not cited:
+        return Check("cites_steps", False, f"The answer cites no step. {choices}")
+    if absent := [number for number in cited if number not in steps]:
+        return Check("cites_steps", False, f"There is no step {_listed(absent)}. {choices}")
+    return Check("cites_steps", True, f"Cites steps of this run: {_listed(cited)}.")
+
+
+def _check_grounding(
+    diagnosis: Diagnosis, cited: Sequence[int], steps: Mapping[int, list[str]], situation: Situation
+) -> list[Check]:
+    def evidence(numbers: Sequence[int]) -> Evidence:
+        return Evidence(text for number in numbers for text in steps[number])
+
+    everything = evidence(cited)
+    figures = everything.lacks_figures(diagnosis.summary)
+    # The workflow's own terms may be used: tools, kinds of finding, and keywords such as ANALYZE.
+    tools = {spec.name for spec in situation.workbench.tools.specs}
+    kinds = {finding.kind for finding in diagnosis.findings}
+    skill = Evidence([situation.workbench.skill.instructions])
+    names = [
+        name
+        for name in everything.lacks_names(diagnosis.summary)
+        if name not in tools and not ((name in kinds or name.isupper()) and skill.has_name(name))
+    ]
+    for finding in diagnosis.findings:
+        own = evidence(finding.steps)
+        for value in leaves(dict(finding.subject)):
+            if not isinstance(value, str):
+                figures += own.lacks_figures(str(value))
+            elif not own.has_name(value):
+                names.append(value)
+    return [_check_absence("figures", figures), _check_absence("names", names)]
+
+
+def _check_absence(what: str, lacking: Sequence[str]) -> Check:
+    if lacking:
+        listed = _listed([json.dumps(item[:80], ensure_ascii=False) for item in dict.fromkeys(lacking)])
+        return Check(f"{what}_in_evidence", False, f"These {what} are not in the cited steps: {listed}.")
+    return Check(f"{what}_in_evidence", True, f"Its {what} occur in the cited steps.")
+
+
+def _listed(items: Sequence[object]) -> str:
+    more = f" ... {items[-1]}" if len(items) > _MOST_LISTED else ""
+    return ", ".join(map(str, items[:_MOST_LISTED])) + more

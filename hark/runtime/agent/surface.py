@@ -1,0 +1,77 @@
+"""The tools that a model is shown: the workflow's best few, one to ask for more, and one to answer with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hark.domain.planning import Situation
+from hark.domain.workflows import ToolSpec
+from hark.models.schemas import portable_name, portable_schema
+from hark.runtime.agent.governor import ANSWER_SCHEMA
+from hark.runtime.agent.ranking import ToolRanker
+
+SEARCHES = 4
+FOUND_PER_SEARCH = 5
+_RANKING_SECONDS = 10
+
+_ANSWER = ToolSpec("answer", "Give the final answer, once the steps so far show it.", ANSWER_SCHEMA)
+_SEARCH = ToolSpec(
+    "find_tools",
+    "Only some of the tools are shown. Say what you need to do, and the best matches are added.",
+    {"type": "object", "properties": {"need": {"type": "string"}}, "required": ["need"]},
+)
+
+
+@dataclass(frozen=True)
+class Surface:
+    specs: Sequence[ToolSpec]
+    # The names that the model knows Hark's own two tools by.
+    answer: str
+    search: str
+    # Each of the workflow's tools, from the model's name for it to its own.
+    real_names: Mapping[str, str]
+
+
+def is_large(situation: Situation) -> bool:
+    return len(situation.tools) > situation.workbench.limits.offered_tools
+
+
+def first_offer(situation: Situation, ranker: ToolRanker) -> list[str]:
+    """Tools that worked for similar tasks take up to half of the places; rank fills the rest."""
+    places = situation.workbench.limits.offered_tools
+    ranked = [tool.name for tool in ranker.rank(situation.task, situation.tools, _seconds(situation))]
+    worked = [call.tool for lead in situation.leads if lead.outcome != "failed" for call in lead.path]
+    remembered = [name for name in dict.fromkeys(worked) if name in ranked][: (places + 1) // 2]
+    return list(dict.fromkeys(remembered + ranked))[:places]
+
+
+def search(need: str, offered: Sequence[str], situation: Situation, ranker: ToolRanker) -> list[str]:
+    hidden = [tool for tool in situation.tools if tool.name not in offered]
+    return [tool.name for tool in ranker.rank(need, hidden, _seconds(situation))[:FOUND_PER_SEARCH]]
+
+
+def surface_of(situation: Situation, offered: Sequence[str] | None, searches: int) -> Surface:
+    """`offered` is None when there are few enough tools to show them all."""
+    real_names = {portable_name(spec.name): spec.name for spec in situation.workbench.tools.specs}
+    answer, find = _renamed(_ANSWER, real_names), _renamed(_SEARCH, real_names)
+    if situation.calls_left <= 0:
+        return Surface([answer], answer.name, find.name, real_names)
+    # Memory's suggestions are always callable, whatever their rank.
+    suggested = {call.tool for turn in situation.turns for seen in turn.observations for call in seen.instead}
+    shown = [t for t in situation.tools if offered is None or t.name in offered or t.name in suggested]
+    specs = [
+        ToolSpec(portable_name(t.name), t.description or t.name, portable_schema(t.parameters)) for t in shown
+    ]
+    if len(shown) < len(situation.tools) and searches < SEARCHES:
+        specs.append(find)
+    return Surface([*specs, answer], answer.name, find.name, real_names)
+
+
+def _renamed(spec: ToolSpec, taken: Mapping[str, str]) -> ToolSpec:
+    name = spec.name
+    while name in taken:
+        name = f"hark_{name}"
+    return ToolSpec(name, spec.description, spec.parameters)
+
+
+def _seconds(situation: Situation) -> float:
+    return min(_RANKING_SECONDS, situation.seconds_left / 4)
