@@ -1,0 +1,130 @@
+"""The investigation, with no model: preflight, statistics, the plan of one statement, then its tables."""
+
+from collections.abc import Sequence
+
+from hark import Diagnosis, Finding, Investigation, Observation
+
+from .analysis import INCONCLUSIVE, NOTHING_WRONG, PROBLEMS, Verdict, is_small, judge
+from .choosing import Mentions, is_rival, key, lead_strength, mentions, rank, tables_to_list
+from .evidence import Listing, Plan, Statement
+from .reporting import Examination, conclude, failure, nothing_to_examine
+from .tokens import names
+
+_EXTRA_LISTS = 2
+_STATEMENTS = 3
+_TABLES = 3
+
+
+def investigate(run: Investigation) -> Diagnosis:
+    # Only context: the run goes on when the server refuses this, or memory withholds it.
+    run.call("check_settings")
+    first = run.call("list_statements")
+    if not first.ok:
+        return Diagnosis(f"The statement statistics could not be read: {failure(first)}", failed=True)
+    earlier = _earlier_findings(run)
+    lists = [first]
+    for table in tables_to_list(first.data, mentions(run.task, [first.data]), earlier)[:_EXTRA_LISTS]:
+        if run.calls_left > 2 and (more := run.call("list_statements", table=table)).ok:
+            lists.append(more)
+    listings: list[Listing] = [each.data for each in lists]
+    named = mentions(run.task, listings)
+    listed = {row["statement_id"]: (row, each) for each in reversed(lists) for row in each.data["statements"]}
+    ranked = rank((row for row, _ in listed.values()), named, earlier)
+    if not ranked or not _fits(ranked[0], named):
+        return nothing_to_examine(first, _named_tables(listings[0], named))
+
+    rivals = [other for other in ranked[1:] if is_rival(other, ranked[0], named)]
+    examined: list[Examination] = []
+    for statement in [ranked[0], *rivals][:_STATEMENTS]:
+        if run.calls_left < 2 or any(each.kind in PROBLEMS for each in examined):
+            break
+        schema = _other_schema(statement, named, listings[0])
+        examined.append(_examine(run, statement, listed[statement["statement_id"]][1], schema))
+    if not examined:
+        return Diagnosis("The run had no calls left to plan a statement.", failed=True)
+    by_task = bool(named.statement_ids or named.tables_in(ranked[0]) or named.columns_in(ranked[0]))
+    by_lead = lead_strength(ranked[0], earlier)[0] > 0
+    return conclude(examined, earlier, listings[0]["hidden_statements"], guided=by_task or by_lead)
+
+
+def _earlier_findings(run: Investigation) -> list[Finding]:
+    """The problems that similar runs found, or saw mended, most similar first."""
+    return [
+        finding
+        for lead in sorted(run.leads, key=lambda lead: -lead.similarity)
+        for finding in lead.findings
+        if finding.kind in PROBLEMS or finding.subject.get("fixed")
+    ]
+
+
+def _named_tables(listing: Listing, named: Mentions) -> list[str]:
+    return [
+        other["table"]
+        for other in listing["other_tables"]
+        if key(names(other["table"])[0][-1]) in named.tables
+    ]
+
+
+def _fits(statement: Statement, named: Mentions) -> bool:
+    return bool(
+        named.statement_ids or not named.tables or named.tables_in(statement) or named.columns_in(statement)
+    )
+
+
+def _other_schema(statement: Statement, named: Mentions, listing: Listing) -> str | None:
+    """The schema that the task names, when it has a namesake of one of the statement's tables."""
+    own = names(statement["tables"])
+    if any(map(named.names_schema, own)):
+        return None
+    others = (names(table)[0] for table in _named_tables(listing, named))
+    fitting = (
+        name for name in others if named.names_schema(name) and any(name[-1] == each[-1] for each in own)
+    )
+    return next((name[0] for name in fitting), None)
+
+
+def _examine(
+    run: Investigation, statement: Statement, listed: Observation, schema: str | None
+) -> Examination:
+    arguments = {"statement_id": statement["statement_id"], **({"schema": schema} if schema else {})}
+    explained = run.call("explain_statement", **arguments)
+    table = statement["tables"].partition(", ")[0]
+    if not explained.ok:
+        verdict = Verdict(INCONCLUSIVE, table, None, f"it could not be planned: {failure(explained)}")
+        return Examination(statement, listed.step, explained.step, [(verdict, None)])
+    plan: Plan = explained.data
+    verdicts = _judge_scans(run, statement, plan) or [
+        (Verdict(INCONCLUSIVE, table, None, "its plan searches no table, so its time goes elsewhere"), None)
+    ]
+    if all(verdict.kind == NOTHING_WRONG for verdict, _ in verdicts) and _waits(statement):
+        seen = "its plan is sound and its calls read little, so the time goes elsewhere"
+        advice = "Look at lock waits, triggers and the functions that it calls."
+        verdicts = [(Verdict(INCONCLUSIVE, verdicts[0][0].table, None, seen, advice=advice), None)]
+    return Examination(statement, listed.step, explained.step, verdicts, plan["notes"])
+
+
+def _judge_scans(
+    run: Investigation, statement: Statement, plan: Plan
+) -> Sequence[tuple[Verdict, int | None]]:
+    scans = [scan for scan in plan["scans"] if not is_small(scan)] or plan["scans"][:1]
+    described: dict[str, Observation] = {}
+    verdicts: list[tuple[Verdict, int | None]] = []
+    for scan in sorted(scans, key=lambda scan: not scan["wasteful"]):
+        if not scan["wasteful"] and any(verdict.kind in PROBLEMS for verdict, _ in verdicts):
+            break
+        if scan["relation"] not in described and len(described) < _TABLES and run.calls_left:
+            described[scan["relation"]] = run.call("describe_table", table=scan["relation"])
+        table = described.get(scan["relation"])
+        if table and table.ok:
+            verdicts.append((judge(statement, plan, scan, table.data), table.step))
+        elif table or scan["wasteful"]:
+            reason = f"could not be read: {failure(table)}" if table else "were not read in this run"
+            seen = f"its plan reads {scan['table']}"
+            verdict = Verdict(INCONCLUSIVE, scan["table"], None, seen, f"its indexes {reason}")
+            verdicts.append((verdict, table.step if table else None))
+    return verdicts
+
+
+def _waits(statement: Statement) -> bool:
+    reads_little = statement.get("pages_per_call", 0) < 100 and statement.get("rows_read_per_call", 0) < 1000
+    return reads_little and (statement["mean_ms"] >= 100 or statement.get("fastest_ms", 0) >= 20)
