@@ -67,7 +67,8 @@ def load_cluster(control: Path) -> Cluster | None:
         ) from None
     except (ValueError, KeyError, TypeError):
         raise SetupError(
-            f"{record} is damaged. Restore it from a backup, or delete {control} to start with an empty store."
+            f"{record} is damaged. Restore it from a backup, or delete {control} to start with an "
+            "empty store."
         ) from None
 
 
