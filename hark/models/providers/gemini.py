@@ -17,6 +17,7 @@ _FOREIGN_SIGNATURE = "skip_thought_signature_validator"
 _LEAST_SERVER_SECONDS = 10
 _DAILY_QUOTA_SECONDS = 3600
 _MALFORMED = {
+    "CONTINUATION",
     "MAX_TOKENS",
     "MALFORMED_FUNCTION_CALL",
     "MALFORMED_RESPONSE",
@@ -116,7 +117,9 @@ class GeminiModel:
                 "system_instruction": prompt.system,
                 "tools": [{"function_declarations": declarations}],
                 "max_output_tokens": prompt.max_output_tokens,
+                # Either would send requests that no budget has reserved.
                 "automatic_function_calling": {"disable": True},
+                "automatic_continuation": False,
                 "http_options": options,
             }
             response = models.generate_content(

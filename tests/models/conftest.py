@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from tests.models.services import Services
+
+_OURS = ("AWS_", "OPENAI_", "GEMINI_", "GOOGLE_", "HARK_MODEL", "HARK_FAST", "HARK_STRONG", "HARK_EMBEDDER")
+
+
+@pytest.fixture
+def services(monkeypatch):
+    """The three providers on loopback, and an environment that can reach no others."""
+    server = Services()
+    for name in [name for name in os.environ if name.startswith(_OURS)]:
+        monkeypatch.delenv(name)
+    unread = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    for name, value in (server.environment | unread | {"NO_PROXY": "127.0.0.1"}).items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.close()
+    assert server.violations == []

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from hark.runtime.agent.grounding import Evidence, cited_steps
+
+EVIDENCE = Evidence(
+    [
+        json.dumps(
+            {
+                "statement_id": -8123456789012345678,
+                "mean_ms": 412.37,
+                "rows": 1234567,
+                "hit_ratio": 0.984,
+                "plan": "Gather\norders: Seq Scan (cost=0.00..35.50)",
+                "columns": ["customer_email", "status", "größe"],
+                "schema": "public",
+            }
+        ),
+        "FAILED tests/unit/test_cart.py::test_total - 3 failed in 2.5s on 10.0.0.7 at 2026-12-01, v1.4.2, 20,480 kB",
+    ]
+)
+
+
+def lacking(text):
+    return EVIDENCE.lacks_figures(text) + EVIDENCE.lacks_names(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It takes 412.37 ms, or about 412ms (412.4).",
+        "It reads 1,234,567 rows: 1.2 million, or 1235k, with 98% found in cache.",
+        "Statement -8123456789012345678 costs 35.5.",
+        "The `orders` table has no index on `public.orders.customer_email` (step 7).",
+        "Run `CREATE INDEX ON orders (customer_email)`, i.e. index orders(status) and/or `größe`.",
+        "Steps 8, 9 and 11 show it, as do steps 14-16.",
+        "1. The orders table is read whole.\n7. The table is large, and the filtered column has no index.",
+        "PostgreSQL doesn't use the planner's best choice; it's I/O-bound and used 20480 kB.",
+        "tests/unit/test_cart.py fails in `test_total` on 10.0.0.7 since 2026-12-01, with v1.4.2, after 2.5s.",
+    ],
+)
+def test_an_answer_may_restate_its_evidence(text):
+    assert lacking(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "invented"),
+    [
+        ("It takes 950 ms.", "950"),
+        ("It takes 950ms.", "950"),
+        ("It takes 412.9 ms.", "412.9"),
+        ("It is 40x slower.", "40"),
+        ("It reads 412 million rows.", "412 million"),
+        ("It reads 4567 rows.", "4567"),
+        ("In step 2, 777 rows were read.", "777"),
+        ("Only 77% were cached.", "77%"),
+        ("Statement -8123456789012345679 is slow.", "8123456789012345679"),
+        ("`invoices` has no index.", "invoices"),
+        ('"order" has no index.', "order"),
+        ("The invoices table has no index.", "invoices"),
+        ("Add an index to column email.", "email"),
+        ("Index customer_id.", "customer_id"),
+        ("Index orders.total.", "orders.total"),
+        ("Run `CREATE INDEX idx_new ON orders (status)`.", "idx_new"),
+        ("It fails in tests/unit/test_shop.py.", "tests/unit/test_shop.py"),
+        ("It fails on 10.0.0.3.", "10.0.0.3"),
+        ("It raises KeyError.", "KeyError"),
+    ],
+)
+def test_what_the_evidence_lacks_is_named(text, invented):
+    assert lacking(text) == [invented]
+
+
+def test_citations_are_read_from_prose():
+    assert cited_steps("See step 2, 300 rows; Steps 4, 5 and 7; [steps 9-11].") == [2, 4, 5, 7, 9, 10, 11]
