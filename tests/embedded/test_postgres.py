@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
@@ -163,7 +163,7 @@ def test_a_killed_user_neither_stops_the_server_nor_keeps_it(home, command):
 
 
 def test_it_comes_back_after_a_kill_that_left_a_busy_backend(home):
-    with EmbeddedPostgres(home) as server, psycopg.connect(server.superuser_url, autocommit=True) as busy:
+    with EmbeddedPostgres(home) as server, closing(psycopg.connect(server.superuser_url)) as busy:
         assert server.ensure_running() is False
         ask(server.maintenance_url, "CREATE TABLE committed AS SELECT 8")
         busy.pgconn.send_query(b"DO $$ BEGIN LOOP END LOOP; END $$")
@@ -257,6 +257,19 @@ def test_offline_says_so(open_folder, monkeypatch):
             EmbeddedPostgres(open_folder),
         ):
             pass
+
+
+@pytest.mark.slow
+def test_a_command_killed_while_it_downloads_leaves_no_download_running(open_folder, command):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        proxy = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        user = command(open_folder, env={"HOME": str(open_folder), "HTTPS_PROXY": proxy})
+        with silent.accept()[0]:
+            downloads = psutil.Process(user.pid).children()
+            assert downloads
+            user.terminate()
+            eventually(lambda: not alive(downloads))
 
 
 @as_root

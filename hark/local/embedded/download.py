@@ -1,17 +1,20 @@
 """A program that installs Postgres and pgvector from conda-forge: `download.py PREFIX SCRATCH`.
 
-It has a process of its own so that it has its own umask and event loop, and stops when told to.
-Progress goes to standard output, a line at a time.
+It has a process of its own so that it has its own umask and event loop, and can be stopped.
+Progress goes to standard output, a line at a time. It ends when its standard input does.
 """
 
 import asyncio
+import os
 import sys
+import threading
 from pathlib import Path
 
 from rattler import Gateway, VirtualPackage, install, solve
 from rattler.install import InstallerReporter
 
 PACKAGES = ("postgresql 18.*", "pgvector >=0.8")
+INDEX_SECONDS = 180
 
 
 class Quarters(InstallerReporter):
@@ -35,18 +38,28 @@ class Quarters(InstallerReporter):
 
 
 async def download(prefix: Path, scratch: Path) -> None:
-    records = await solve(
+    solving = solve(
         ["conda-forge"],
         PACKAGES,
         gateway=Gateway(cache_dir=scratch / "index"),
         virtual_packages=VirtualPackage.detect(),
     )
+    records = await asyncio.wait_for(solving, INDEX_SECONDS)
     sizes = {record.name.normalized: record.size or 0 for record in records}
-    await install(records, prefix, cache_dir=scratch / "packages", reporter=Quarters(sizes))
+    reporter = Quarters(sizes)  # type: ignore[abstract]  # The other callbacks do nothing by default.
+    await install(records, prefix, cache_dir=scratch / "packages", reporter=reporter)
+
+
+def end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
 
 
 if __name__ == "__main__":
+    threading.Thread(target=end_with_parent, daemon=True).start()
     try:
         asyncio.run(download(Path(sys.argv[1]), Path(sys.argv[2])))
+    except TimeoutError:
+        sys.exit(f"no answer in {INDEX_SECONDS} s")
     except Exception as error:
         sys.exit(" ".join(str(error).split()))

@@ -61,7 +61,7 @@ def _install(prefix: Path, lock: int, progress: Callable[[str], None]) -> None:
         tempfile.TemporaryFile("w+", errors="replace") as errors,
         subprocess.Popen(
             [sys.executable, "-P", program, prefix, scratch],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
