@@ -59,7 +59,7 @@ def test_after_a_fix_the_next_problem_is_found(rivals):
     lead = rivals.investigate("{t} by {a}").as_lead()
     rivals.sql("CREATE INDEX ON {t} ({a})")
     assert rivals.investigate(VAGUE, [lead]).found == [
-        rivals.finding(MISSING, "{s}.{big}", "{at}"),
+        rivals.finding(DEFEATED, column="{b}"),
         rivals.finding(SOUND, column="{a}"),
     ]
 
@@ -92,15 +92,30 @@ def test_a_statement_beyond_the_first_list_is_found_by_task_or_lead(target):
         ("An order's page is slow", "orders"),
         ("Users report that the category list is slow", "categories"),
         ("SELECT * FROM addresses ORDER BY 1 is slow", "addresses"),
+        ("Invoices are slow", "billing_invoice"),
         ("Saving an address is slow", "addresses"),
     ],
 )
 def test_everyday_wording(target, task, table):
-    tables = ("orders", "order_items", "categories", "addresses", "users")
+    tables = ("orders", "order_items", "categories", "addresses", "users", "billing_invoice")
     for name in tables:
         target.table(name, rows=2000)
     target.workload(*(f"SELECT * FROM {name} WHERE {{a}} = 7" for name in tables))
     assert target.investigate(task).found == [target.finding(MISSING, f"{{s}}.{table}", "{a}")]
+
+
+@pytest.mark.slow
+def test_a_thing_may_be_a_column_but_an_exact_name_is_the_table(target):
+    target.names.update(a="customer_id")
+    target.table("orders")
+    target.table("customers", rows=3000)
+    target.workload("SELECT * FROM orders WHERE customer_id = 7", "SELECT * FROM customers WHERE id = 7")
+    assert target.investigate("Customer lookups are slow").found == [
+        target.finding(MISSING, "{s}.orders", "{a}")
+    ]
+    assert target.investigate("The customers table is slow").found == [
+        target.finding(SOUND, "{s}.customers", "id")
+    ]
 
 
 @pytest.mark.slow

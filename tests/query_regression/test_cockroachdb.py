@@ -93,7 +93,8 @@ def investigate(target, monkeypatch):
     target.sql(
         "CREATE SCHEMA crdb_internal",
         """CREATE TABLE crdb_internal.statement_statistics (
-            aggregated_ts timestamptz, fingerprint_id bytea, app_name text, metadata jsonb, statistics jsonb)""",
+            aggregated_ts timestamptz, fingerprint_id bytea, app_name text,
+            metadata jsonb, statistics jsonb)""",
     )
 
     def investigate(fingerprint, plan, counted=10_000, read=10_000):

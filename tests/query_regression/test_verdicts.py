@@ -34,7 +34,12 @@ RARER = [
     (ALL + "{a} + 1 = 7", ["({a})"], DEFEATED, "{a}"),
     (ALL + "coalesce({a}, 0) = 7", ["({a})"], DEFEATED, "{a}"),
     (ALL + "{at}::date = date '2024-01-05'", ["({at})"], DEFEATED, "{at}"),
-    (ALL + "date_trunc('day', {at}) = timestamp without time zone '2024-01-05'", ["({at})"], DEFEATED, "{at}"),
+    (
+        ALL + "date_trunc('day', {at}) = timestamp without time zone '2024-01-05'",
+        ["({at})"],
+        DEFEATED,
+        "{at}",
+    ),
     (ALL + "extract(doy FROM {at}) = 7", ["({at})"], DEFEATED, "{at}"),
     (ALL + "extract(doy FROM {at}) = 7", ["(extract(doy FROM {at}))"], SOUND, "{at}"),
     (ALL + "{doc} ->> 'k' = '7'", ["(({doc} ->> 'k'))"], SOUND, "{doc}"),
@@ -52,16 +57,31 @@ RARER = [
     (ALL + "{a} = (SELECT 7)", [], MISSING, "{a}"),
     (ALL + "{a} = id + 1", [], UNSURE, None),
     ("SELECT concat('x', {b}), json_build_object('k', 1) FROM {t} WHERE {a} = 7", [], MISSING, "{a}"),
-    ("SELECT date_trunc('day', {at}), count(*) FROM {t} WHERE {a} = 7 GROUP BY date_trunc('day', {at})", [], MISSING, "{a}"),
+    (
+        "SELECT date_trunc('day', {at}), count(*) FROM {t} WHERE {a} = 7 GROUP BY date_trunc('day', {at})",
+        [],
+        MISSING,
+        "{a}",
+    ),
     ("SELECT * FROM {t} ORDER BY {at} DESC LIMIT 5", [], MISSING, "{at}"),
     ("SELECT max({at}) FROM {t}", [], MISSING, "{at}"),
     ("SELECT {state}, count(*) FROM {t} GROUP BY 1", [], SOUND, None),
     ("SELECT count(*) FROM {t} WHERE {state} = 'state1'", [], SOUND, "{state}"),
     ("DELETE FROM {t} AS x WHERE x.{a} = -7", [], MISSING, "{a}"),
-    ("WITH gone AS (DELETE FROM {t} WHERE {a} = -7 RETURNING id) SELECT count(*) FROM gone", [], MISSING, "{a}"),
+    (
+        "WITH gone AS (DELETE FROM {t} WHERE {a} = -7 RETURNING id) SELECT count(*) FROM gone",
+        [],
+        MISSING,
+        "{a}",
+    ),
     ("INSERT INTO {t} (id) SELECT id FROM {t} WHERE {a} = 7 ON CONFLICT DO NOTHING", [], MISSING, "{a}"),
-    ("MERGE INTO {t} x USING (VALUES (-7)) v(n) ON x.{a} = v.n::int WHEN MATCHED THEN DELETE", [], MISSING, "{a}"),
-]  # fmt: skip
+    (
+        "MERGE INTO {t} x USING (VALUES (-7)) v(n) ON x.{a} = v.n::int WHEN MATCHED THEN DELETE",
+        [],
+        MISSING,
+        "{a}",
+    ),
+]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +173,7 @@ def test_an_invalid_index(target):
                 "SELECT * FROM {parent} p LEFT JOIN {t} c ON c.{a} = p.id WHERE p.id = 7",
                 "SELECT * FROM {parent} p, {t} c WHERE c.id = p.id AND c.{a} = 7",
                 "SELECT (SELECT count(*) FROM {t} c WHERE c.{a} = p.id) FROM {parent} p WHERE p.id = 7",
-                "SELECT 1 FROM {parent} p WHERE p.{b} = 'x' AND EXISTS (SELECT FROM {t} c WHERE c.{a} = p.id)",
+                "SELECT 1 FROM {parent} p WHERE {b} = 'x' AND EXISTS (SELECT FROM {t} c WHERE c.{a} = p.id)",
                 "UPDATE {t} c SET {state} = p.{state} FROM {parent} p WHERE c.{a} = p.id AND p.{b} = 'x'",
                 "DELETE FROM {t} c USING {parent} p WHERE c.{a} = p.id AND p.{b} = 'x'",
             )

@@ -12,6 +12,7 @@ from .listing import weight
 from .tokens import names
 
 _LONGEST_NAME = 8
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Everyday phrases that hold a common table's name.
 _IDIOMS = re.compile(
     r"\border by\b|\bin order to\b|\borders? of magnitude\b"
@@ -29,6 +30,8 @@ class Mentions:
     columns: Mapping[str, int]
     # Every word and run of words, as keys.
     phrases: frozenset[str]
+    # A table is spelled as the catalogue spells it, and not merely alluded to.
+    is_exact: bool
 
     def tables_in(self, statement: Statement) -> int:
         return sum(
@@ -37,6 +40,17 @@ class Mentions:
 
     def columns_in(self, statement: Statement) -> set[str]:
         return {key(name[-1]) for name in names(statement["filter_columns"])} & self.columns.keys()
+
+    def echoes(self, statement: Statement) -> int:
+        """How many parts of its names the task uses, like "orders" for shop_order."""
+        own = (name[-1] for name in (*names(statement["tables"]), *names(statement["filter_columns"])))
+        parts = {key(word) for name in own for word in _words(_HUMP.sub(" ", name)) if len(word) > 3}
+        return len(parts & self.phrases)
+
+    def alludes_to(self, statement: Statement) -> bool:
+        """A "customer lookup" may be one by customer_id, in another table."""
+        parts = {key(word) for word in _words(statement["filter_columns"])}
+        return not self.is_exact and bool(parts & self.tables.keys())
 
     def names_schema(self, table: Name) -> bool:
         return key(table[0]) in self.phrases
@@ -55,15 +69,16 @@ def _words(text: str) -> list[str]:
 
 def mentions(task: str, listings: Iterable[Listing]) -> Mentions:
     """The longest name wins, so "customer id" names a column and not the table customers."""
-    tables: set[str] = set()
+    spellings: set[str] = set()
     columns: set[str] = set()
     ids: set[str] = set()
     for listing in listings:
-        tables |= {key(name[-1]) for other in listing["other_tables"] for name in names(other["table"])}
+        spellings |= {name[-1] for other in listing["other_tables"] for name in names(other["table"])}
         for statement in listing["statements"]:
-            tables |= {key(name[-1]) for name in names(statement["tables"])}
+            spellings |= {name[-1] for name in names(statement["tables"])}
             columns |= {key(name[-1]) for name in names(statement["filter_columns"])}
             ids.add(statement["statement_id"])
+    tables = set(map(key, spellings))
     # An identifier in the task is matched whole: `order_notes` does not name the table orders.
     words = re.findall(r"\w+", re.sub(r"['\u2019]s\b", "", _IDIOMS.sub(" ", task)))
     named_tables: dict[str, int] = {}
@@ -77,8 +92,16 @@ def mentions(task: str, listings: Iterable[Listing]) -> Mentions:
             if start >= taken and (phrase in tables or phrase in columns):
                 (named_tables if phrase in tables else named_columns)[phrase] = len(_words(text))
                 taken = end
+    if not named_tables:
+        # On its own, a word such as "time" or "status" may be just a word.
+        named_columns = {
+            name: length
+            for name, length in named_columns.items()
+            if length > 1 or not name.isalpha() or f"by{name}" in phrases
+        }
     named_ids = frozenset(each for each in ids if each.lstrip("-") in words)
-    return Mentions(named_ids, named_tables, named_columns, frozenset(phrases))
+    is_exact = not spellings.isdisjoint(words)
+    return Mentions(named_ids, named_tables, named_columns, frozenset(phrases), is_exact)
 
 
 def tables_to_list(listing: Listing, named: Mentions, earlier: Sequence[Finding]) -> list[str]:
@@ -105,7 +128,8 @@ def rank(statements: Iterable[Statement], named: Mentions, earlier: Sequence[Fin
             named.tables_in(statement),
             len(named.columns_in(statement)),
             lead_strength(statement, earlier),
-            any(key(statement["kind"]) == phrase for phrase in named.phrases),
+            named.echoes(statement),
+            key(statement["kind"]) in named.phrases,
             bool(statement["filter_columns"]),
             weight(statement),
         )
@@ -132,7 +156,7 @@ def is_rival(other: Statement, first: Statement, named: Mentions) -> bool:
     """Whether the task could as well mean this statement, once the first has been found sound."""
     if named.statement_ids:
         return other["statement_id"] in named.statement_ids
-    if named.tables and not named.tables_in(other):
+    if named.tables and not (named.tables_in(other) or named.alludes_to(other)):
         return False
     is_slow = other["mean_ms"] >= 1 or other.get("pages_per_call", 0) >= 25
     return is_slow and other["kind"] != "insert" and named.columns_in(other) >= named.columns_in(first)

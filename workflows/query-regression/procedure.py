@@ -42,9 +42,10 @@ def investigate(run: Investigation) -> Diagnosis:
         examined.append(_examine(run, statement, listed[statement["statement_id"]][1], schema))
     if not examined:
         return Diagnosis("The run had no calls left to plan a statement.", failed=True)
-    by_task = bool(named.statement_ids or named.tables_in(ranked[0]) or named.columns_in(ranked[0]))
-    by_lead = lead_strength(ranked[0], earlier)[0] > 0
-    return conclude(examined, earlier, listings[0]["hidden_statements"], guided=by_task or by_lead)
+    by_task = named.statement_ids or named.tables or named.columns or named.echoes(ranked[0])
+    return conclude(
+        examined, earlier, listings[0], guided=bool(by_task or lead_strength(ranked[0], earlier)[0])
+    )
 
 
 def _earlier_findings(run: Investigation) -> list[Finding]:

@@ -14,7 +14,7 @@ from .analysis import (
     STALE_STATISTICS,
     Verdict,
 )
-from .evidence import Statement
+from .evidence import Listing, Statement
 from .tokens import spell
 
 _HEADLINES = {
@@ -66,10 +66,10 @@ def nothing_to_examine(listed: Observation, tables: Sequence[str]) -> Diagnosis:
 
 
 def conclude(
-    examined: Sequence[Examination], earlier: Sequence[Finding], hidden: int, *, guided: bool
+    examined: Sequence[Examination], earlier: Sequence[Finding], listing: Listing, *, guided: bool
 ) -> Diagnosis:
     """`guided`: the task or a lead pointed at the first statement."""
-    first, last = examined[0], examined[-1]
+    first, last, hidden = examined[0], examined[-1], listing["hidden_statements"]
     found = last.kind in PROBLEMS
     reported = [last] if found else [first]
     if found and first is not last and _mended(first, earlier):
@@ -95,8 +95,17 @@ def conclude(
     if not guided:
         remarks.append("The task names no known table or column, so the costliest statements came first.")
     if not found:
-        remarks.append(_hidden(hidden))
+        remarks += [*_costliest_left(examined, listing), _hidden(hidden)]
     return Diagnosis("\n\n".join([*paragraphs, " ".join(remarks)]).strip(), findings)
+
+
+def _costliest_left(examined: Sequence[Examination], listing: Listing) -> list[str]:
+    seen = {each.statement["statement_id"] for each in examined}
+    return [
+        f"The costliest statement, {each['statement_id']} on {each['tables']}, was not examined."
+        for each in listing["statements"][:1]
+        if each["statement_id"] not in seen
+    ]
 
 
 def _mended(

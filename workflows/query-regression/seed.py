@@ -121,7 +121,9 @@ def _fill(orders: Connection) -> None:
     # The grant comes last, so it also marks a finished load.
     loaded = orders.execute("SELECT has_table_privilege(%s, 'orders', 'SELECT')", [ROLE]).fetchall()[0][0]
     if not loaded:
-        for statement in (*_ROWS, "ANALYZE customers", "ANALYZE orders"):
+        # Unless its counters are flushed first, the load is counted as a change since the ANALYZE.
+        flush = () if _is_cockroach(orders) else ("SELECT pg_stat_force_next_flush()",)
+        for statement in (*_ROWS, *flush, "ANALYZE customers", "ANALYZE orders"):
             orders.execute(statement)
         orders.execute(f"GRANT CONNECT ON DATABASE {DATABASE} TO {ROLE}")
         orders.execute(f"GRANT SELECT ON customers, orders TO {ROLE}")
