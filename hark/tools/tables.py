@@ -1,10 +1,19 @@
 """The base of every table in workflow.toml. It words each mistake as a cause and a mend."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 _WRONG_TYPE = {"dict_type": "a table", "list_type": "a list", "string_type": "text in quotes"}
@@ -58,3 +67,35 @@ class Table(BaseModel):
         else:
             cause = error["msg"].replace("Input should", "This should").replace(" after validation", "")
         return f"{cause}. Set {key} to {fields[key].description}."
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"This is not a regular expression: {error}. Mend it, in 'single quotes'.") from None
+    return pattern
+
+
+Regex = Annotated[str, AfterValidator(_compiles)]
+# The form of a tool's name is what every model provider accepts.
+TOOL_NAME = r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$"
+ToolName = Annotated[str, Field(pattern=TOOL_NAME)]
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
+FUNCTION = r"^([\w-]+/)*[\w-]+\.py:\w+$"
+Function = Annotated[str, Field(pattern=FUNCTION)]
+A_FUNCTION = 'a function of this folder, as in "tools.py:connect"'
+A_SECRET = 'the name of a secret, as in "HARK_TARGET_URL", and never its value'
+
+# The key, from the table that reports it, then the cause and the mend.
+Mistake = tuple[str, str]
+
+
+def within(key: str, mistakes: Iterable[Mistake]) -> Iterator[Mistake]:
+    return ((f"{key}.{inner}".rstrip("."), message) for inner, message in mistakes)
+
+
+def unknown(key: str, names: Iterable[str], known: Collection[str], what: str) -> Iterator[Mistake]:
+    return (
+        (key, f"There is no {what} {name}. {choices(name, known)}") for name in names if name not in known
+    )

@@ -20,7 +20,7 @@ from hark.redaction import redact, redact_value
 from hark.tools.vault import Vault
 
 _T = TypeVar("_T")
-_CLOSE_SECONDS = 3
+_CLOSE_SECONDS = 5
 # A tool is told to stop a little early, so that its own account of a timeout arrives first.
 _SHARE_OF_TIMEOUT = 0.9
 _log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class Toolbox:
             result = self._failure(error)
         else:
             result = Result(True, outcome.result())
-        if writes and result.error_code == "timeout":
+        if writes and result.error_code in ("timeout", "connection_lost"):
             result = replace(
                 result, output=f"{result.output}\nThe write may have happened. Look before repeating it."
             )
@@ -128,7 +128,7 @@ def in_background(work: Callable[[], _T], seconds: float) -> Future[_T]:
 
 def _translated(error: BaseException) -> ToolError:
     if isinstance(error, HarkError):
-        return ToolError(error.message, code=error.code)
+        return ToolError(error.message, kind="transient" if error.status == 503 else None, code=error.code)
     kinds = {
         PermissionError: "denied",
         FileNotFoundError: "missing",

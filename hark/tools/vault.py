@@ -6,7 +6,7 @@ import re
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
-from hark.domain.errors import BadInput
+from hark.domain.errors import ToolError
 from hark.domain.workflows import Secrets
 from hark.redaction import MASK, clean, redact
 
@@ -26,18 +26,24 @@ class Vault:
         self._values: frozenset[str] = frozenset()
         self._targets: frozenset[str] = frozenset()
 
-    def secret(self, name: str) -> str:
-        value = self._secrets(name)
-        if not value:
-            raise BadInput(
-                f"The secret {name} is not set. Set it in the environment, or in SSM when deployed."
-            )
-        self._values |= _spellings(value) | _passwords(value)
+    def find(self, name: str) -> str | None:
+        if value := self._secrets(name):
+            self._values |= _spellings(value) | _passwords(value)
         return value
+
+    def secret(self, name: str) -> str:
+        if value := self.find(name):
+            return value
+        # Transient, because it is mended outside a run and should teach nothing about the tool.
+        message = f"{name} is not set. Set it in the environment, or in SSM when deployed."
+        raise ToolError(message, kind="transient", code="no_secret")
 
     def conceal_target(self, target: str) -> None:
         self._targets |= _spellings(target)
-        self._values |= _passwords(target)
+        self.conceal_passwords(target)
+
+    def conceal_passwords(self, text: str) -> None:
+        self._values |= _passwords(text)
 
     def scrub(self, text: str) -> str:
         return _mask(clean(text), self._values | self._targets)

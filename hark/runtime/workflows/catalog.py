@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from hark.domain.errors import NotFound
 from hark.domain.workflows import DemoPlan, Secrets, Workbench, WorkflowSummary
 from hark.runtime.workflows.modules import load_function
-from hark.runtime.workflows.problems import MANIFEST, BrokenWorkflow, read_text
+from hark.runtime.workflows.problems import MANIFEST, BrokenWorkflow, is_file, read_text
 
 if TYPE_CHECKING:
     from hark.runtime.workflows.format import Manifest
@@ -33,12 +33,12 @@ class WorkflowCatalog:
         return [_summary(name, folder) for name, folder in self.folders().items()]
 
     def resolve(self, workflow: str, environment: str | None) -> tuple[str, str]:
-        return workflow, _environment(_manifest(self._folder(workflow)), environment)
+        return workflow, _environment(_manifest(self.folder(workflow)), environment)
 
     def open(self, workflow: str, environment: str, target: str | None = None) -> Workbench:
         from hark.runtime.workflows.opening import open_workbench
 
-        folder = self._folder(workflow)
+        folder = self.folder(workflow)
         manifest = _manifest(folder)
         return open_workbench(folder, manifest, _environment(manifest, environment), target, self._secrets)
 
@@ -49,7 +49,7 @@ class WorkflowCatalog:
                     return plan
         return None
 
-    def _folder(self, workflow: str) -> Path:
+    def folder(self, workflow: str) -> Path:
         folders = self.folders()
         if workflow not in folders:
             known = f"Choose from: {', '.join(folders)}." if folders else "Add its folder to HARK_WORKFLOWS."
@@ -74,10 +74,7 @@ def locate(reference: str, folders: Sequence[Path]) -> tuple[str, list[Path]]:
 
 
 def _is_workflow(folder: Path) -> bool:
-    try:
-        return (folder / MANIFEST).is_file()
-    except OSError:
-        return False
+    return is_file(folder / MANIFEST)
 
 
 def _workflows_in(place: Path) -> Iterator[Path]:
@@ -120,12 +117,18 @@ def _environment(manifest: Manifest, name: str | None) -> str:
 
 
 def _summary(name: str, folder: Path) -> WorkflowSummary:
+    from hark.runtime.workflows.manifest import require_files
+
     try:
         manifest = _manifest(folder)
+        require_files(folder, manifest)
     except BrokenWorkflow as error:
         return WorkflowSummary(name, "", (), problem=error.message)
+    tools = {name: tool.description or "" for name, tool in manifest.tools.items()}
+    for label, server in manifest.mcp.items():
+        tools |= {server.local_name(tool): f"From the MCP server {label}." for tool in server.tools}
     tasks = [example.task for example in manifest.examples]
-    return WorkflowSummary(name, manifest.description, list(manifest.environments), tasks)
+    return WorkflowSummary(name, manifest.description, list(manifest.environments), tasks, tools)
 
 
 def _demo(folder: Path, manifest: Manifest) -> DemoPlan | None:

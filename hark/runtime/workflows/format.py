@@ -1,17 +1,79 @@
 """The tables of workflow.toml. docs/workflows.md describes them for authors."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from hark.domain.workflows import Limits
-from hark.tools.tables import Table
+from hark.runtime.workflows.procedure_format import ProcedureTable
+from hark.tools.commands import CommandTool
+from hark.tools.declarations import Declaration, Targeted
+from hark.tools.files import FilesTool
+from hark.tools.http import HttpTool
+from hark.tools.mcp_servers import McpServer
+from hark.tools.sql import SqlTool
+from hark.tools.tables import A_FUNCTION, FUNCTION, Function, Identifier, Table, ToolName
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
-SecretName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
-Function = Annotated[str, Field(pattern=r"^([\w-]+/)*[\w-]+\.py:\w+$")]
 Task = Annotated[str, Field(min_length=1, max_length=20_000, description="a task, as a user would word it")]
-_FUNCTION = 'a function of this folder, as in "tools.py:connect"'
+_Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+# No segment is . or ..
+_RelativePath = Annotated[str, Field(pattern=r"^\.?[\w-][\w.-]*(/\.?[\w-][\w.-]*)*$")]
+_A_SKILL = "the path of a SKILL.md from this folder, or the table that `hark workflow pin` writes"
+_AN_ENVIRONMENT = "the name of an environment"
+
+
+class Pin(Table):
+    source: str = Field(
+        pattern=r"^https?://[^/\s@]+/[^\s?#]+$", description="the repository's https:// address"
+    )
+    commit: str = Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$", description="a commit's full hash")
+    path: _RelativePath = Field(description="the Skill's folder in the repository")
+    sha256: _Sha256 = Field(description="the SHA-256 of its SKILL.md")
+    references: dict[_RelativePath, _Sha256] = Field({}, description="a table of paths and their SHA-256")
+
+
+class PythonTool(Table):
+    python: Function = Field(description=A_FUNCTION)
+    description: str | None = Field(None, description="what the tool does, in place of its docstring")
+    writes: bool = Field(False, description="true if a call changes anything")
+    seconds: float | None = Field(None, gt=0, le=3600, description="the seconds that a call may take")
+
+
+TOOL_KINDS: dict[str, type[Table]] = {
+    "sql": SqlTool,
+    "http": HttpTool,
+    "command": CommandTool,
+    "files": FilesTool,
+    "python": PythonTool,
+}
+
+
+def _tool(value: Any) -> Table:
+    kinds = [kind for key, kind in TOOL_KINDS.items() if isinstance(value, dict) and key in value]
+    if len(kinds) != 1:
+        raise ValueError(
+            f"A tool is of one kind. Give it exactly one of these keys: {', '.join(TOOL_KINDS)}."
+        )
+    return kinds[0].model_validate(value)
+
+
+def _skill(value: Any) -> str | Pin:
+    return value if isinstance(value, str) else Pin.model_validate(value)
+
+
+def _procedure(value: Any) -> str | ProcedureTable:
+    if not isinstance(value, str):
+        return ProcedureTable.model_validate(value)
+    if not re.fullmatch(FUNCTION, value):
+        raise ValueError(
+            'This names no function. Write "procedure.py:investigate", or use [[procedure.steps]].'
+        )
+    return value
+
+
+_Skill = Annotated[str | Pin, PlainValidator(_skill)]
 
 
 class LimitsTable(Table):
@@ -31,22 +93,39 @@ class LimitsTable(Table):
     )
 
 
-class Environment(Table):
-    adapter: Function | None = Field(None, description=_FUNCTION)
-    target: SecretName | None = Field(
-        None, description='the name of a secret, as in "HARK_TARGET_URL", not its value'
+class Environment(Targeted):
+    adapter: Function | None = Field(None, description=A_FUNCTION)
+    writes: list[str] = Field([], description="a list of the adapter's tools that change anything")
+    tools: list[str] | None = Field(
+        None, description="a list of the declared tools and MCP servers to use here"
     )
+    secrets: dict[Identifier, Identifier] = Field(
+        {}, description='a table such as { API_KEY = "PROD_API_KEY" }'
+    )
+    skill: _Skill | None = Field(None, description=_A_SKILL)
+    revision: str | None = Field(None, max_length=100, description="text that changes when the system does")
+    revision_files: list[_RelativePath] = Field([], description='paths under the target, as in ["Makefile"]')
+
+
+class Expectation(Table):
+    kind: str = Field(description="the kind of a finding")
+    subject: dict[str, Any] = Field({}, description="the part of its subject that must match")
 
 
 class Example(Table):
     task: Task
-    environment: str | None = Field(None, description="the name of an environment")
+    environment: str | None = Field(None, description=_AN_ENVIRONMENT)
+    folder: str | None = Field(
+        None, min_length=1, description="a path from this folder, to use as the target"
+    )
+    stage: Function | None = Field(None, description=A_FUNCTION)
+    expect: list[Expectation] | None = Field(None, description='a list such as [{ kind = "missing_index" }]')
 
 
 class Demo(Table):
-    environment: str = Field(description="the name of an environment")
-    seed: Function = Field(description=_FUNCTION)
-    keep_alive: Function = Field(description=_FUNCTION)
+    environment: str = Field(description=_AN_ENVIRONMENT)
+    seed: Function = Field(description=A_FUNCTION)
+    keep_alive: Function = Field(description=A_FUNCTION)
     task: Task
     related_task: Task
     unrelated_task: Task
@@ -56,11 +135,33 @@ class Manifest(Table):
     format: Literal[1] = Field(description="1, the only format that this version of Hark reads")
     name: Name = Field(description="up to 64 letters, digits, dots, hyphens and underscores")
     description: str = Field(min_length=1, description="a sentence on what the workflow finds out")
-    skill: str = Field("SKILL.md", description="the path of a SKILL.md, from this folder")
-    procedure: Function | None = Field(None, description=_FUNCTION)
-    limits: LimitsTable = Field(default_factory=LimitsTable, description="a table, [limits]")
+    skill: _Skill = Field("SKILL.md", description=_A_SKILL)
+    procedure: Annotated[str | ProcedureTable, PlainValidator(_procedure)] | None = Field(
+        None, description=A_FUNCTION
+    )
+    limits: LimitsTable = Field(default_factory=LimitsTable.model_construct, description="a table, [limits]")
     environments: dict[Name, Environment] = Field(
         min_length=1, description="tables such as [environments.live]"
     )
+    tools: dict[ToolName, Annotated[Declaration | PythonTool, PlainValidator(_tool)]] = Field(
+        {}, description="tables such as [tools.read_log], named with up to 64 letters, digits, _ and -"
+    )
+    mcp: dict[ToolName, McpServer] = Field({}, description="tables such as [mcp.github]")
     examples: list[Example] = Field([], description="tables written [[examples]]")
     demo: Demo | None = Field(None, description="a table, [demo]")
+
+    def skill_of(self, environment: str) -> str | Pin:
+        return self.environments[environment].skill or self.skill
+
+    def functions(self) -> dict[str, str]:
+        """The Python that a run needs, by the key that names it."""
+        named = {
+            "procedure": self.procedure,
+            **{f"environments.{name}.adapter": each.adapter for name, each in self.environments.items()},
+            **{
+                f"tools.{name}.python": each.python
+                for name, each in self.tools.items()
+                if isinstance(each, PythonTool)
+            },
+        }
+        return {key: reference for key, reference in named.items() if isinstance(reference, str)}

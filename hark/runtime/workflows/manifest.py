@@ -1,20 +1,118 @@
-"""Reads a folder's workflow.toml."""
+"""Reads a folder's workflow.toml, and finds the mistakes that need nothing run."""
 
+import re
 import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from hark.domain.values import JsonObject
 from hark.runtime.workflows.format import Manifest
-from hark.runtime.workflows.problems import MANIFEST, BrokenWorkflow, Problem, broken, read_text
+from hark.runtime.workflows.problems import (
+    MANIFEST,
+    BrokenWorkflow,
+    Problem,
+    broken,
+    is_file,
+    no_file,
+    read_text,
+)
+from hark.runtime.workflows.procedure_format import ProcedureTable
+from hark.runtime.workflows.skills import skill_file
+from hark.tools.declarations import Declaration
+from hark.tools.tables import Mistake, unknown, within
 
 
 def read_manifest(folder: Path) -> Manifest:
-    file = folder / MANIFEST
+    return parse_manifest(folder / MANIFEST, read_text(folder / MANIFEST))
+
+
+@lru_cache(maxsize=64)
+def parse_manifest(file: Path, text: str) -> Manifest:
     try:
-        return Manifest.model_validate(tomllib.loads(read_text(file)))
-    except tomllib.TOMLDecodeError as error:
-        raise broken(file, "", f"This is not TOML: {error}. Mend that line.") from None
+        manifest = Manifest.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        problems = [Problem(file, ".".join(map(str, each["loc"])), each["msg"]) for each in error.errors()]
-        raise BrokenWorkflow(problems) from None
+        mistakes = [
+            (".".join(map(str, each["loc"])).removesuffix(".[key]"), each["msg"]) for each in error.errors()
+        ]
+        raise refusal(file, mistakes) from None
+    except (ValueError, RecursionError) as error:
+        cause, _, place = str(error).removesuffix(")").partition(" (at ")
+        mend = "Put text in straight quotes, and a regular expression in 'single' ones."
+        mend = "Give each key and table once." if re.search("overwrite|twice", cause) else mend
+        raise broken(file, place, f"This is not TOML: {cause}. {mend}") from None
+    if mistakes := list(_mistakes(manifest)):
+        raise refusal(file, mistakes)
+    return manifest
+
+
+def refusal(file: Path, mistakes: Iterable[Mistake]) -> BrokenWorkflow:
+    """Keys count the items of a list from 1, as a reader of the file does: examples[2].task."""
+    return BrokenWorkflow(
+        [
+            Problem(file, re.sub(r"\.(\d+)(?=\.|$)", lambda m: f"[{int(m[1]) + 1}]", key), text)
+            for key, text in mistakes
+        ]
+    )
+
+
+def require_files(folder: Path, manifest: Manifest) -> None:
+    skills = {
+        f"environments.{name}.skill" if each.skill else "skill": manifest.skill_of(name)
+        for name, each in manifest.environments.items()
+    }
+    files = {key: skill_file(folder / skill) for key, skill in skills.items() if isinstance(skill, str)}
+    files |= {key: folder / reference.partition(":")[0] for key, reference in manifest.functions().items()}
+    missing = [(key, no_file(file.name)) for key, file in files.items() if not is_file(file)]
+    if missing:
+        raise refusal(folder / MANIFEST, missing)
+
+
+def _mistakes(manifest: Manifest) -> Iterator[Mistake]:
+    for name, tool in manifest.tools.items():
+        if isinstance(tool, Declaration):
+            yield from within(f"tools.{name}", tool.mistakes())
+    for name, server in manifest.mcp.items():
+        yield from within(f"mcp.{name}", server.mistakes())
+    served = [server.local_name(tool) for server in manifest.mcp.values() for tool in server.tools]
+    for name, count in Counter([*manifest.tools, *served]).items():
+        if count > 1:
+            yield "mcp", f"Two tools are named {name}. Give the server a prefix."
+    yield from _environment_mistakes(manifest)
+    if isinstance(manifest.procedure, ProcedureTable):
+        yield from within("procedure", manifest.procedure.mistakes())
+        # What an adapter offers is known only once it is opened.
+        if not any(each.adapter for each in manifest.environments.values()):
+            schemas: dict[str, JsonObject | None] = dict.fromkeys([*manifest.tools, *served])
+            yield from within("procedure", manifest.procedure.call_mistakes(schemas))
+
+
+def _environment_mistakes(manifest: Manifest) -> Iterator[Mistake]:
+    declared = [*manifest.tools, *manifest.mcp]
+    for name, each in manifest.environments.items():
+        key = f"environments.{name}"
+        yield from unknown(f"{key}.tools", each.tools or (), declared, "tool or MCP server")
+        if not each.adapter and not (declared if each.tools is None else each.tools):
+            yield key, "It has no tools. Declare one, as in [tools.read_log], or give it an adapter."
+        if each.writes and not each.adapter:
+            yield (
+                f"{key}.writes",
+                "It lists an adapter's tools. For a declared tool, set writes = true on the tool.",
+            )
+    for position, example in enumerate(manifest.examples):
+        key = f"examples.{position}"
+        yield from unknown(
+            f"{key}.environment", filter(None, [example.environment]), manifest.environments, "environment"
+        )
+        if example.folder and example.stage:
+            yield key, "Both folder and stage give it a target. Keep one."
+    if demo := manifest.demo:
+        yield from unknown("demo.environment", [demo.environment], manifest.environments, "environment")
+        if demo.environment in manifest.environments and not manifest.environments[demo.environment].target:
+            yield (
+                f"environments.{demo.environment}.target",
+                "The demo passes its database here. Name a secret.",
+            )

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from hark.domain.values import digest
-from hark.runtime.workflows.problems import MANIFEST, broken
+from hark.redaction import redact
+from hark.runtime.workflows.problems import MANIFEST, broken, no_file
 
 _MEND_IMPORT = "Install the package beside Hark, or write `from .name import ...` for a file of this folder."
 
@@ -19,13 +20,13 @@ def load_function(folder: Path, key: str, reference: str) -> Callable[..., Any]:
     """`reference` is "file.py:function", found under `key` of the folder's workflow.toml."""
     file, _, name = reference.partition(":")
     if not (folder / file).is_file():
-        raise broken(folder / MANIFEST, key, f"There is no file {file}. Create it, or correct the name.")
+        raise broken(folder / MANIFEST, key, no_file(Path(file).name))
     try:
         module = import_module(f"{_package(folder)}.{file.removesuffix('.py').replace('/', '.')}")
     except (Exception, SystemExit) as error:
         place, line = _origin(error, folder) or (folder / file, None)
         mend = _MEND_IMPORT if isinstance(error, ImportError) else "Mend the code."
-        cause = f"Importing it failed with {type(error).__name__}: {error}."
+        cause = redact(f"Importing it failed with {type(error).__name__}: {error}.")
         raise broken(place, f"line {line}" if line else "", f"{cause} {mend}") from None
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):

@@ -1,52 +1,202 @@
 """Opens a workflow on one environment."""
 
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from hark.domain.errors import BadInput
+from hark.domain.errors import BadInput, HarkError, ToolError, Unavailable
+from hark.domain.investigations import Procedure
 from hark.domain.limits import NAME_CHARACTERS
 from hark.domain.runs import Scope
 from hark.domain.values import digest
 from hark.domain.workflows import Adapter, Limits, Secrets, Workbench
-from hark.runtime.workflows.format import Manifest
+from hark.redaction import redact
+from hark.runtime.workflows.format import Manifest, Pin, PythonTool
+from hark.runtime.workflows.manifest import refusal
 from hark.runtime.workflows.modules import load_function
-from hark.runtime.workflows.problems import MANIFEST, broken
-from hark.runtime.workflows.skills import load_skill
+from hark.runtime.workflows.pins import pinned_skill
+from hark.runtime.workflows.problems import MANIFEST, BrokenWorkflow, broken
+from hark.runtime.workflows.procedure import DeclaredProcedure
+from hark.runtime.workflows.skills import LoadedSkill, load_skill, reference_tool
+from hark.runtime.workflows.targets import files_revision, find_target, for_declared_tools, identity_of
+from hark.tools.declarations import Declaration, Site
 from hark.tools.functions import function_tool
-from hark.tools.toolbox import Toolbox
+from hark.tools.tables import unknown
+from hark.tools.templates import secrets_in, strings_in
+from hark.tools.toolbox import Tool, Toolbox, in_background
 from hark.tools.vault import Vault
+
+_ADAPTER_SECONDS = 30
+
+
+class NoTarget(BadInput):
+    code = "no_target"
 
 
 def open_workbench(
-    folder: Path, manifest: Manifest, name: str, target: str | None, secrets: Secrets
+    folder: Path, manifest: Manifest, environment: str, target: str | None, secrets: Secrets
 ) -> Workbench:
-    environment = manifest.environments[name]
-    vault = Vault(secrets)
-    if not target and environment.target:
-        target = secrets(environment.target)
-        if not target:
-            raise BadInput(
-                f"{manifest.name} has no target in {name}. Set {environment.target}, or pass --target."
+    return _Opening(folder, manifest, environment, secrets).workbench(target)
+
+
+def skill_of(folder: Path, manifest: Manifest, environment: str) -> LoadedSkill:
+    skill = manifest.skill_of(environment)
+    return pinned_skill(skill) if isinstance(skill, Pin) else load_skill(folder / skill)
+
+
+class _Opening:
+    def __init__(self, folder: Path, manifest: Manifest, name: str, secrets: Secrets) -> None:
+        self._folder = folder
+        self._manifest = manifest
+        self._name = name
+        self._key = f"environments.{name}"
+        self._environment = manifest.environments[name]
+        self._secrets: Secrets = lambda secret: secrets(self._environment.secrets.get(secret, secret))
+        self._vault = Vault(self._secrets)
+        self._closers: list[Callable[[], None]] = []
+        self._identities: dict[str, None] = {}
+
+    def workbench(self, given: str | None) -> Workbench:
+        manifest, environment = self._manifest, self._environment
+        target = find_target(environment, given, self._folder, self._secrets, self._vault)
+        if target is None and environment.target:
+            secret = environment.secrets.get(environment.target, environment.target)
+            raise NoTarget(f"{manifest.name} has no target in {self._name}. Set {secret}, or pass --target.")
+        loaded = skill_of(self._folder, manifest, self._name)
+        with ExitStack() as undo:
+            undo.callback(lambda: Toolbox([], self._vault, self._closers).close())
+            adapter = self._adapter(target or "")
+            tools = [*self._adapter_tools(adapter), *self._declared_tools(target), *self._served_tools()]
+            if loaded.references:
+                tools.append(reference_tool(loaded, manifest.limits.output_characters))
+            workbench = Workbench(
+                scope=Scope(loaded.skill.name, manifest.name, self._place(adapter.identity)),
+                skill=loaded.skill,
+                tools=Toolbox(tools, self._vault, self._closers),
+                limits=Limits(**manifest.limits.model_dump()),
+                procedure=self._procedure(tools),
+                revision=self._revision(adapter.revision, target),
             )
-    vault.conceal_target(target or "")
-    skill = load_skill(folder / manifest.skill).skill
-    procedure = load_function(folder, "procedure", manifest.procedure) if manifest.procedure else None
-    key = f"environments.{name}.adapter"
-    connect = (
-        load_function(folder, key, environment.adapter) if environment.adapter else lambda _: Adapter([])
-    )
-    try:
-        adapter = connect(target or "")
-        tools = [function_tool(function) for function in adapter.tools]
-    except Exception as error:
-        raise broken(folder / MANIFEST, key, vault.scrub(str(error))) from None
-    place = f"{name}:{vault.scrub_identity(adapter.identity)}" if adapter.identity else name
-    if len(place) > NAME_CHARACTERS:
-        place = f"{place[: NAME_CHARACTERS - 17]}~{digest(place)[:16]}"
-    return Workbench(
-        Scope(skill.name, manifest.name, place),
-        skill,
-        Toolbox(tools, vault, [adapter.close] if adapter.close else []),
-        Limits(**manifest.limits.model_dump()),
-        procedure,
-        adapter.revision,
-    )
+            undo.pop_all()
+        return workbench
+
+    def _adapter(self, target: str) -> Adapter:
+        if self._environment.adapter is None:
+            return Adapter([])
+        key = f"{self._key}.adapter"
+        connect = load_function(self._folder, key, self._environment.adapter)
+        outcome = in_background(lambda: connect(target), _ADAPTER_SECONDS)
+        if not outcome.done():
+            raise Unavailable(
+                f"{self._environment.adapter} took over {_ADAPTER_SECONDS} s. Connect inside the tools."
+            )
+        with self._blaming(key):
+            adapter = outcome.result()
+            if not isinstance(adapter, Adapter):
+                raise BadInput(f"It returned a {type(adapter).__name__}. Return hark.Adapter(tools=[...]).")
+        if adapter.close:
+            self._closers.append(adapter.close)
+        return adapter
+
+    def _adapter_tools(self, adapter: Adapter) -> list[Tool]:
+        writes = self._environment.writes
+        with self._blaming(f"{self._key}.adapter"):
+            tools = [
+                function_tool(each, writes=getattr(each, "__name__", "") in writes) for each in adapter.tools
+            ]
+        # A misspelt name here would leave a writing tool unguarded.
+        if mistakes := list(
+            unknown(f"{self._key}.writes", writes, [tool.spec.name for tool in tools], "tool")
+        ):
+            raise refusal(self._folder / MANIFEST, mistakes)
+        return tools
+
+    def _declared_tools(self, target: str | None) -> Iterator[Tool]:
+        for name, table in self._manifest.tools.items():
+            if not self._is_used(name):
+                continue
+            if isinstance(table, PythonTool):
+                function = load_function(self._folder, f"tools.{name}.python", table.python)
+                with self._blaming(f"tools.{name}.python"):
+                    tool = function_tool(
+                        function, name=name, description=table.description, writes=table.writes
+                    )
+                yield replace(tool, seconds=table.seconds)
+            else:
+                yield table.tool(name, self._site_of(name, table, target))
+
+    def _site_of(self, name: str, table: Declaration, target: str | None) -> Site:
+        if table.target or table.default_target:
+            target = find_target(table, None, self._folder, self._secrets, self._vault)
+        if target is None and table.target:
+            raise NoTarget(f"The tool {name} of {self._manifest.name} has no target. Set {table.target}.")
+        if target is None and table.needs_target:
+            raise NoTarget(
+                f"The tool {name} has no target. Set target under [{self._key}], or pass --target."
+            )
+        if target := for_declared_tools(target):
+            # The workflow's own files are one system, wherever the folder is copied to.
+            own = Path(target).is_relative_to(self._folder)
+            self._identities[os.path.relpath(target, self._folder) if own else identity_of(target)] = None
+        # Looked up now, so that they are scrubbed even from what another tool returns.
+        for text in strings_in(table.model_dump()):
+            for secret in secrets_in(text):
+                self._vault.find(secret)
+        return self._site(target)
+
+    def _served_tools(self) -> Iterator[Tool]:
+        for name, server in self._manifest.mcp.items():
+            if self._is_used(name):
+                with self._blaming(f"mcp.{name}"):
+                    tools, close = server.connect(name, self._site(None))
+                self._closers.append(close)
+                yield from tools
+
+    def _site(self, target: str | None) -> Site:
+        return Site(self._folder, target, self._vault.secret, self._manifest.limits.output_characters)
+
+    def _is_used(self, name: str) -> bool:
+        return self._environment.tools is None or name in self._environment.tools
+
+    def _procedure(self, tools: Sequence[Tool]) -> Procedure | None:
+        declared = self._manifest.procedure
+        if declared is None:
+            return None
+        if isinstance(declared, str):
+            return load_function(self._folder, "procedure", declared)
+        return DeclaredProcedure(declared, {tool.spec.name: tool.spec.writes for tool in tools})
+
+    def _place(self, identity: str | None) -> str:
+        identity = identity or " ".join(sorted(each for each in self._identities if each != "."))
+        place = f"{self._name}:{self._vault.scrub_identity(str(identity))}" if identity else self._name
+        return (
+            place
+            if len(place) <= NAME_CHARACTERS
+            else f"{place[: NAME_CHARACTERS - 17]}~{digest(place)[:16]}"
+        )
+
+    def _revision(self, stated: str | None, target: str | None) -> str | None:
+        parts = [self._environment.revision, stated]
+        if names := self._environment.revision_files:
+            parts.append(files_revision(Path(for_declared_tools(target) or self._folder), names))
+        revision = self._vault.scrub(" ".join(str(part) for part in parts if part))
+        return digest(revision) if len(revision) > NAME_CHARACTERS else revision or None
+
+    @contextmanager
+    def _blaming(self, key: str) -> Iterator[None]:
+        """Whatever the author's code raises becomes an error that names its key, without secrets."""
+        try:
+            yield
+        except BrokenWorkflow:
+            raise
+        except (Exception, SystemExit) as error:
+            stated = isinstance(error, HarkError | ToolError)
+            text = (
+                str(error)
+                if stated
+                else f"It raised {type(error).__name__}: {error}. Mend the code or the target."
+            )
+            problem = broken(self._folder / MANIFEST, key, redact(self._vault.scrub(text)))
+            raise (Unavailable(problem.message) if isinstance(error, Unavailable) else problem) from None

@@ -1,12 +1,13 @@
 """Mistakes in a workflow's files."""
 
 import codecs
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hark.domain.errors import BadInput
-from hark.redaction import redact
+from hark.redaction import clean
 
 MANIFEST = "workflow.toml"
 _FILE_BYTES = 1_000_000
@@ -22,7 +23,7 @@ class Problem:
 
     def __str__(self) -> str:
         place = f"{self.file.parent.name}/{self.file.name}"
-        return redact(f"{place}, {self.key}: {self.message}" if self.key else f"{place}: {self.message}")
+        return clean(f"{place}, {self.key}: {self.message}" if self.key else f"{place}: {self.message}")
 
 
 class BrokenWorkflow(BadInput):
@@ -37,9 +38,18 @@ def broken(file: Path, key: str, message: str) -> BrokenWorkflow:
     return BrokenWorkflow([Problem(file, key, message)])
 
 
+def no_file(name: str) -> str:
+    return f"There is no file {name}. Create it, or correct the path."
+
+
+def is_file(path: Path) -> bool:
+    """Also false for a path that is too long or may not be looked at."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def read_text(file: Path) -> str:
     try:
-        if not file.is_file():
+        if not is_file(file):
             raise broken(file, "", "There is no such file. Create it, or correct the path that names it.")
         if file.stat().st_size > _FILE_BYTES:
             raise broken(file, "", "The file is over 1 MB. Make it smaller.")

@@ -1,18 +1,24 @@
 """Agent Skills, loaded as leniently as published ones need. Departures from the specification are noted."""
 
 import hashlib
+import math
+import os
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hark.domain.values import digest
-from hark.domain.workflows import Skill
+from hark.domain.values import JsonObject, digest
+from hark.domain.workflows import Skill, ToolSpec
 from hark.redaction import clean
-from hark.runtime.workflows.problems import Problem, broken, read_text
+from hark.runtime.workflows.problems import Problem, broken, is_file, read_text
+from hark.tools.arguments import Parameter, Signature, invalid
+from hark.tools.toolbox import Tool
 
 _FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+REFERENCE_TOOL = "read_skill_reference"
 SKILL_NAME = r"^[a-z0-9]+(-[a-z0-9]+)*$"
 
 
@@ -20,22 +26,57 @@ SKILL_NAME = r"^[a-z0-9]+(-[a-z0-9]+)*$"
 class LoadedSkill:
     skill: Skill
     # Files that a model may ask for, by their path from the Skill's folder.
-    references: dict[str, Path]
-    departures: list[Problem]
+    references: Sequence[str]
+    read_reference: Callable[[str], str]
+    departures: Sequence[Problem] = ()
 
 
-def load_skill(file: Path) -> LoadedSkill:
-    if file.is_dir():
-        file /= "SKILL.md"
-    if not file.exists() and file.with_name(file.name.lower()).exists():
-        file = file.with_name(file.name.lower())
+def skill_file(path: Path) -> Path:
+    """The path may name the Skill's folder, and the file may be in lower case."""
+    candidates = (path, path / "SKILL.md", path / "skill.md", path.parent / path.name.lower())
+    return next(filter(is_file, candidates), path)
+
+
+def load_skill(path: Path) -> LoadedSkill:
+    file = skill_file(path)
     text = read_text(file)
-    references = _references(file, text)
+    references = {name: read_text(each) for name, each in _references(file, text).items()}
     fingerprint = hashlib.sha256(text.encode()).hexdigest()
-    if references:
-        fingerprint = digest(fingerprint, {name: read_text(path) for name, path in references.items()})
-    skill, departures = parse_skill(text, file, fingerprint)
-    return LoadedSkill(skill, references, departures)
+    skill, departures = parse_skill(
+        text, file, digest(fingerprint, references) if references else fingerprint
+    )
+    return LoadedSkill(skill, list(references), references.__getitem__, departures)
+
+
+def linked_files(text: str) -> list[str]:
+    """The Markdown files in the Skill's own folder that it links to."""
+    links = re.findall(
+        r"\]\((?:\./)?((?:[\w-][\w.-]{0,99}/){0,5}[\w-][\w.-]{0,99}\.md)(?:#[^)]{0,200})?\)", text
+    )
+    return sorted(set(links) - {"SKILL.md"})
+
+
+def reference_tool(loaded: LoadedSkill, characters: int) -> Tool:
+    """References stay out of the prompt until a model asks for one."""
+    signature = Signature(
+        REFERENCE_TOOL,
+        {
+            "path": Parameter.model_validate({"enum": list(loaded.references)}).field,
+            "page": Parameter.model_validate({"type": "integer", "minimum": 1, "default": 1}).field,
+        },
+    )
+    size = int(characters * 0.9)
+
+    def run(arguments: JsonObject, seconds: float) -> str:
+        asked = signature.parse(arguments)
+        text, page = loaded.read_reference(asked["path"]), asked["page"]
+        pages = max(1, math.ceil(len(text) / size))
+        if page > pages:
+            raise invalid(f"The last page is {pages}.")
+        return text[(page - 1) * size : page * size] + (f"\n[page {page} of {pages}]" if pages > 1 else "")
+
+    description = "Read one of the Skill's reference files. It is guidance, and no evidence about the system."
+    return Tool(ToolSpec(REFERENCE_TOOL, description, signature.schema), run)
 
 
 def parse_skill(text: str, file: Path, fingerprint: str) -> tuple[Skill, list[Problem]]:
@@ -90,11 +131,16 @@ def _fields(frontmatter: str) -> dict[str, Any]:
 def _references(file: Path, text: str) -> dict[str, Path]:
     """What is under references/, and the Markdown files that the Skill links to, within its folder."""
     folder = file.parent.resolve()
-    linked = (folder / link for link in re.findall(r"\]\(([\w./-]{1,200}\.md)(?:#[^)]*)?\)", text))
+    linked = (folder / link for link in linked_files(text))
     found = {}
     for path in sorted({*(folder / "references").rglob("*"), *linked}):
-        real = path.resolve()
-        if real.is_relative_to(folder) and real.is_file() and real != file.resolve():
+        real = Path(os.path.realpath(path))
+        if (
+            real.is_relative_to(folder)
+            and os.access(real, os.R_OK)
+            and is_file(real)
+            and real != file.resolve()
+        ):
             name = real.relative_to(folder).as_posix()
             with real.open("rb") as stream:
                 is_text = b"\0" not in stream.read(1024)

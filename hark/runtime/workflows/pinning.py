@@ -1,0 +1,77 @@
+"""Writes a pin into workflow.toml, keeping the author's comments and layout."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import ValidationError
+
+from hark.domain.errors import BadInput, NotFound
+from hark.runtime.workflows.format import Pin
+from hark.runtime.workflows.manifest import parse_manifest, read_manifest
+from hark.runtime.workflows.pins import fetch, measured
+from hark.runtime.workflows.problems import MANIFEST, read_text
+from hark.tools.tables import choices
+
+_UNMEASURED = "0" * 64
+
+
+def pin_skill(folder: Path, environment: str | None, given: Mapping[str, str]) -> tuple[Pin, list[str]]:
+    """`given` holds source, commit, path and perhaps sha256; an earlier pin supplies what it leaves out.
+
+    Gives the pin, and the files that the Skill links to and its source lacks.
+    """
+    file, manifest = folder / MANIFEST, read_manifest(folder)
+    if environment is not None and environment not in manifest.environments:
+        raise NotFound(
+            f"There is no environment {environment}. {choices(environment, manifest.environments)}"
+        )
+    current = manifest.skill if environment is None else manifest.skill_of(environment)
+    fields = {**(current.model_dump() if isinstance(current, Pin) else {}), "sha256": _UNMEASURED, **given}
+    if "path" in fields:
+        fields["path"] = fields["path"].removesuffix("SKILL.md").strip("/")
+    try:
+        asked = Pin.model_validate(fields)
+    except ValidationError as error:
+        raise BadInput("\n".join(f"--{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
+    pin, absent = measured(asked)
+    if asked.sha256 not in (_UNMEASURED, pin.sha256):
+        raise BadInput(f"The Skill's SHA-256 is {pin.sha256}, not {asked.sha256}, so nothing was pinned.")
+
+    text = _with_pin(read_text(file), environment, pin)
+    parse_manifest(file, text)
+    draft = file.resolve().with_suffix(".toml.new")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        shutil.copymode(file, draft)
+        draft.replace(file.resolve())
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written ({error.strerror}). Pin in a copy of the folder.") from None
+    return pin, absent
+
+
+def fetch_pins(folder: Path) -> list[Pin]:
+    """Downloads and verifies every pinned Skill and reference, so that runs work offline."""
+    manifest = read_manifest(folder)
+    skills = (manifest.skill_of(name) for name in manifest.environments)
+    pins = list({skill.sha256: skill for skill in skills if isinstance(skill, Pin)}.values())
+    for pin in pins:
+        for file in ("SKILL.md", *pin.references):
+            fetch(pin, file)
+    return pins
+
+
+def _with_pin(text: str, environment: str | None, pin: Pin) -> str:
+    document: Any = tomlkit.parse(text)
+    owner = document if environment is None else document["environments"][environment]
+    # Inline, which is valid however the author wrote the table around it.
+    table = tomlkit.inline_table()
+    table.update(pin.model_dump(exclude_defaults=True))
+    if isinstance(written := owner.get("skill"), dict):
+        written.pop("references", None)
+        written.update(table)
+    else:
+        owner["skill"] = table
+    return tomlkit.dumps(document)

@@ -1,0 +1,2 @@
+test:
+	PYTHONPATH=src python3 -m unittest discover -s tests
