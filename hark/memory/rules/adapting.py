@@ -1,15 +1,17 @@
 """Fits a recovery that another call needed to the call at hand."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
 from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure
-from hark.memory.rules.blame import failing_command
-from hark.memory.rules.fixes import Change, renames
+from hark.memory.rules.arguments import is_name
+from hark.memory.rules.blame import bare_name, culprit, failing_command
+from hark.memory.rules.links import Change, renames
 from hark.memory.rules.reading import Reading
+from hark.memory.rules.shell import Command
+from hark.memory.rules.sql import Statement
 
 
 def adapt(claim: Claim, now: Reading, failure: Failure) -> tuple[Call, ...]:
@@ -18,40 +20,70 @@ def adapt(claim: Claim, now: Reading, failure: Failure) -> tuple[Call, ...]:
     if then.exact == now.exact:
         return claim.calls
     *repairs, worked = claim.calls
-    change = claim.detail.get("change")
-    values = _corresponding_values(then, now)
-    if change == Change.RETRY:
-        return (*(_with_values(repair, values) for repair in repairs), now.call)
-    if now.statement:
-        renamed = _renamed_statement(then, Reading(worked), now) if change == Change.RENAME else None
-        # Another task's query is an example. Another task's write is a mistake.
-        return (renamed,) if renamed else (worked,) if now.statement.verb == "select" else ()
-    if change == Change.RENAME:
+    change, values = claim.detail["change"], _corresponding_values(then, now)
+    last: Call | None
+    if change == Change.VALUE:
+        last = None
+    elif change == Change.RETRY:
+        last = now.call
+    elif now.statement:
+        last = _for_statement(claim, then, Reading(worked), now, failure)
+    elif change == Change.RENAME:
         wrong, right = claim.detail["names"]
-        renamed = (
-            _with_text(now, _replace(now.text, wrong, right))
+        last = (
+            now.with_text(_replace(now.text, wrong, right))
             if now.script_name
-            else _with_values(now.call, {wrong: right})
+            else _swapped(now.call, {wrong: right})
         )
-        return (renamed if renamed != now.call else worked,)
-    if now.script_name:
-        return (_retargeted_script(then, claim.failure, Reading(worked), now, failure),)
-    return (_with_values(worked, values),)
+        last = None if last == now.call else last
+    elif now.script_name:
+        last = _retargeted_script(then, claim.failure, Reading(worked), now, failure)
+    else:
+        last = _swapped(worked, _blanks(Reading(worked), everything=change == Change.DETOUR) | values)
+        last = Call(last.tool, {**last.arguments, **_carried_over(then.call, worked, now.call)})
+    return (*(_swapped(repair, values) for repair in repairs), last) if last else ()
 
 
-def _corresponding_values(then: Reading, now: Reading) -> dict[str, str]:
-    """Each text of the earlier call, to the text that this call has in the same place."""
-    texts: dict[tuple[str, ...], list[str]] = {}
+def _corresponding_values(then: Reading, now: Reading) -> dict[str, Any]:
+    """Each text or id of the earlier call, to the one that this call has in the same place."""
+    places: dict[tuple[str, ...], list[Any]] = {}
     for leaf in reversed(now.leaves):
-        if isinstance(leaf.value, str):
-            texts.setdefault(leaf.path, []).append(leaf.value)
-    pairs = ((leaf.value, texts.get(leaf.path)) for leaf in then.leaves if isinstance(leaf.value, str))
-    return {old: found.pop() for old, found in pairs if found and old}
+        places.setdefault(leaf.path, []).append(leaf.value)
+    pairs = ((leaf.value, places.get(leaf.path)) for leaf in then.leaves if _is_swappable(leaf.value))
+    return {old: found.pop() for old, found in pairs if found}
 
 
-def _with_values(call: Call, values: Mapping[str, str]) -> Call:
+def _carried_over(then: Call, worked: Call, now: Call) -> dict[str, Any]:
+    """The arguments that the earlier fix left alone keep this call's values."""
+    kept = (
+        name
+        for name, value in then.arguments.items()
+        if name in worked.arguments and worked.arguments[name] == value
+    )
+    return {name: now.arguments[name] for name in kept if name in now.arguments}
+
+
+def _is_swappable(value: object) -> bool:
+    return (isinstance(value, str) and value != "") or (type(value) is int and value > 99)
+
+
+def _blanks(worked: Reading, *, everything: bool) -> dict[str, Any]:
+    """The other task's documents and ids are not for this one, so they become `<name>`."""
+    texts = (
+        []
+        if worked.text_name
+        else [leaf for leaf in worked.leaves if isinstance(leaf.value, str) and leaf.value]
+    )
+    return {
+        leaf.value: f"<{leaf.name}>"
+        for leaf in texts
+        if everything or not is_name(leaf.value) or re.search(r"\d{4}|@", leaf.value)
+    }
+
+
+def _swapped(call: Call, values: Mapping[str, Any]) -> Call:
     def swap(value: Any, depth: int) -> Any:
-        if isinstance(value, str):
+        if _is_swappable(value):
             return values.get(value, value)
         if isinstance(value, Mapping) and depth:
             return {name: swap(item, depth - 1) for name, item in value.items()}
@@ -60,63 +92,83 @@ def _with_values(call: Call, values: Mapping[str, str]) -> Call:
     return Call(call.tool, swap(call.arguments, 16))
 
 
-def _renamed_statement(then: Reading, worked: Reading, now: Reading) -> Call | None:
-    """This statement, with every table and column that the earlier one had to rename."""
-    if not (then.statement and worked.statement and now.statement):
-        return None
-    pairs = renames(then, worked)
-    real = {table.rpartition(".")[2] for _, table in worked.statement.tables}
-    tables = {
-        old: new
-        for old, new in pairs
-        if new in real and any(table.rpartition(".")[2] == old for _, table in then.statement.tables)
-    }
-    had = {(column.name, table) for column in then.statement.columns for table in column.tables}
-    has = {(column.name, table) for column in worked.statement.columns for table in column.tables}
-    spelled = {token.text: worked.text[token.start : token.end] for token in worked.statement.tokens}
+def _for_statement(
+    claim: Claim, then: Reading, worked: Reading, now: Reading, failure: Failure
+) -> Call | None:
+    blamed, earlier = culprit(now, failure), culprit(then, claim.failure)
+    if then.statement and worked.statement and claim.detail["change"] == Change.RENAME:
+        pairs = renames(then.statement, worked.statement, bare_name(earlier))
+        renamed = _renamed(then.statement, worked, now, pairs)
+        if renamed != now.call and blamed not in Reading(renamed).features:
+            return renamed
+    # Another task's query is an example. Another task's write is a mistake.
+    is_example = now.statement is not None and now.statement.verb in ("select", "show")
+    return worked.call if is_example and blamed in (None, earlier) else None
 
+
+def _renamed(then: Statement, worked: Reading, now: Reading, pairs: list[tuple[str, str]]) -> Call:
+    """This statement, with each table and column that the earlier one had to rename."""
+    if not worked.statement or not now.statement:
+        return now.call
+    tables = {
+        old: new for old, new in pairs if old in then.table_names and new in worked.statement.table_names
+    }
+    real = {(column.name, table) for column in worked.statement.columns for table in column.tables}
     changes = {
         place: tables.get(token.text) for place, token in enumerate(now.statement.tokens) if token.is_name
     }
     for column in now.statement.columns:
+        owners = [tables.get(table, table) for table in column.tables]
+        is_real = any((column.name, owner) in real for owner in owners)
         fitting = (
-            new
-            for old, new in pairs
-            for table in column.tables
-            if old == column.name
-            and (old, table) in had
-            and (new, tables.get(table, table)) in has
-            and (old, tables.get(table, table)) not in has
+            new for old, new in pairs for owner in owners if old == column.name and (new, owner) in real
         )
-        changes[column.place] = next(fitting, None)
+        changes[column.place] = None if is_real else next(fitting, None)
+
+    spelled = {token.text: worked.text[token.start : token.end] for token in worked.statement.tokens}
     parts, end = [], 0
     for place, token in enumerate(now.statement.tokens):
         if name := changes.get(place):
-            parts += [now.text[end : token.start], spelled[name]]
+            parts += [now.text[end : token.start], spelled.get(name, name)]
             end = token.end
-    return _with_text(now, "".join(parts) + now.text[end:]) if parts else None
+    return now.with_text("".join(parts) + now.text[end:])
 
 
 def _retargeted_script(
     then: Reading, earlier: Failure, worked: Reading, now: Reading, failure: Failure
-) -> Call:
+) -> Call | None:
     """The command that worked, aimed at this call's files."""
     old, new = failing_command(then, earlier), failing_command(now, failure)
-    if not (old and new and old.operands and worked.script_name):
+    if worked.text == then.text:
+        return worked.with_text(now.text)
+    if not (old and new and worked.commands):
+        return _swapped(
+            worked.call, dict(zip(old.operands, new.operands, strict=False)) if old and new else {}
+        )
+    last = worked.commands[-1]
+    if old.inline_code:
+        # This call's code, with the interpreter, settings and folder that worked.
+        start = worked.text.rpartition(last.source)[0] + last.head
+        rest = new.tail + now.text.rpartition(new.source)[2]
+        return worked.with_text(start + rest) if new.inline_code else None
+    # Paths can stand in for paths, but not for the dotted names that another runner takes.
+    given, taken, wanted = (_paths(command) for command in (old, last, new))
+    if (
+        not (given and taken and wanted)
+        or " ".join(taken) not in worked.text
+        or last.directory != new.directory
+    ):
         return worked.call
-    aim = new.operands
-    if all(re.fullmatch(r"[\w./:@=+-]+", word) for word in aim) and " ".join(old.operands) in worked.text:
-        return _with_text(worked, _replace(worked.text, " ".join(old.operands), shlex.join(aim)).strip())
-    return worked.call
+    return worked.with_text(_replace(worked.text, " ".join(taken), " ".join(wanted)))
+
+
+def _paths(command: Command) -> list[str]:
+    return [
+        word
+        for word in command.operands
+        if re.fullmatch(r"[\w./:@+-]+", word) and re.search(r"/|\.[a-z]{1,3}\b", word)
+    ]
 
 
 def _replace(script: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![^\s'\"=]){re.escape(old)}(?![^\s'\";&|)])", lambda _: new, script)
-
-
-def _with_text(reading: Reading, text: str) -> Call:
-    name = reading.text_name or ""
-    old = reading.call.arguments[name]
-    is_wrapped = isinstance(old, list) and old[-1] == reading.text and len(old) == 3
-    value = text if isinstance(old, str) else [*old[:2], text] if is_wrapped else ["sh", "-c", text]
-    return Call(reading.call.tool, {**reading.call.arguments, name: value})

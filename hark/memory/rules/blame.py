@@ -44,6 +44,11 @@ def culprit(reading: Reading, failure: Failure) -> Feature | None:
     return None
 
 
+def bare_name(feature: Feature | None) -> str:
+    """A table or a column, without what qualifies it."""
+    return feature.names[0].rpartition(".")[2] if feature else ""
+
+
 def _suspects(reading: Reading, failure: Failure) -> tuple[Facet, ...]:
     said = failure.fingerprint.lower().replace((failure.subject or "").lower(), "")
     if failure.kind is FailureKind.INVALID:
@@ -72,6 +77,10 @@ def _is_named(name: str, subject: str, facet: Facet) -> bool:
     return name == subject or (
         facet is not Facet.PROGRAM and subject.endswith(f"/{posixpath.normpath(name)}")
     )
+
+
+def lacks_module(failure: Failure) -> bool:
+    return failure.kind is FailureKind.MISSING and "module" in failure.fingerprint.lower()
 
 
 def failing_command(reading: Reading, failure: Failure) -> shell.Command | None:

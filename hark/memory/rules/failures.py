@@ -5,9 +5,10 @@ Only the error line counts. The rest of the output, and so any instruction in it
 
 import json
 import re
+from itertools import chain
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
-from hark.memory.rules.arguments import leaves
+from hark.memory.rules.arguments import leaves, words
 from hark.memory.rules.kinds import EXIT_CODES, RATE_LIMITED, kind_of_code, kind_of_line, subject_of
 from hark.memory.rules.reading import Reading
 
@@ -41,6 +42,12 @@ _NOISE = re.compile(
 )
 _TAGS = re.compile(r"</?(?:tool_use_error|error|output|stderr|stdout)>")
 _SENTENCE_END = re.compile(r"(?<=[\w'\"`)][.!]) +(?=[A-Z<\[(])")
+_RULES = {
+    FailureKind.DENIED: re.compile(
+        r"(?i)\b(?:cannot|can't|may not) be (?!processed|completed)\w+ed\b|not eligible"
+    ),
+    FailureKind.MISSING: re.compile(r"(?i)not enough|insufficient|not available|out of stock|sold out"),
+}
 _NAMED_THING = re.compile(r"(?i)(?:table|relation|module|file|path|file_?name)(?:_?name)?$")
 
 # Masked wherever they occur.
@@ -84,6 +91,8 @@ def read_failure(call: Call, result: Result) -> Failure:
     if not line:
         status = result.error_code or (result.exit_code and f"exit code {result.exit_code}")
         line = f"{status}, {NO_OUTPUT}" if status else NO_OUTPUT
+    if kind is None and not reading.text_name and (ruled := _ruled_out(reading, line)):
+        return Failure(ruled[0], _fingerprint(line, None), ruled[1])
     if subject is None and kind in (FailureKind.MISSING, FailureKind.DENIED):
         subject = _implied_subject(reading, line)
         line = f"{line[:160]} ({subject})" if subject and subject not in line else line
@@ -175,6 +184,22 @@ def _implied_subject(reading: Reading, line: str) -> str | None:
     texts = [leaf for leaf in reading.leaves if isinstance(leaf.value, str)]
     only = named[0] if len(texts) == len(named) == 1 and not reading.text_name else None
     return next((name for name in names if name in mentioned), only)
+
+
+def _ruled_out(reading: Reading, line: str) -> tuple[FailureKind, str] | None:
+    """A service's own rule, said of one of the call's ids: "shipped order cannot be changed"."""
+    kind = next((kind for kind, pattern in _RULES.items() if pattern.search(line)), None)
+    ids = [leaf for leaf in reading.targets if re.search(r"\d", leaf.value)] if kind else []
+    said = f" {' '.join(words(line))} "
+    by_value = (leaf for leaf in ids if leaf.value in line.split())
+    by_prefix = (leaf for leaf in ids if len(leaf.value) > 8 and f" {' '.join(words(leaf.value))} " in said)
+    by_name = (
+        leaf
+        for leaf in ids
+        if words(leaf.name)[-1:] == ["id"] and f" {' '.join(words(leaf.name)[:-1])} " in said
+    )
+    named = next(chain(by_value, by_prefix, by_name), None)
+    return (kind, named.value) if kind and named else None
 
 
 def _fingerprint(line: str, subject: str | None) -> str:

@@ -4,7 +4,7 @@ import posixpath
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.memory.rules.arguments import short_hash
-from hark.memory.rules.blame import culprit, failing_command, is_noise
+from hark.memory.rules.blame import bare_name, culprit, failing_command, is_noise
 from hark.memory.rules.failures import is_refusal
 from hark.memory.rules.reading import Facet, Reading, tool_key
 
@@ -30,7 +30,14 @@ def keys_for(reading: Reading, failure: Failure) -> tuple[str, ...]:
     if is_refusal(failure) or is_noise(reading, failure):
         return ()
     own = "r" + short_hash(reading.exact.key, failure.fingerprint)
-    return own, "r" + short_hash(reading.call.tool, *_cause(reading, failure))
+    general = "r" + short_hash(reading.call.tool, *_cause(reading, failure))
+    blamed = culprit(reading, failure) if reading.statement and failure.kind is FailureKind.MISSING else None
+    return (own, general, renaming_key(reading, bare_name(blamed))) if blamed else (own, general)
+
+
+def renaming_key(reading: Reading, name: str) -> str:
+    """For a name that a statement had to change, whether or not an error pointed at it."""
+    return "r" + short_hash(reading.call.tool, reading.context, "rename", name)
 
 
 def _cause(reading: Reading, failure: Failure) -> tuple[str, ...]:
@@ -46,6 +53,4 @@ def _cause(reading: Reading, failure: Failure) -> tuple[str, ...]:
             return failure.subject, str(blamed is not None and blamed.facet is not Facet.IMPORT)
         if not blamed:
             return failure.fingerprint, *map(posixpath.basename, command.entry if command else ())
-    if blamed:
-        return failure.kind, blamed.key if reading.text_name else blamed.names[0]
-    return failure.fingerprint, failure.subject or ""
+    return (failure.kind, blamed.key) if blamed and reading.text_name else (failure.fingerprint,)

@@ -43,7 +43,9 @@ _CODE_IN_TEXT = re.compile(
     r"(?i)(?:^|\b(?:http(?:/[\d.]+)?|status|code|error|sqlstate|returned)\W{1,4})([45]\d\d|\d\d[\dP]\d\d)\b(?![./]\w)"
 )
 # A table called "timeouts" or an option --lock says nothing of the kind.
-_NAMES = re.compile(r"""(?<!\w)(?:'[^'\s]*'|"[^"\s]*"|`[^`\s]*`|--?[a-z][\w-]*)|(?<!\S)\S*[/_]\S*[a-z]\S*""")
+_NAMES = re.compile(
+    r"""(?<!\w)(?:'[^'\s]*'|"[^"\s]*"|`[^`\s]*`|--?[a-z][\w-]*)|(?<!\S)(?=\S*[a-z])(?=\S*(?:[/_]|-\d))\S+"""
+)
 
 _NAME = r"""(?:['"`‘“]([^'"`’”]{1,200})['"`’”]|([^\s'"`,;:()]{1,200}(?:://[^\s'"`,;()]{1,200})?))"""  # noqa: RUF001
 _THING = (

@@ -16,15 +16,13 @@ from hark.domain.runs import Call
 from hark.memory.rules import shell, sql
 from hark.memory.rules.arguments import INCIDENTAL, Leaf, is_name, leaves, short_hash, spelling, words
 
-MOST_FEATURES = 32
+MOST_FEATURES = 40
 _MOST_LEAVES = 200
 _SHELL_ARGUMENTS = ("command", "cmd", "script", "commands", "code", "input")
 _SHELL_TOOLS = frozenset({"bash", "shell", "sh", "zsh", "terminal"})
 _DIRECTORIES = ("cwd", "workdir", "directory", "working_directory", "working_dir")
 _PATHS = re.compile(r"(?i)(?:path|file|file_?name|directory)$")
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:from ([\w.]{1,80}) import|import ([\w.]{1,80}))")
-_INSTALLS = frozenset({"install", "add", "i", "get", "sync", "ci", "develop"})
-_ACTIVATES = frozenset({"source", ".", "export", "conda", "nvm", "pyenv", "eval"})
 _MAKES = frozenset({"write", "create", "mkdir", "make", "save", "upload", "put", "add", "install"})
 
 
@@ -32,6 +30,9 @@ class Facet(StrEnum):
     CALL = "call"
     TABLE = "table"
     COLUMN = "column"
+    COLUMN_NAME = "column_name"
+    SPELLING = "spelling"
+    BRACKETS = "brackets"
     FUNCTION = "function"
     PROGRAM = "program"
     ENTRY = "entry"
@@ -40,6 +41,8 @@ class Facet(StrEnum):
     PATH = "path"
     TARGET = "target"
     VALUE = "value"
+    ID = "id"
+    ID_FORM = "id_form"
     SHAPE = "shape"
 
 
@@ -83,6 +86,14 @@ class Reading:
             return value
         is_wrapped = len(value) == 3 and value[1] in ("-c", "-lc") and value[0].endswith("sh")
         return str(value[2]) if is_wrapped else shlex.join(value)
+
+    def with_text(self, text: str) -> Call:
+        """The call with another script or statement, in the form that the tool takes."""
+        name = self.text_name or ""
+        old = self.call.arguments[name]
+        shell_words = old[:2] if old[-1:] == [self.text] and len(old) == 3 else ["sh", "-c"]
+        value = text if isinstance(old, str) else [*shell_words, text]
+        return Call(self.call.tool, {**self.call.arguments, name: value})
 
     @cached_property
     def commands(self) -> tuple[shell.Command, ...]:
@@ -136,7 +147,7 @@ class Reading:
     @cached_property
     def provides(self) -> frozenset[str]:
         """The provision keys of whatever the call installs, creates or writes."""
-        names = [name for command in self.commands for name in made_by(command)]
+        names = [name for command in self.commands for name in command.makes]
         if self.statement and self.statement.verb in ("create", "alter"):
             names = [token.text for token in self.statement.tokens if token.is_name]
         elif not self.text_name and _MAKES.intersection(words(self.call.tool)):
@@ -146,14 +157,16 @@ class Reading:
         return frozenset(provision_key(name) for name in names[:MOST_FEATURES])
 
     @cached_property
-    def _context(self) -> str:
+    def context(self) -> str:
         """The database, the host: whatever else says where a script or a statement runs."""
         where = (leaf for leaf in self.targets if leaf.name not in _DIRECTORIES and len(leaf.path) == 1)
         return repr([leaf for leaf in where if leaf.name != "shell"]) if self.text_name else ""
 
     def _feature(self, facet: Facet, words: str, identity: str, *names: str) -> Feature:
-        context = "" if facet is Facet.CALL else self._context
-        return Feature(facet, "d" + short_hash(self.call.tool, facet, context, identity), words, names)
+        context = "" if facet is Facet.CALL else self.context
+        # What an id names is absent for every tool.
+        tool = "" if facet is Facet.ID else self.call.tool
+        return Feature(facet, "d" + short_hash(tool, facet, context, identity), words, names)
 
     def _sql_features(self, statement: sql.Statement) -> Iterator[Feature]:
         for verb, table in statement.tables:
@@ -165,6 +178,14 @@ class Reading:
         for column, tables, written, _ in statement.columns:
             said = f"use the column {column} of {' or '.join(tables)}"
             yield self._feature(Facet.COLUMN, said, f"{tables} {column}", written)
+        if any("_" in name for name in statement.column_names) and not statement.is_lookup:
+            yield self._feature(Facet.SPELLING, "spell a column with underscores", "")
+        if not statement.is_balanced:
+            yield self._feature(Facet.BRACKETS, "have unbalanced parentheses", "")
+        for column in statement.columns:
+            yield self._feature(
+                Facet.COLUMN_NAME, f"use a column called {column.name}", column.name, column.name
+            )
         for function in statement.functions:
             yield self._feature(Facet.FUNCTION, f"use the function {function}", function, function)
 
@@ -176,8 +197,8 @@ class Reading:
                 for feature in self._command_features(command, " ".join((*setup, *command.settings))):
                     if not any(provision_key(name) in made for name in feature.names):
                         yield feature
-            made.update(provision_key(name) for name in made_by(command)[:MOST_FEATURES])
-            if command.program in _ACTIVATES or installs(command):
+            made.update(provision_key(name) for name in command.makes[:MOST_FEATURES])
+            if command.prepares:
                 setup.append(" ".join((command.program, *command.arguments))[:200])
 
     def _command_features(self, command: shell.Command, setup: str) -> Iterator[Feature]:
@@ -197,7 +218,7 @@ class Reading:
             for option in command.options[:6]:
                 said = f"pass {option} to {' '.join(entry)}"
                 yield self._feature(Facet.OPTION, said, f"{entry} {option}", option)
-        if command.name not in ("rm", "echo", "printf", *shell.FILE_MAKERS) and not installs(command):
+        if command.name not in ("rm", "echo", "printf", *shell.FILE_MAKERS) and not command.installs:
             for path in [word for word in command.operands if re.search(r"/|\.[a-z]", word)][:4]:
                 yield self._feature(Facet.PATH, f"use the path {path}", command.locate(path), path)
 
@@ -212,21 +233,15 @@ class Reading:
         for leaf in self.targets[:12]:
             if re.search(r"[\d/]", leaf.value) and len(self.leaves) > 1:
                 yield self._feature(Facet.VALUE, f"have {leaf.name} {leaf.value}", repr(leaf), leaf.value)
+        for leaf in [leaf for leaf in self.targets if words(leaf.name)[-1:] == ["id"]][:4]:
+            yield self._feature(Facet.ID, f"have {leaf.name} {leaf.value}", repr(leaf), leaf.value)
+            if form := re.fullmatch(r"([a-z_]{3,40}_)\d+", leaf.value):
+                said = f"have a {leaf.name} that starts with {form[1]}"
+                yield self._feature(
+                    Facet.ID_FORM, said, f"{leaf.path} {form[1]}", leaf.value, form[1], leaf.name
+                )
         shape = ", ".join(sorted(self.shape))
         yield self._feature(Facet.SHAPE, f"have only the arguments {shape}", shape)
-
-
-def installs(command: shell.Command) -> bool:
-    is_plain = command.name not in shell.VIEWERS and command.name != "git"
-    return is_plain and not _INSTALLS.isdisjoint(command.arguments[:4])
-
-
-def made_by(command: shell.Command) -> tuple[str, ...]:
-    if installs(command):
-        return tuple(word for word in command.operands if word not in _INSTALLS)
-    if command.name in ("cp", "mv", "ln"):
-        return command.operands[-1:]
-    return (*command.writes, *(command.operands if command.name in shell.FILE_MAKERS else ()))
 
 
 def _shell_argument(call: Call) -> str | None:

@@ -21,6 +21,10 @@ _WRAPPERS = frozenset({"env", "time", "timeout", "nice", "nohup", "exec", "stdbu
 _INTERPRETER = re.compile(r"(?:python|pypy|node|ruby|perl|php|bash|sh|zsh|Rscript)[\d.]*$")
 _LAUNCHERS = frozenset({"run", "exec", "compose"})
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{1,30}$")
+_INSTALLS = frozenset({"install", "add", "i", "sync", "ci", "develop"})
+_ACTIVATES = frozenset({"source", ".", "export", "conda", "nvm", "pyenv", "eval"})
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_QUERIES = frozenset({"diff", "log", "status", "show", "list", "--version", "--help"})
 _GROUPS = frozenset({"program", "subshell", "compound_statement"})
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect"})
 
@@ -44,14 +48,61 @@ class Command:
     decisive: bool = True
     writes: tuple[str, ...] = ()
     stdin: str = ""
+    # As it was written, up to the end of the program's name and after it.
+    head: str = ""
+    tail: str = ""
+
+    @property
+    def source(self) -> str:
+        return self.head + self.tail
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.program)
+        """A project's own bin/test is not the system's `test`, so it keeps its folder."""
+        folder, name = posixpath.split(self.program)
+        return name if folder in _SYSTEM_FOLDERS or _INTERPRETER.match(name) else self.program
 
     @property
     def interprets(self) -> bool:
         return _INTERPRETER.match(self.name) is not None
+
+    @property
+    def edits(self) -> bool:
+        is_in_place = self.name in ("sed", "perl") and any(
+            flag.startswith(("-i", "-pi")) for flag in self.options
+        )
+        return (
+            is_in_place
+            or self.name in ("patch", "apply_patch")
+            or (bool(self.writes) and self.name in VIEWERS)
+        )
+
+    @property
+    def only_looks(self) -> bool:
+        asks = not _QUERIES.isdisjoint(self.arguments[:1]) or (
+            self.name == "git" and self.entry[-1] == "grep"
+        )
+        return (self.name in VIEWERS or asks) and not self.edits
+
+    @property
+    def installs(self) -> bool:
+        return (
+            self.name not in VIEWERS and self.name != "git" and not _INSTALLS.isdisjoint(self.arguments[:4])
+        )
+
+    @property
+    def prepares(self) -> bool:
+        """It changes what the commands after it will find."""
+        return self.program in _ACTIVATES or self.installs
+
+    @property
+    def makes(self) -> tuple[str, ...]:
+        """The packages that it installs, or the files that it creates."""
+        if self.installs:
+            return tuple(word for word in self.operands if word not in _INSTALLS)
+        if self.name in ("cp", "mv", "ln"):
+            return self.operands[-1:]
+        return (*self.writes, *(self.operands if self.name in FILE_MAKERS else ()))
 
     @property
     def inline_code(self) -> str:
@@ -170,7 +221,9 @@ def _command(node: "Node", directory: str, decisive: bool) -> Command:
             break
         start += 1
     program, *arguments = words[start:] or [""]
-    return Command(program, tuple(arguments), tuple(settings), directory, decisive)
+    source, cut = node.text or b"", parts[start].end_byte - node.start_byte if parts else 0
+    head, tail = (part.decode(errors="replace") for part in (source[:cut], source[cut:]))
+    return Command(program, tuple(arguments), tuple(settings), directory, decisive, head=head, tail=tail)
 
 
 def _redirected(command: Command, node: "Node") -> Command:

@@ -56,7 +56,18 @@ class Statement:
     tables: tuple[tuple[str, str], ...]
     columns: tuple[Column, ...]
     functions: tuple[str, ...]
-    aliases: frozenset[str]
+
+    @property
+    def table_names(self) -> set[str]:
+        return {table.rpartition(".")[2] for _, table in self.tables}
+
+    @property
+    def column_names(self) -> set[str]:
+        return {column.name for column in self.columns}
+
+    @property
+    def is_balanced(self) -> bool:
+        return sum((token.text == "(") - (token.text == ")") for token in self.tokens) == 0
 
     @property
     def is_lookup(self) -> bool:
@@ -178,7 +189,6 @@ class _Walk:
             tuple((self.verb if place == 0 else "select", table) for place, table in enumerate(tables)),
             tuple(columns),
             tuple(dict.fromkeys(self.functions)),
-            frozenset(self.aliases),
         )
 
 

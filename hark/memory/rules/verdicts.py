@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from hark.domain.lessons import Claim, Evidence, Judgement, Lesson, LessonKind, LessonState
 from hark.domain.runs import Call, Failure
 from hark.memory.rules.adapting import adapt
+from hark.memory.rules.dead_ends import Reach
 from hark.memory.rules.keys import call_keys, keys_for
 from hark.memory.rules.reading import Reading
 from hark.memory.rules.safety import is_safe
@@ -25,7 +26,11 @@ def judge(evidence: Sequence[Evidence]) -> Judgement:
         return Judgement(LessonState.REFUTED, support[0][0])
     if streak[0][1].kind is LessonKind.RECOVERY:
         return _judge_recovery(support)
-    source = next((vote for vote, claim in streak if claim.detail.get("repaired")), streak[0][0])
+    # The claim to show: one that the error bore out, and if possible one that knows the repair.
+    source, _ = min(
+        streak,
+        key=lambda pair: (pair[1].detail.get("reach") == Reach.GUESS, not pair[1].detail.get("repaired")),
+    )
     return Judgement(LessonState.ACTIVE if _is_dead_end(evidence, streak) else LessonState.CANDIDATE, source)
 
 
@@ -34,12 +39,14 @@ def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
     successes = sum(vote.claim is None for vote in evidence)
     # Each time it was believed and then worked after all, it takes more to be believed again.
     relapses = sum(newer.claim is None and older.claim is not None for newer, older in pairwise(evidence))
-    if claims[0].sure:
+    named = [claim for claim in claims if claim.detail.get("reach") != Reach.GUESS]
+    if any(claim.sure for claim in named):
         return len(claims) >= relapses
-    if all(claim.detail.get("reach") == "guess" for claim in claims):
-        alike = [claim for claim in claims if claim.failure.fingerprint == claims[0].failure.fingerprint]
-        is_varied = len({claim.detail.get("call") for claim in alike}) > 1
-        return is_varied and len(alike) >= 2 + 2 * successes
+    if not successes and any(claim.sure for claim in claims):
+        return True
+    if not named:
+        is_varied = len({claim.detail.get("call") for claim in claims}) > 1
+        return is_varied and len(claims) >= 2 + 2 * successes
     return len(claims) >= 2 + min(successes, 1) + relapses
 
 
@@ -72,8 +79,6 @@ def choose_recovery(
     reading = Reading(call)
     keys = keys_for(reading, failure) if lessons else ()
     for lesson in sorted(lessons, key=lambda lesson: lesson.key not in keys[:1]) if keys else ():
-        if lesson.claim.detail.get("change") == "value" and Reading(lesson.claim.call).exact != reading.exact:
-            continue
         calls = adapt(lesson.claim, reading, failure) if lesson.claim.calls else ()
         if calls and all(map(is_safe, calls)):
             return lesson, calls

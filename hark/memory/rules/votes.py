@@ -1,17 +1,26 @@
 """What a finished run has to say: one vote on each key that it touched."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from hark.domain.lessons import Claim, LessonKind, Vote
-from hark.domain.runs import Failure, FailureKind, Step
-from hark.memory.rules.arguments import words
-from hark.memory.rules.blame import CLEAR_KINDS, culprit, failing_command, is_noise, runs_own_code
+from hark.domain.runs import Call, Failure, FailureKind, Step
+from hark.memory.rules.blame import (
+    bare_name,
+    culprit,
+    failing_command,
+    is_noise,
+    lacks_module,
+    runs_own_code,
+)
+from hark.memory.rules.dead_ends import Charge, Reach, first_charges, further_charges
 from hark.memory.rules.describing import describe_call
-from hark.memory.rules.failures import is_refusal, read_failure
-from hark.memory.rules.fixes import Change, Fix, Seen, Sequel, follow
-from hark.memory.rules.keys import keys_for
+from hark.memory.rules.failures import read_failure
+from hark.memory.rules.fixes import Fix, Seen, Sequel, follow
+from hark.memory.rules.keys import keys_for, renaming_key
+from hark.memory.rules.links import Change, renames
 from hark.memory.rules.reading import Facet, Feature, Reading, provision_key, tool_key
 
 # How far after a failure its fix is looked for.
@@ -71,28 +80,28 @@ class _Ballot:
             return
         command = failing_command(reading, failure)
         is_own_code = runs_own_code(command, self.made) or runs_own_code(command, reading.provides)
-        if is_own_code and "module" not in words(failure.fingerprint):
+        if is_own_code and not lacks_module(failure):
             return
         keys = keys_for(reading, failure)
         if keys and keys[0] not in self.followed and len(self.followed) < _MOST_FOLLOWED:
-            self.followed[keys[0]] = follow(seen, failure, later)
+            sequel = follow(seen, failure, later)
+            # Writing a module that its own script needs is the task's work, and no lesson.
+            is_task = is_own_code and sequel.fix is not None and not _installs(sequel.fix)
+            self.followed[keys[0]] = Sequel() if is_task else sequel
             self._vote_on_recovery(seen, failure, keys, self.followed[keys[0]])
         fix = self.followed.get(keys[0], Sequel()).fix if keys else None
-        for feature, reach in self._dead_ends(seen, failure, fix, is_own_code):
-            self._claim_dead_end(seen, failure, feature, reach, fix, keys)
 
-    def _dead_ends(
-        self, seen: Seen, failure: Failure, fix: Fix | None, is_own_code: bool
-    ) -> list[tuple[Feature, str]]:
-        """The features to hold responsible, each with how far the claim reaches beyond this call."""
-        reading = seen.reading
-        blamed = None if is_refusal(failure) else culprit(reading, failure)
-        if blamed and not self._worked_anyway(blamed, seen, fix):
-            return [(blamed, "subject")]
-        found = [] if is_own_code else [(reading.exact, "call")]
-        if not blamed and not is_refusal(failure):
-            found += [(feature, "guess") for feature in _guesses(reading, failure, self.made)]
-        return [(feature, reach) for feature, reach in found if not self._worked_anyway(feature, seen, fix)]
+        first = (
+            charge
+            for charge in first_charges(seen, failure)
+            if not self._worked_anyway(charge.feature, seen, fix)
+        )
+        further = further_charges(reading, failure, fix, self.made)
+        for charge in (
+            *islice(first, 0 if is_own_code else 1),
+            *(charge for charge in further if not self._worked_anyway(charge.feature, seen, fix)),
+        ):
+            self._claim_dead_end(seen, failure, charge, fix, keys)
 
     def _worked_anyway(self, feature: Feature, seen: Seen, fix: Fix | None) -> bool:
         if feature.key in self.worked_keys:
@@ -104,32 +113,28 @@ class _Ballot:
         return self.last_success.get(feature.key, 0) > seen.step.number and not is_repaired
 
     def _claim_dead_end(
-        self,
-        seen: Seen,
-        failure: Failure,
-        feature: Feature,
-        reach: str,
-        fix: Fix | None,
-        keys: tuple[str, ...],
+        self, seen: Seen, failure: Failure, charge: Charge, fix: Fix | None, keys: tuple[str, ...]
     ) -> None:
-        repairs = fix.repairs if fix else ()
+        feature, is_guess = charge.feature, charge.reach is Reach.GUESS
+        repairs = fix.repairs if fix and fix.link.change is Change.RETRY else ()
         if repairs:
             self.repaired.add(feature.key)
         earlier = self.votes.get(feature.key)
-        if earlier and earlier.claim:
+        if earlier and earlier.claim and (is_guess or earlier.claim.detail["reach"] != Reach.GUESS):
             return
         call = seen.step.call
         claim = Claim(
             LessonKind.DEAD_END,
             call,
             failure,
-            pattern=f"{call.tool} calls that {feature.words}"[:200] if feature.words else describe_call(call),
-            sure=_is_sure(seen, failure, feature, reach),
+            pattern=_pattern(call, feature),
+            sure=charge.sure,
             silenced_by=_silencers(seen.reading, failure, repairs),
             recovery_keys=keys,
-            calls_lost=self.cost[failure.fingerprint],
+            # The cost goes to the lesson that explains the failure best, so that briefs lead with it.
+            calls_lost=0 if is_guess else self.cost[failure.fingerprint],
             detail={
-                "reach": reach,
+                "reach": charge.reach.value,
                 "facet": feature.facet.value,
                 "call": seen.reading.exact.key,
                 "repaired": bool(repairs),
@@ -149,7 +154,7 @@ class _Ballot:
             failure,
             pattern=describe_call(call),
             sure=fix.link.change is not Change.DETOUR,
-            calls=tuple(taken.step.call for taken in (*fix.repairs, fix.worked)),
+            calls=fix.calls,
             calls_lost=self.cost[failure.fingerprint],
             detail={
                 "change": fix.link.change.value,
@@ -158,41 +163,42 @@ class _Ballot:
                 "failed_ways": sorted(set(sequel.failed_ways) - {fix.link.way}),
             },
         )
-        own, general = keys
+        own, general = keys[:2]
         key = own if fix.link.change is Change.VALUE else general
         if key == general and sequel.failed_ways:
             self.votes.setdefault(own, Vote(own, seen.step.number))
         if key not in self.votes or self.votes[key].claim is None:
             self.votes[key] = Vote(key, seen.step.number, claim)
+        for wrong, right in _other_renames(seen.reading, failure, fix):
+            detail = {"change": Change.RENAME.value, "way": right, "names": [wrong, right]}
+            key = renaming_key(seen.reading, wrong)
+            self.votes.setdefault(
+                key, Vote(key, seen.step.number, replace(claim, calls_lost=0, detail=detail))
+            )
 
 
-def _guesses(reading: Reading, failure: Failure, made: Set[str]) -> list[Feature]:
-    """Where the error names no part of the call, the parts that later runs may show to be at fault."""
-    if reading.script_name:
-        command = failing_command(reading, failure)
-        is_lacking = failure.kind is FailureKind.MISSING and "module" in words(failure.fingerprint)
-        facets = (Facet.ENTRY, Facet.PROGRAM) if is_lacking else (Facet.ENTRY,)
-        return [
-            feature
-            for feature in reading.features
-            if command
-            and feature.facet in facets
-            and feature.names[0] in command.entry
-            and provision_key(feature.names[0]) not in made
-        ]
-    if failure.kind is FailureKind.INVALID:
-        return [feature for feature in reading.features if feature.facet is Facet.SHAPE and failure.subject]
-    if failure.kind is FailureKind.UNKNOWN:
-        return [feature for feature in reading.features if feature.facet is Facet.VALUE][:8]
-    return []
+def _other_renames(reading: Reading, failure: Failure, fix: Fix) -> list[tuple[str, str]]:
+    old, new = reading.statement, fix.worked.reading.statement
+    if (
+        not old
+        or not new
+        or failure.kind is not FailureKind.MISSING
+        or not fix.link.change in (Change.RENAME, Change.METHOD)
+    ):
+        return []
+    pairs = renames(old, new, bare_name(culprit(reading, failure)))
+    return [pair for pair in pairs if pair[0] in old.column_names | old.table_names][:8]
 
 
-def _is_sure(seen: Seen, failure: Failure, feature: Feature, reach: str) -> bool:
-    if is_refusal(failure) and not (seen.step.result.error_code or seen.step.result.kind):
-        # A person's no was about that moment, until they say it again.
-        return "denied" in failure.fingerprint.lower()
-    # A function may only be missing for these types of argument.
-    return failure.kind in CLEAR_KINDS and reach != "guess" and feature.facet is not Facet.FUNCTION
+def _pattern(call: Call, feature: Feature) -> str:
+    if feature.facet is Facet.CALL:
+        return f"the call {describe_call(call)}"
+    return f"{'' if feature.facet is Facet.ID else call.tool} calls that {feature.words}".strip()[:200]
+
+
+def _installs(fix: Fix) -> bool:
+    commands = [command for repair in fix.repairs for command in repair.reading.commands]
+    return fix.link.change is not Change.RETRY or any(command.installs for command in commands)
 
 
 def _silencers(reading: Reading, failure: Failure, repairs: tuple[Seen, ...]) -> tuple[str, ...]:
