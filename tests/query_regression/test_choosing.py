@@ -70,7 +70,7 @@ def test_a_table_with_no_statement_is_not_answered_with_another(rivals):
 
 
 @pytest.mark.slow
-def test_a_statement_beyond_the_first_list_is_found_by_task_or_lead(target):
+def test_a_statement_beyond_the_first_list_is_found_by_table_lead_or_id(target):
     target.table(rows=3000)
     target.table("{big}")
     noise = [
@@ -81,6 +81,8 @@ def test_a_statement_beyond_the_first_list_is_found_by_task_or_lead(target):
     for run in (first, target.investigate(VAGUE, [first.as_lead()])):
         assert run.calls[2].arguments == {"table": target("{s}.{t}")}
         assert run.found == [target.finding(MISSING, column="{a}")]
+    chosen = first.diagnosis.findings[0].subject["statement_id"]
+    assert target.investigate(f"Why is {chosen} slow?").found == first.found
 
 
 @pytest.mark.slow

@@ -210,7 +210,7 @@ def test_a_malformed_target_is_refused_without_its_password(url):
 @pytest.mark.slow
 def test_evidence_stays_json_on_a_very_wide_schema(target):
     columns = ", ".join(f"{'c' * 50}{n} int" for n in range(1200))
-    target.sql(f"CREATE TABLE {{t}} ({columns})", *(f"CREATE TABLE {'t' * 55}{n} ()" for n in range(700)))
+    target.sql(f"CREATE TABLE {{t}} ({columns})", *(f"CREATE TABLE {'t' * 55}{n} ()" for n in range(900)))
     target.workload(" UNION ALL ".join(f"SELECT 1 FROM {{t}} WHERE {'c' * 50}{n} = 1" for n in range(400)))
     run = target.investigate()
     assert [json.loads(each.output)["truncated"] for each in run.observations[1:]] == [True] * 3

@@ -8,10 +8,11 @@ from hark import Finding
 
 from .catalogue import Name
 from .evidence import Listing, Statement
-from .listing import weight
-from .tokens import names
+from .listing import other_tables, weight
+from .tokens import names, spell
 
 _LONGEST_NAME = 8
+_STATEMENT_ID = re.compile(r"(?<![\w-])(?:-?[0-9]{15,19}|[0-9a-f]{16})\b")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Everyday phrases that hold a common table's name.
 _IDIOMS = re.compile(
@@ -73,7 +74,7 @@ def mentions(task: str, listings: Iterable[Listing]) -> Mentions:
     columns: set[str] = set()
     ids: set[str] = set()
     for listing in listings:
-        spellings |= {name[-1] for other in listing["other_tables"] for name in names(other["table"])}
+        spellings |= {name[-1] for name in other_tables(listing)}
         for statement in listing["statements"]:
             spellings |= {name[-1] for name in names(statement["tables"])}
             columns |= {key(name[-1]) for name in names(statement["filter_columns"])}
@@ -104,19 +105,28 @@ def mentions(task: str, listings: Iterable[Listing]) -> Mentions:
     return Mentions(named_ids, named_tables, named_columns, frozenset(phrases), is_exact)
 
 
-def tables_to_list(listing: Listing, named: Mentions, earlier: Sequence[Finding]) -> list[str]:
+def further_lists(task: str, listing: Listing, earlier: Sequence[Finding]) -> list[dict[str, str]]:
+    """The arguments that would list what the task or a lead points to, when the first list lacks it."""
+    named = mentions(task, [listing])
+    ids = [each for each in dict.fromkeys(_STATEMENT_ID.findall(task)) if each not in named.statement_ids]
+    tables = _tables_to_list(listing, named, earlier)
+    return [*({"statement_id": each} for each in ids[:1]), *({"table": table} for table in tables[:2])]
+
+
+def _tables_to_list(listing: Listing, named: Mentions, earlier: Sequence[Finding]) -> list[str]:
     """The tables that matter and have statements beyond the first list: the task's, or else the leads'."""
-    partly_shown = [other["table"] for other in listing["other_tables"] if other["statements_not_shown"]]
+    partly_shown = [name for name, has_more in other_tables(listing).items() if has_more]
     if named.tables:
-        wanted = [table for table in partly_shown if key(names(table)[0][-1]) in named.tables]
-        return sorted(wanted, key=lambda table: not named.names_schema(names(table)[0]))
-    shown = {statement["statement_id"] for statement in listing["statements"]}
-    missed = [
-        finding.subject.get("table")
-        for finding in earlier
-        if finding.subject.get("statement_id") not in shown
-    ]
-    return [table for table in dict.fromkeys(missed) if table in partly_shown and table]
+        wanted = [name for name in partly_shown if key(name[-1]) in named.tables]
+        return [spell(*name) for name in sorted(wanted, key=lambda name: not named.names_schema(name))]
+    shown = [statement["statement_id"] for statement in listing["statements"]]
+    missed = (each for each in earlier if each.subject.get("statement_id") not in shown)
+    tables = dict.fromkeys(name for finding in missed for name in _tables_of(finding))
+    return [spell(*name) for name in tables if name in partly_shown]
+
+
+def _tables_of(finding: Finding) -> list[Name]:
+    return names(str(finding.subject.get("table") or ""))
 
 
 def rank(statements: Iterable[Statement], named: Mentions, earlier: Sequence[Finding]) -> list[Statement]:
@@ -142,7 +152,7 @@ def lead_strength(statement: Statement, earlier: Sequence[Finding]) -> tuple[int
     strengths = [(0, 0)]
     for position, finding in enumerate(earlier):
         subject = finding.subject
-        on_table = bool(set(names(str(subject.get("table") or ""))) & set(names(statement["tables"])))
+        on_table = bool(set(_tables_of(finding)) & set(names(statement["tables"])))
         if subject.get("statement_id") == statement["statement_id"]:
             strengths.append((3, -position))
         elif on_table:

@@ -16,7 +16,7 @@ from .catalogue import Catalogue, Relation, columns_of
 from .cockroachdb_plans import Known, read_plan
 from .evidence import Index, fit
 from .listing import Recorded, build_listing, find_recorded
-from .parameters import SchemaName, StatementId, TableFilter, TableName
+from .parameters import SchemaName, StatementFilter, StatementId, TableFilter, TableName
 from .session import APPLICATION, Session, identity, parse, read_only, set_search_path
 from .tokens import Token, Tokens, find, flatten, read, show, spell
 
@@ -61,10 +61,10 @@ def connect(target: str) -> Adapter:
             "settings": [{"setting": name, "value": value} for row in rows for name, value in row.items()]
         }
 
-    def list_statements(table: TableFilter = "") -> dict[str, Any]:
+    def list_statements(table: TableFilter = "", statement_id: StatementFilter = "") -> dict[str, Any]:
         """List the last day's slowest statements with their ids, tables and timings, and the other tables."""
         with read_only(target) as session:
-            return build_listing(session, _recorded(session), _catalogue(session), table)
+            return build_listing(session, _recorded(session, statement_id), _catalogue(session), table)
 
     def explain_statement(statement_id: StatementId, schema: SchemaName = "") -> dict[str, Any]:
         """Plan a recorded statement without running it: its scans, their conditions and the plan's tree."""
@@ -80,7 +80,7 @@ def connect(target: str) -> Adapter:
     return Adapter(tools, identity=identity(target))
 
 
-def _recorded(session: Session, statement_id: str = "") -> list[Recorded]:
+def _recorded(session: Session, statement_id: str) -> list[Recorded]:
     rows = session.execute(_STATEMENTS, {"application": APPLICATION, "id": statement_id})
     return [Recorded(row["id"], row["text"], {name: row[name] or 0 for name in _FIGURES}) for row in rows]
 

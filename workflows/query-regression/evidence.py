@@ -25,16 +25,19 @@ class Statement(TypedDict):
     text: str
 
 
-class OtherTable(TypedDict):
-    table: str
-    statements_not_shown: int
+class OtherTables(TypedDict):
+    """Many names to a row, so that a database of a few thousand tables still fits."""
+
+    schema: str
+    have_statements_not_shown: bool
+    tables: str
 
 
 class Listing(TypedDict):
     statements: list[Statement]
     # Run by other roles, and so hidden from this one.
     hidden_statements: int
-    other_tables: list[OtherTable]
+    other_tables: list[OtherTables]
     truncated: NotRequired[bool]
 
 

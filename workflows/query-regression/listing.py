@@ -1,21 +1,20 @@
 """Turns an engine's statement statistics into the list that `list_statements` returns."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, cast
 
 from . import statements
-from .catalogue import Catalogue, Relation, columns_of
-from .evidence import Listing, Statement, fit
+from .catalogue import Catalogue, Name, Relation, columns_of
+from .evidence import Listing, OtherTables, Statement, fit
 from .session import Session, mendable
-from .tokens import Tokens, mask, spell
+from .tokens import Tokens, mask, names, spell
 
 _SHOWN = 20
 _SHOWN_FOR_A_TABLE = 50
-_OTHER_TABLES = 600
+_NAMES_TO_A_ROW = 50
 
 
 @dataclass(frozen=True)
@@ -64,16 +63,30 @@ def build_listing(
         statements=[_row(each, columns) for each in shown], hidden_statements=hidden, other_tables=[]
     )
     if not wanted:
-        left = Counter(relation.id for each in known[_SHOWN:] for relation in each.tables)
-        seen = {relation.id for each in shown for relation in each.tables}
-        others = [
-            each for each in catalogue.relations if left[each.id] or not (each.id in seen or each.parent)
-        ]
-        listing["other_tables"] = [
-            {"table": relation.spelled, "statements_not_shown": left[relation.id]}
-            for relation in sorted(others, key=lambda relation: not left[relation.id])[:_OTHER_TABLES]
-        ]
+        listing["other_tables"] = list(_others(catalogue, shown, known[_SHOWN:]))
     return fit(listing, "other_tables", "statements")
+
+
+def other_tables(listing: Listing) -> dict[Name, bool]:
+    """Each further table, and whether it has statements that the list does not show."""
+    return {
+        (row["schema"], *name): row["have_statements_not_shown"]
+        for row in listing["other_tables"]
+        for name in names(row["tables"])
+    }
+
+
+def _others(catalogue: Catalogue, shown: Sequence[_Read], left: Sequence[_Read]) -> Iterator[OtherTables]:
+    busy = {relation.id for each in left for relation in each.tables}
+    seen = {relation.id for each in shown for relation in each.tables}
+    groups: dict[tuple[bool, str], list[str]] = {}
+    for relation in sorted(catalogue.relations, key=lambda relation: relation.id not in busy):
+        if relation.id in busy or not (relation.id in seen or relation.parent):
+            groups.setdefault((relation.id in busy, relation.schema), []).append(spell(relation.name))
+    for (has_more, schema), tables in groups.items():
+        for start in range(0, len(tables), _NAMES_TO_A_ROW):
+            row = ", ".join(tables[start : start + _NAMES_TO_A_ROW])
+            yield OtherTables(schema=schema, have_statements_not_shown=has_more, tables=row)
 
 
 def _read(recorded: Recorded, catalogue: Catalogue) -> _Read:

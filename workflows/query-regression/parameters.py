@@ -11,6 +11,9 @@ TableName = Annotated[
     str,
     Field(description="A table, as the other tools write it: public.orders.", min_length=1, max_length=300),
 ]
+StatementFilter = Annotated[
+    str, Field(description="List only the statement with this id.", pattern=r"^-?[0-9a-f]{0,20}$")
+]
 TableFilter = Annotated[str, Field(description="List only this table's statements.", max_length=300)]
 SchemaName = Annotated[
     str,

@@ -13,7 +13,7 @@ from . import statements
 from .catalogue import Catalogue, Relation, columns_of
 from .evidence import fit
 from .listing import Recorded, build_listing, find_recorded
-from .parameters import SchemaName, StatementId, TableFilter, TableName
+from .parameters import SchemaName, StatementFilter, StatementId, TableFilter, TableName
 from .postgres_explain import generic_plan
 from .postgres_plans import Measured, read_plan, scanned_relations
 from .session import Session, identity, mendable, read_only
@@ -47,10 +47,10 @@ def _tools(target: str) -> list[Callable[..., Any]]:
             settings = [{"setting": name, "value": value} for name, value in preloaded.items()]
             return {"settings": [*settings, *session.execute(queries.SETTINGS)]}
 
-    def list_statements(table: TableFilter = "") -> dict[str, Any]:
+    def list_statements(table: TableFilter = "", statement_id: StatementFilter = "") -> dict[str, Any]:
         """List the slowest recorded statements with their ids, tables and timings, and the other tables."""
         with read_only(target) as session:
-            recorded, hidden = _recorded(session, None, _LISTED_CHARACTERS)
+            recorded, hidden = _recorded(session, statement_id, _LISTED_CHARACTERS)
             return build_listing(session, recorded, _catalogue(session), table, hidden)
 
     def explain_statement(statement_id: StatementId, schema: SchemaName = "") -> dict[str, Any]:
@@ -66,7 +66,7 @@ def _tools(target: str) -> list[Callable[..., Any]]:
     return [check_settings, list_statements, explain_statement, describe_table]
 
 
-def _recorded(session: Session, statement_id: str | None, longest: int) -> tuple[list[Recorded], int]:
+def _recorded(session: Session, statement_id: str, longest: int) -> tuple[list[Recorded], int]:
     """The statements that this role may read, and how many it may not."""
     query = sql.SQL(queries.STATEMENTS).format(
         schema=sql.Identifier(_extension_schema(session).replace("%", "%%"))

@@ -33,7 +33,7 @@ FROM {schema}.pg_stat_statements s
 WHERE s.dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
   AND s.calls > 0
   AND (s.toplevel OR s.shared_blks_hit + s.shared_blks_read > 0)
-  AND (%(id)s::text IS NULL OR s.queryid::text = %(id)s)
+  AND (%(id)s::text = '' OR s.queryid::text = %(id)s)
 GROUP BY s.queryid
 ORDER BY total_ms DESC
 LIMIT 5000

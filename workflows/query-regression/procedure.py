@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from hark import Diagnosis, Finding, Investigation, Observation
 
 from .analysis import INCONCLUSIVE, NOTHING_WRONG, PROBLEMS, Verdict, is_small, judge
-from .choosing import Mentions, is_rival, key, lead_strength, mentions, rank, tables_to_list
+from .catalogue import Name
+from .choosing import Mentions, further_lists, is_rival, key, lead_strength, mentions, rank
 from .evidence import Listing, Plan, Statement
+from .listing import other_tables
 from .reporting import Examination, conclude, failure, nothing_to_examine
-from .tokens import names
+from .tokens import names, spell
 
-_EXTRA_LISTS = 2
 _STATEMENTS = 3
 _TABLES = 3
 
@@ -23,15 +24,15 @@ def investigate(run: Investigation) -> Diagnosis:
         return Diagnosis(f"The statement statistics could not be read: {failure(first)}", failed=True)
     earlier = _earlier_findings(run)
     lists = [first]
-    for table in tables_to_list(first.data, mentions(run.task, [first.data]), earlier)[:_EXTRA_LISTS]:
-        if run.calls_left > 2 and (more := run.call("list_statements", table=table)).ok:
+    for arguments in further_lists(run.task, first.data, earlier):
+        if run.calls_left > 2 and (more := run.call("list_statements", **arguments)).ok:
             lists.append(more)
     listings: list[Listing] = [each.data for each in lists]
     named = mentions(run.task, listings)
     listed = {row["statement_id"]: (row, each) for each in reversed(lists) for row in each.data["statements"]}
     ranked = rank((row for row, _ in listed.values()), named, earlier)
     if not ranked or not _fits(ranked[0], named):
-        return nothing_to_examine(first, _named_tables(listings[0], named))
+        return nothing_to_examine(first, [spell(*name) for name in _named_tables(listings[0], named)])
 
     rivals = [other for other in ranked[1:] if is_rival(other, ranked[0], named)]
     examined: list[Examination] = []
@@ -58,12 +59,8 @@ def _earlier_findings(run: Investigation) -> list[Finding]:
     ]
 
 
-def _named_tables(listing: Listing, named: Mentions) -> list[str]:
-    return [
-        other["table"]
-        for other in listing["other_tables"]
-        if key(names(other["table"])[0][-1]) in named.tables
-    ]
+def _named_tables(listing: Listing, named: Mentions) -> list[Name]:
+    return [name for name in other_tables(listing) if key(name[-1]) in named.tables]
 
 
 def _fits(statement: Statement, named: Mentions) -> bool:
@@ -77,7 +74,7 @@ def _other_schema(statement: Statement, named: Mentions, listing: Listing) -> st
     own = names(statement["tables"])
     if any(map(named.names_schema, own)):
         return None
-    others = (names(table)[0] for table in _named_tables(listing, named))
+    others = _named_tables(listing, named)
     fitting = (
         name for name in others if named.names_schema(name) and any(name[-1] == each[-1] for each in own)
     )
@@ -89,7 +86,7 @@ def _examine(
 ) -> Examination:
     arguments = {"statement_id": statement["statement_id"], **({"schema": schema} if schema else {})}
     explained = run.call("explain_statement", **arguments)
-    table = statement["tables"].partition(", ")[0]
+    table = spell(*names(statement["tables"])[0])
     if not explained.ok:
         verdict = Verdict(INCONCLUSIVE, table, None, f"it could not be planned: {failure(explained)}")
         return Examination(statement, listed.step, explained.step, [(verdict, None)])

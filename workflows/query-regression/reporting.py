@@ -94,6 +94,8 @@ def conclude(
     ]
     if not guided:
         remarks.append("The task names no known table or column, so the costliest statements came first.")
+        if listing.get("truncated"):
+            remarks.append("There are more tables than could be listed, so the task's may have been missed.")
     if not found:
         remarks += [*_costliest_left(examined, listing), _hidden(hidden)]
     return Diagnosis("\n\n".join([*paragraphs, " ".join(remarks)]).strip(), findings)
