@@ -1,0 +1,47 @@
+-- name: claim_run
+-- Of two workers with the same job, one gets a row. Raising the epoch fences out every earlier holder.
+UPDATE hark.runs SET epoch = epoch + 1, leased_until = now() + %(hold)s::interval, active_at = now()
+WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s AND kind = 'hosted' AND status = 'running'
+  AND (%(seize)s::boolean OR leased_until IS NULL OR leased_until < now())
+RETURNING epoch;
+
+-- name: extend_lease
+UPDATE hark.runs SET leased_until = now() + %(hold)s::interval, active_at = now()
+WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s AND epoch = %(epoch)s AND status = 'running';
+
+-- name: release_lease
+UPDATE hark.runs SET leased_until = NULL
+WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s AND epoch = %(epoch)s;
+
+-- name: append_journal
+-- The update locks the run's row, so a takeover comes wholly before this write or wholly after.
+WITH run AS (
+    UPDATE hark.runs SET active_at = now()
+    WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s AND epoch = %(epoch)s AND status = 'running'
+    RETURNING workspace_id, id
+), written AS (
+    INSERT INTO hark.journal (workspace_id, run_id, key, kind, entry)
+    SELECT workspace_id, id, %(key)s::text, %(kind)s::text, %(entry)s::text FROM run
+    ON CONFLICT DO NOTHING
+    RETURNING 1
+)
+SELECT id FROM run;
+
+-- name: run_journal
+SELECT key, kind, entry, at FROM hark.journal WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: orphaned_runs
+-- A job that was lost before any worker claimed it has no lease at all.
+SELECT workspace_id, id FROM hark.runs
+WHERE status = 'running' AND kind = 'hosted'
+  AND coalesce(leased_until, active_at + %(unclaimed)s::interval) < now()
+ORDER BY started_at
+LIMIT %(limit)s;
+
+-- name: past_cost_of_lessons
+-- What the call cost when it last failed.
+SELECT l.id, s.dollars, s.duration_ms
+FROM hark.lessons l
+JOIN hark.evidence e ON e.workspace_id = l.workspace_id AND e.run_id = l.source_run_id AND e.key = l.key
+JOIN hark.steps s ON s.workspace_id = e.workspace_id AND s.run_id = e.run_id AND s.number = e.step
+WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]);

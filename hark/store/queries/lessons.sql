@@ -1,0 +1,139 @@
+-- fragment: lesson_columns
+l.id, l.key, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
+l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until
+
+-- fragment: run_and_lessons
+-- Always one row at least, so that a revoked key, an absent run and no lesson can be told apart.
+SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
+       {lesson_columns}
+FROM (SELECT 1) AS always
+LEFT JOIN hark.runs r ON r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s
+LEFT JOIN hark.lessons l
+    ON l.key = ANY(%(keys)s::text[]) AND l.scope_id = r.scope_id AND l.workspace_id = r.workspace_id
+    AND l.state = 'active'
+
+-- name: dead_ends_for_call
+{run_and_lessons}
+    AND NOT EXISTS (
+        SELECT 1 FROM hark.step_contents c
+        WHERE c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
+    );
+
+-- name: recoveries_for_failure
+{run_and_lessons};
+
+-- name: lock_free_probes
+-- Of the runs that find a lesson due, the first to get here is let through.
+SELECT id FROM hark.lessons
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state = 'active'
+  AND (probe_run_id IS NULL OR probe_run_id = %(run_id)s OR probe_until < now())
+ORDER BY key
+FOR UPDATE;
+
+-- name: claim_probes
+UPDATE hark.lessons SET probe_run_id = %(run_id)s, probe_until = now() + %(hold)s::interval
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
+
+-- name: probed_keys
+SELECT l.key FROM hark.uses u JOIN hark.lessons l ON l.workspace_id = u.workspace_id AND l.id = u.memory_id
+WHERE u.workspace_id = %(workspace_id)s AND u.run_id = %(run_id)s AND u.effect = 'probed';
+
+-- name: delete_votes
+DELETE FROM hark.evidence WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s RETURNING key;
+
+-- name: withdraw_votes
+UPDATE hark.evidence SET withdrawn = true WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
+RETURNING key;
+
+-- name: insert_votes
+INSERT INTO hark.evidence (workspace_id, run_id, scope_id, key, step, supports, claim, calls_lost, at)
+SELECT %(workspace_id)s, %(run_id)s, %(scope_id)s, v.value ->> 'key', (v.value ->> 'step')::bigint,
+       v.value -> 'claim' IS NOT NULL, v.value -> 'claim', coalesce((v.value -> 'claim' ->> 'calls_lost')::bigint, 0),
+       (v.value ->> 'at')::timestamptz
+FROM jsonb_array_elements(%(votes)s::jsonb) AS v (value);
+
+-- name: last_invalidations
+SELECT key, max(invalidated_at) AS at FROM hark.lessons
+WHERE key = ANY(%(keys)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
+  AND state = 'invalidated'
+GROUP BY key;
+
+-- name: open_candidates
+-- A row to lock for each key with a claim, so that two runs finishing at once see each other's votes.
+INSERT INTO hark.lessons (workspace_id, id, scope_id, key, kind, state, claim, source_run_id, fingerprint_digest,
+                          silenced_by, counts_after, last_seen_at, revisions, skill_digests)
+SELECT %(workspace_id)s, (c.value ->> 'id')::uuid, %(scope_id)s, c.value ->> 'key', c.value -> 'claim' ->> 'kind',
+       'candidate', c.value -> 'claim', %(run_id)s, c.value ->> 'fingerprint_digest', ARRAY[]::text[],
+       (c.value ->> 'counts_after')::timestamptz, now(), ARRAY[]::text[], ARRAY[]::text[]
+FROM jsonb_array_elements(%(candidates)s::jsonb) AS c (value)
+ORDER BY c.value ->> 'key'
+ON CONFLICT DO NOTHING;
+
+-- name: lock_lessons
+-- In key order, so that finishing runs queue instead of deadlocking. A vote against changes only a
+-- lesson that is active, so the many others are left unlocked.
+SELECT {lesson_columns}, l.state FROM hark.lessons l
+WHERE l.key = ANY(%(keys)s::text[]) AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
+  AND l.state <> 'invalidated' AND (l.state = 'active' OR l.key = ANY(%(changed_keys)s::text[]))
+ORDER BY l.key
+FOR UPDATE;
+
+-- fragment: live_evidence
+FROM hark.evidence e
+WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace_id
+  AND e.at > l.counts_after AND NOT e.withdrawn
+
+-- name: recent_evidence
+SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim
+FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
+    SELECT e.run_id, e.step, e.at, e.claim {live_evidence} AND e.supports = side.supports
+    ORDER BY e.at DESC
+    LIMIT 50
+) AS e
+WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[])
+ORDER BY e.at DESC, e.run_id;
+
+-- name: settle_lessons
+UPDATE hark.lessons AS l
+SET state = s.value ->> 'state',
+    claim = s.value -> 'claim',
+    source_run_id = (s.value ->> 'source_run_id')::uuid,
+    fingerprint_digest = s.value ->> 'fingerprint_digest',
+    silenced_by = ARRAY(SELECT jsonb_array_elements_text(s.value -> 'silenced_by')),
+    last_seen_at = (s.value ->> 'last_seen_at')::timestamptz,
+    revisions = ARRAY(SELECT jsonb_array_elements_text(s.value -> 'revisions')),
+    skill_digests = ARRAY(SELECT jsonb_array_elements_text(s.value -> 'skill_digests')),
+    failed_probes = (s.value ->> 'failed_probes')::bigint,
+    next_probe_at = (s.value ->> 'next_probe_at')::timestamptz,
+    probe_run_id = (s.value ->> 'probe_run_id')::uuid,
+    probe_until = (s.value ->> 'probe_until')::timestamptz,
+    supporting_runs = (SELECT count(*) {live_evidence} AND e.supports),
+    calls_lost = (SELECT coalesce(sum(e.calls_lost), 0)::bigint {live_evidence} AND e.supports)
+FROM jsonb_array_elements(%(settled)s::jsonb) AS s (value)
+WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]) AND l.id = (s.value ->> 'id')::uuid;
+
+-- name: lesson_with_siblings
+-- One failure is claimed under several keys: the exact call, the table that it named, and so on.
+-- To the person who invalidates one of them, they are the same lesson.
+SELECT other.id, other.state
+FROM hark.lessons l
+JOIN hark.lessons other
+    ON other.fingerprint_digest = l.fingerprint_digest AND other.scope_id = l.scope_id
+    AND other.workspace_id = l.workspace_id AND other.kind = l.kind
+WHERE l.workspace_id = %(workspace_id)s AND l.id = %(id)s
+  AND (other.id = l.id OR (l.state <> 'invalidated' AND EXISTS (
+      SELECT 1 {live_evidence} AND e.supports AND EXISTS (
+          SELECT 1 FROM hark.evidence shared
+          WHERE shared.workspace_id = e.workspace_id AND shared.run_id = e.run_id AND shared.key = other.key
+            AND shared.step = e.step AND shared.supports
+      )
+  )))
+ORDER BY other.key
+FOR UPDATE OF other;
+
+-- name: invalidate_lessons
+UPDATE hark.lessons
+SET state = 'invalidated', invalidated_at = clock_timestamp(), invalidation_reason = %(reason)s,
+    next_probe_at = NULL, probe_run_id = NULL, probe_until = NULL
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state <> 'invalidated'
+RETURNING id;

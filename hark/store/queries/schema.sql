@@ -1,0 +1,66 @@
+-- name: create_schema
+CREATE SCHEMA IF NOT EXISTS hark;
+
+-- name: create_migrations_table
+CREATE TABLE IF NOT EXISTS hark.migrations (
+    version BIGINT PRIMARY KEY,
+    applied_at TIMESTAMPTZ NOT NULL DEFAULT now()
+);
+
+-- name: record_migration
+INSERT INTO hark.migrations (version) VALUES (%(version)s) ON CONFLICT DO NOTHING;
+
+-- name: lock_migrations (postgres)
+-- The number is "hark" in ASCII.
+SELECT pg_advisory_xact_lock(1751216747);
+
+-- name: vector_is_available (postgres)
+SELECT 1 FROM pg_available_extensions WHERE name = 'vector';
+
+-- name: create_migration_lease_table (cockroach)
+CREATE TABLE IF NOT EXISTS hark.migration_lease (
+    id BIGINT PRIMARY KEY,
+    holder UUID NOT NULL,
+    held_until TIMESTAMPTZ NOT NULL
+);
+
+-- name: take_migration_lease (cockroach)
+INSERT INTO hark.migration_lease AS lease (id, holder, held_until)
+VALUES (1, %(holder)s, now() + INTERVAL '5 minutes')
+ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until
+WHERE lease.held_until < now() OR lease.holder = excluded.holder;
+
+-- name: release_migration_lease (cockroach)
+DELETE FROM hark.migration_lease WHERE holder = %(holder)s;
+
+-- name: find_role
+SELECT 1 FROM pg_catalog.pg_roles WHERE rolname = %(role)s;
+
+-- name: runtime_roles
+SELECT DISTINCT grantee FROM information_schema.table_privileges
+WHERE table_schema = 'hark' AND table_name = 'steps' AND privilege_type = 'INSERT'
+  AND grantee <> current_user AND lower(grantee) <> 'public';
+
+-- name: hark_tables
+SELECT table_name FROM information_schema.tables WHERE table_schema = 'hark' AND table_type = 'BASE TABLE';
+
+-- name: ping
+SELECT now() AS now;
+
+-- name: shelves_needing_an_index (postgres)
+SELECT s.id FROM hark.shelves s
+WHERE NOT s.indexed
+  AND EXISTS (SELECT 1 FROM hark.recall_index i WHERE i.shelf_id = s.id OFFSET %(rows)s::bigint - 1);
+
+-- name: abandoned_vector_indexes (postgres)
+-- Those whose shelf is gone, and those whose build was interrupted.
+SELECT c.relname AS name
+FROM pg_index x JOIN pg_class c ON c.oid = x.indexrelid
+WHERE x.indrelid = 'hark.recall_index'::regclass AND starts_with(c.relname, %(prefix)s)
+  AND NOT EXISTS (SELECT 1 FROM pg_stat_progress_create_index p WHERE p.relid = x.indrelid)
+  AND (NOT x.indisvalid OR NOT EXISTS (SELECT 1 FROM hark.shelves s WHERE s.id = right(c.relname, 32)::uuid));
+
+-- name: mark_shelf_indexed (postgres)
+UPDATE hark.shelves SET indexed = true
+WHERE id = %(id)s
+  AND EXISTS (SELECT 1 FROM pg_index WHERE indexrelid = to_regclass('hark.' || %(index)s) AND indisvalid);
