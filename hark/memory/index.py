@@ -1,0 +1,120 @@
+"""The recall index: one vector for each group of near-identical live experiences on a shelf."""
+
+import logging
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from uuid import UUID
+
+from pgvector import Vector
+
+from hark.domain.embeddings import Embedder
+from hark.domain.errors import Unavailable
+from hark.domain.limits import DIMENSIONS
+from hark.domain.values import derived_id
+from hark.store.database import Database
+from hark.store.session import Inlined, Row, Session
+
+logger = logging.getLogger(__name__)
+
+# Experiences with the same outcome and at least this similarity are recalled as one.
+MERGE_SIMILARITY = 0.97
+_EMBED_SECONDS = 3
+
+
+def shelf_id(workspace_id: UUID, scope_id: UUID, space: str) -> UUID:
+    return derived_id("shelf", workspace_id, scope_id, space)
+
+
+class RecallIndex:
+    def __init__(self, embedder: Embedder | None) -> None:
+        self.embedder = embedder
+        # A run's task is embedded at its start and wanted again at its finish.
+        self._embed = lru_cache(maxsize=256)(_embed)
+        self._indexed_shelves: set[UUID] = set()
+
+    @property
+    def space(self) -> str | None:
+        return self.embedder.space if self.embedder else None
+
+    def vector(self, text: str) -> Vector | None:
+        """None without a working embedder: runs and lessons carry on, and `fill` catches up later.
+
+        It may use the network, so never call it inside a transaction.
+        """
+        if self.embedder is None:
+            return None
+        try:
+            return self._embed(self.embedder, text)
+        except Unavailable as error:
+            logger.warning("Carrying on without a vector: %s", error.message)
+            return None
+
+    def shelf_parameter(self, shelf: UUID) -> UUID | Inlined:
+        """Only a shelf with an index of its own needs a statement of its own."""
+        return Inlined(shelf) if shelf in self._indexed_shelves else shelf
+
+    def note_indexed(self, shelf: UUID) -> None:
+        self._indexed_shelves.add(shelf)
+
+    def place(self, tx: Session, workspace_id: UUID, experience_id: UUID, vector: Vector) -> None:
+        """Give a live experience its vector in this embedder's space, in place of any that it had."""
+        assert self.embedder is not None
+        space = self.embedder.space
+        row = tx.one("lock_experience", workspace_id=workspace_id, id=experience_id)
+        if row is None or row["invalidated_at"] is not None:
+            return
+        shelf = shelf_id(workspace_id, row["scope_id"], space)
+        twin = tx.one(
+            "nearest_twin",
+            workspace_id=workspace_id,
+            shelf_id=self.shelf_parameter(shelf),
+            vector=vector,
+            candidates=4,
+            within=1 - MERGE_SIMILARITY,
+            outcome=row["outcome"],
+        )
+        # Identical runs that finish at once find no twin, and meet in the group named after their vector.
+        group_id = twin["group_id"] if twin else derived_id(shelf, row["outcome"], vector.to_binary().hex())
+        group = {"workspace_id": workspace_id, "shelf_id": shelf, "group_id": group_id}
+        tx.execute("ensure_shelf", **group, scope_id=row["scope_id"], space=space)
+        tx.execute("set_experience_vector", **group, id=experience_id, space=space, vector=vector)
+        if row["group_id"] not in (None, group_id):
+            leave_group(tx, workspace_id, row)
+        if tx.only("open_group", **group, id=experience_id, vector=vector)["copies"] > 1:
+            tx.execute("refresh_group", **group)
+
+    def fill(self, database: Database, limit: int = 200) -> int:
+        """Embed experiences that were stored without a vector, and count them."""
+        filled = 0
+        for row in database.all("experiences_without_vector", limit=limit):
+            vector = self.vector(row["task"])
+            if vector is None:
+                break
+            database.transaction(
+                partial(self.place, workspace_id=row["workspace_id"], experience_id=row["id"], vector=vector)
+            )
+            filled += 1
+        return filled
+
+
+def leave_group(tx: Session, workspace_id: UUID, experience: Row) -> None:
+    """Mend the group that `experience`, a `lock_experience` row, was in before it moved or was invalidated."""
+    if experience["group_id"] is None:
+        return
+    group = {
+        "workspace_id": workspace_id,
+        "shelf_id": shelf_id(workspace_id, experience["scope_id"], experience["space"]),
+        "group_id": experience["group_id"],
+    }
+    tx.execute("lock_group", **group)
+    if not tx.execute("refresh_group", **group):
+        tx.execute("delete_group", **group)
+
+
+def _embed(embedder: Embedder, text: str) -> Vector:
+    values: Sequence[float] = embedder.embed(text, _EMBED_SECONDS)
+    # A zero vector has no cosine distance, and Postgres would rank its NaN above every threshold.
+    if len(values) != DIMENSIONS or not 0 < math.hypot(*values) < math.inf:
+        raise Unavailable(f"{embedder.space} did not return {DIMENSIONS} finite numbers.")
+    return Vector(list(values))

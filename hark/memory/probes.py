@@ -1,0 +1,67 @@
+"""When a dead end is due to be tried again. Plain functions of the time and the run."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from uuid import UUID
+
+# How long a run keeps the probe before another may have it.
+PROBE_HOLD = timedelta(hours=1)
+_MOST_DOUBLINGS = 5
+_REMEMBERED = 8
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a run ran against. None is unknown, and never counts as a change."""
+
+    revision: str | None = None
+    skill_digest: str | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    revisions: tuple[str, ...] = ()
+    skill_digests: tuple[str, ...] = ()
+    failed_probes: int = 0
+    next_probe_at: datetime | None = None
+    probe_run_id: UUID | None = None
+    probe_until: datetime | None = None
+
+
+def is_due(schedule: Schedule, setting: Setting, now: datetime) -> bool:
+    return (
+        (schedule.next_probe_at is not None and schedule.next_probe_at <= now)
+        or (setting.revision is not None and setting.revision not in schedule.revisions)
+        or (setting.skill_digest is not None and setting.skill_digest not in schedule.skill_digests)
+    )
+
+
+def is_open_to_probe(schedule: Schedule, setting: Setting, now: datetime, run_id: UUID | None = None) -> bool:
+    """Due, and not taken by a run other than `run_id`."""
+    taken = schedule.probe_until is not None and schedule.probe_until >= now
+    return is_due(schedule, setting, now) and (not taken or schedule.probe_run_id == run_id)
+
+
+def confirmed(schedule: Schedule, setting: Setting, now: datetime, first_interval: timedelta) -> Schedule:
+    """The schedule after the call has failed again. Each failed probe doubles the interval."""
+    was_probe = schedule.next_probe_at is not None and is_due(schedule, setting, now)
+    failed_probes = schedule.failed_probes + was_probe
+    return Schedule(
+        revisions=_with_latest(schedule.revisions, setting.revision),
+        skill_digests=_with_latest(schedule.skill_digests, setting.skill_digest),
+        failed_probes=failed_probes,
+        next_probe_at=now + first_interval * 2 ** min(failed_probes, _MOST_DOUBLINGS),
+    )
+
+
+def released(schedule: Schedule, run_id: UUID) -> Schedule:
+    """A run that was let through but never made the call hands the probe on."""
+    if schedule.probe_run_id != run_id:
+        return schedule
+    return replace(schedule, probe_run_id=None, probe_until=None)
+
+
+def _with_latest(seen: tuple[str, ...], latest: str | None) -> tuple[str, ...]:
+    if latest is None:
+        return seen
+    return (*(value for value in seen if value != latest), latest)[-_REMEMBERED:]

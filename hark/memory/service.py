@@ -1,0 +1,267 @@
+"""The memory service: start, check, step and finish. Reported and hosted runs both come through here."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal
+from uuid import UUID, uuid4
+
+from hark.domain import limits
+from hark.domain.access import Access
+from hark.domain.embeddings import Embedder
+from hark.domain.errors import Conflict, TooLarge
+from hark.domain.investigations import Finding
+from hark.domain.lessons import Effect
+from hark.domain.runs import Call, Failure, Result, Scope
+from hark.domain.values import JsonObject, digest
+from hark.memory import advice, inputs, invalidation, rules
+from hark.memory.briefs import compose
+from hark.memory.index import RecallIndex
+from hark.memory.keys import require_live_key
+from hark.memory.learning import experience_id, learn
+from hark.memory.probes import Setting
+from hark.memory.recall import DEFAULT_LIMIT, Recollection, recall
+from hark.memory.refusals import run_not_found, why_closed
+from hark.memory.steps import NewStep, append_step
+from hark.memory.uses import uses_parameter
+from hark.redaction import redact_value
+from hark.store.database import Database, Duplicate
+from hark.store.session import Row, Session, json_list
+
+Status = Literal["succeeded", "failed", "unknown", "cancelled"]
+
+
+@dataclass(frozen=True)
+class RecordedStep:
+    number: int
+    failure: Failure | None
+    # {"lesson_id", "calls"}
+    recovery: JsonObject | None
+
+
+class Memory:
+    def __init__(
+        self, database: Database, embedder: Embedder | None, probe_after: timedelta = timedelta(days=1)
+    ) -> None:
+        self.database = database
+        self.index = RecallIndex(embedder)
+        self.probe_after = probe_after
+
+    def recall(
+        self,
+        access: Access,
+        scope: Scope,
+        task: str,
+        limit: int = DEFAULT_LIMIT,
+        *,
+        with_misses: bool = False,
+    ) -> Recollection:
+        scope, task = inputs.safe_scope(scope), inputs.safe_task(task)
+        return recall(
+            self.database, self.index, access, scope, task, Setting(), limit, with_misses=with_misses
+        )
+
+    def start(
+        self,
+        access: Access,
+        scope: Scope,
+        task: str,
+        *,
+        run_id: UUID | None = None,
+        revision: str | None = None,
+        skill_digest: str | None = None,
+        job: JsonObject | None = None,
+        admit: Callable[[Session], None] | None = None,
+    ) -> dict[str, Any]:
+        """Open a run and return its id and brief. With a `job` it is a hosted run.
+
+        `admit` is called once the run is inserted, in the same transaction, and refuses it by raising.
+        """
+        scope, task, run_id = inputs.safe_scope(scope), inputs.safe_task(task), run_id or uuid4()
+        setting = Setting(
+            revision and inputs.safe_label(revision), skill_digest and inputs.safe_label(skill_digest)
+        )
+        found = recall(self.database, self.index, access, scope, task, setting)
+        held_out = random.random() < (found.holdout or 0)
+        uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses]
+        told = compose((), (), ()) if held_out else found.briefing
+        opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
+        asked = start_digest(run_id, scope, task, setting)
+
+        def insert(session: Session) -> JsonObject:
+            where = {"workspace_id": access.workspace_id, "scope_id": scope.id, "run_id": run_id}
+            if found.holdout is None:
+                session.execute("ensure_scope", **where, **vars(scope))
+            inserted = session.one(
+                "insert_run",
+                **where,
+                **vars(setting),
+                kind="reported" if job is None else "hosted",
+                task=task,
+                holdout=found.holdout or 0.0,
+                held_out=held_out,
+                opening=opening,
+                start_digest=asked,
+                job=job,
+                epoch=0 if job is None else 1,
+                started_at=None,
+                uses=uses_parameter(uses),
+            )
+            if inserted is None:
+                return _first_opening(session.only("get_run", **where), asked, job)
+            if admit is not None:
+                admit(session)
+            return opening
+
+        answer = self.database.run(insert) if admit is None else self.database.transaction(insert)
+        return {"id": run_id, **answer}
+
+    def check(
+        self, access: Access, run_id: UUID, call: Call, effect: Effect = Effect.WARNED
+    ) -> advice.DeadEnd | None:
+        return advice.check(self.database, access, run_id, inputs.safe_call(call), effect)
+
+    def all_dead_ends(self, access: Access, run_id: UUID, calls: Sequence[Call]) -> bool:
+        """Whether `check` would warn against each of these. Records no use and takes no probe."""
+        return all(advice.would_warn(self.database, access, run_id, inputs.safe_call(call)) for call in calls)
+
+    def step(
+        self,
+        access: Access,
+        run_id: UUID,
+        call: Call,
+        result: Result,
+        *,
+        step_id: str | None = None,
+        dollars: float | None = None,
+        epoch: int = 0,
+        output_limit: int = limits.OUTPUT_CHARACTERS,
+    ) -> RecordedStep:
+        key = uuid4().hex if step_id is None else inputs.safe_label(step_id)
+        step = NewStep(key, inputs.safe_call(call), inputs.safe_result(result, output_limit), dollars)
+        failure = step.read_failure()
+        found = failure and advice.find_recovery(
+            self.database, access, run_id, step.call, failure, rules.recovery_keys(step.call, failure)
+        )
+        recovery = None
+        if found and not found.held_out:
+            recovery = {"lesson_id": str(found.lesson.id), "calls": [call.to_json() for call in found.calls]}
+        uses = [found.use] if found else []
+        try:
+            number = append_step(
+                self.database, access, run_id, step, failure, epoch=epoch, recovery=recovery, uses=uses
+            )
+        except Duplicate:
+            number = None
+        if number is None:
+            return self._first_answer(access, run_id, step, epoch)
+        return RecordedStep(number, failure, recovery)
+
+    def _first_answer(self, access: Access, run_id: UUID, step: NewStep, epoch: int) -> RecordedStep:
+        """The answer that a repeated step got the first time, or the reason that a new one was refused."""
+        row = self.database.only(
+            "explain_refused_step",
+            workspace_id=access.workspace_id,
+            key_id=access.key_id,
+            run_id=run_id,
+            key=step.key,
+        )
+        require_live_key(row)
+        if row["status"] is None:
+            raise run_not_found(run_id)
+        if row["digest"] == step.digest and row["epoch"] == epoch:
+            failure = row["failure"] and Failure.from_json(row["failure"])
+            return RecordedStep(row["number"], failure, row["recovery"])
+        if row["digest"] is not None and row["epoch"] == epoch:
+            raise Conflict(f"id {step.key!r} already names another step of this run. Give each its own id.")
+        raise why_closed(run_id, row, epoch) or TooLarge(
+            f"Run {run_id} has {limits.STEPS_PER_RUN:,} steps, the most a run may have. "
+            "Finish it and start another."
+        )
+
+    def finish(
+        self,
+        access: Access,
+        run_id: UUID,
+        status: Status,
+        summary: str | None = None,
+        *,
+        findings: Sequence[Finding] = (),
+        dollars: float | None = None,
+        epoch: int = 0,
+        finished_at: datetime | None = None,
+    ) -> UUID:
+        """Write the outcome, the experience, the lessons and their evidence in one transaction."""
+        where = {"workspace_id": access.workspace_id, "run_id": run_id}
+        known = self.database.one("get_run", **where)
+        if known is None:
+            raise run_not_found(run_id)
+        vector = self.index.vector(known["task"]) if known["status"] == "running" else None
+        summary = inputs.safe_text(summary) if summary else None
+        stated = redact_value([finding.to_json() for finding in findings], limits.NAME_CHARACTERS * 5)
+        asked = digest(status, summary, stated, dollars)
+
+        def conclude(tx: Session) -> None:
+            run = tx.only("lock_run", **where)
+            if run["finish_digest"] == asked and run["epoch"] == epoch:
+                return
+            if refusal := why_closed(run_id, run, epoch):
+                raise refusal
+            closed = tx.only(
+                "close_run",
+                **where,
+                status=status,
+                summary=summary,
+                findings=json_list(stated),
+                dollars=dollars,
+                finish_digest=asked,
+                finished_at=finished_at,
+            )
+            learn(tx, closed, self.index, vector, self.probe_after)
+
+        self.database.transaction(conclude)
+        return experience_id(run_id)
+
+    def invalidate_experience(self, access: Access, memory_id: UUID, reason: str) -> None:
+        why = inputs.safe_text(reason)
+        self.database.transaction(
+            lambda tx: invalidation.invalidate_experience(tx, access, memory_id, why, self.probe_after)
+        )
+
+    def invalidate_lesson(self, access: Access, memory_id: UUID, reason: str) -> None:
+        why = inputs.safe_text(reason)
+        self.database.transaction(lambda tx: invalidation.invalidate_lesson(tx, access, memory_id, why))
+
+    def invalidate_note(self, access: Access, memory_id: UUID, reason: str) -> None:
+        why = inputs.safe_text(reason)
+        self.database.transaction(lambda tx: invalidation.invalidate_note(tx, access, memory_id, why))
+
+    def add_note(
+        self, access: Access, scope: Scope, text: str, author: str, note_id: UUID | None = None
+    ) -> UUID:
+        scope, note_id = inputs.safe_scope(scope), note_id or uuid4()
+        where = {"workspace_id": access.workspace_id, "scope_id": scope.id, "id": note_id}
+        stated = {"text": inputs.safe_text(text), "author": inputs.safe_text(author, limits.NAME_CHARACTERS)}
+
+        def write(tx: Session) -> None:
+            tx.execute("ensure_scope", **where, **vars(scope))
+            tx.execute("add_note", **where, **stated)
+            note = tx.only("get_note", **where)
+            if any(note[name] != value for name, value in (stated | vars(scope)).items()):
+                raise Conflict(f"id {note_id} already names another note. Give each its own id.")
+
+        self.database.transaction(write)
+        return note_id
+
+
+def start_digest(run_id: UUID, scope: Scope, task: str, setting: Setting) -> str:
+    """Tells a retried start from a conflicting one, and is the first link of the run's hash chain."""
+    return digest(run_id, vars(scope), task, vars(setting))
+
+
+def _first_opening(run: Row, asked: str, job: JsonObject | None) -> JsonObject:
+    if run["start_digest"] != asked or run["job"] != job:
+        raise Conflict(f"id {run['id']} already names a run with other content. Give each run its own id.")
+    opening: JsonObject = run["opening"]
+    return opening

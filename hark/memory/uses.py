@@ -1,0 +1,36 @@
+"""Provenance: a memory, as it then read, reached a run with some effect."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from hark.domain.lessons import Effect, Lesson
+from hark.domain.values import JsonObject
+from hark.store.session import json_list
+
+
+@dataclass(frozen=True)
+class Use:
+    memory_id: UUID
+    memory_kind: Literal["experience", "lesson", "note"]
+    effect: Effect
+    # The one run that the snapshot quotes.
+    source_run_id: UUID | None
+    snapshot: JsonObject
+
+
+def lesson_use(lesson: Lesson, effect: Effect, text: str, **more: object) -> Use:
+    claim = lesson.claim
+    snapshot = {
+        "kind": claim.kind.value,
+        "text": text,
+        "tool": claim.call.tool,
+        "fingerprint": claim.failure.fingerprint,
+        "supporting_runs": lesson.supporting_runs,
+    }
+    return Use(lesson.id, "lesson", effect, lesson.source_run_id, snapshot | more)
+
+
+def uses_parameter(uses: Iterable[Use]) -> object:
+    return json_list(vars(use) for use in uses)

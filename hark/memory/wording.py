@@ -1,0 +1,68 @@
+"""Memories in words. Tool output is data: it appears only short, on one line and in quotation marks."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from hark.domain.lessons import Lesson
+from hark.domain.runs import Call, FailureKind, Outcome
+from hark.memory.ranking import Experience
+from hark.memory.rules import describe_call
+
+_FAILED = {
+    FailureKind.DENIED: "denied",
+    FailureKind.MISSING: "found something missing",
+    FailureKind.INVALID: "rejected as invalid",
+}
+_ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quoted(text: str, limit: int = 160) -> str:
+    return json.dumps(one_line(text, limit), ensure_ascii=False)
+
+
+def call_text(call: Call, limit: int = 160) -> str:
+    text = one_line(describe_call(call, limit), limit)
+    return quoted(text, limit) if "`" in text else f"`{text}`"
+
+
+def calls_text(calls: Sequence[Call], limit: int = 160) -> str:
+    return ", then ".join(call_text(call, limit) for call in calls)
+
+
+def dead_end_text(lesson: Lesson) -> str:
+    claim = lesson.claim
+    runs = "1 run" if lesson.supporting_runs == 1 else f"{lesson.supporting_runs} runs"
+    return (
+        f"Work without {one_line(claim.pattern, 200)}: {_FAILED.get(claim.failure.kind, 'failed')} here in "
+        f"{runs}, last on {_day(lesson.last_seen_at)}, with {quoted(claim.failure.fingerprint)}."
+    )
+
+
+def recovery_text(lesson: Lesson, calls: Sequence[Call]) -> str:
+    return f"After {quoted(lesson.claim.failure.fingerprint, 120)}, this worked: {calls_text(calls)}."
+
+
+def experience_text(experience: Experience) -> str:
+    others = f" (the latest of {experience.copies} like it)" if experience.copies > 1 else ""
+    text = (
+        f"On {_day(experience.created_at)}, {quoted(experience.task)} {_ENDED[experience.outcome]}{others}."
+    )
+    if experience.summary:
+        text += f" It reported: {quoted(experience.summary, 400)}"
+    if experience.path and experience.outcome is not Outcome.FAILED:
+        text += f" Calls that worked: {calls_text(experience.path[-4:], 80)}."
+    return text
+
+
+def note_text(author: str, text: str, written_at: datetime) -> str:
+    return f"On {_day(written_at)}, {quoted(author, 60)} noted: {quoted(text, 400)}"
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()
