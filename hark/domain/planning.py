@@ -74,6 +74,8 @@ class Situation:
     seconds_left: float
     # A public demo falls back to the procedure when the model budget is spent.
     demo: bool = False
+    # For a withheld tool, what worked in its place.
+    alternatives: Mapping[str, Sequence[Call]] = field(default_factory=dict)
 
 
 class Planner(Protocol):

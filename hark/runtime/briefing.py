@@ -1,0 +1,33 @@
+"""What a hosted run was told at its start, less whatever has been invalidated since."""
+
+from hark.domain.investigations import Finding, Lead
+from hark.domain.runs import Call, Lease
+from hark.memory.briefs import render
+from hark.store.database import Database
+
+_SECTIONS = ("lessons", "experiences", "notes")
+
+
+def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
+    where = {"workspace_id": lease.workspace_id, "run_id": lease.run_id}
+    opening = database.only("get_run", **where)["opening"]
+    ids = [entry["id"] for section in _SECTIONS for entry in opening[section]]
+    if not ids:
+        return "", []
+    live = {str(row["id"]) for row in database.all("live_memories", **where, ids=ids)}
+    standing = {
+        section: [entry for entry in opening[section] if entry["id"] in live] for section in _SECTIONS
+    }
+    snapshots = {str(use["memory_id"]): use["snapshot"] for use in database.all("run_uses", **where)}
+    leads = [
+        Lead(
+            id=entry["id"],
+            similarity=entry["similarity"],
+            outcome=entry["outcome"],
+            summary=entry["summary"] or "",
+            findings=[Finding.from_json(finding) for finding in snapshots[entry["id"]]["findings"]],
+            path=[Call.from_json(call) for call in snapshots[entry["id"]]["path"]],
+        )
+        for entry in standing["experiences"]
+    ]
+    return render(standing), leads

@@ -1,0 +1,108 @@
+"""Turns settings into objects. Nothing here connects, downloads or imports an SDK."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cache, partial
+
+from hark.domain.embeddings import Embedder
+from hark.domain.planning import Decision, Planner, Situation
+from hark.domain.values import JsonObject
+from hark.domain.workflows import Secrets
+from hark.memory.keys import Keys
+from hark.memory.rates import RateLimiter
+from hark.memory.service import Memory
+from hark.models.embedders import open_embedder
+from hark.runtime.demos import DemoLimits, Demos
+from hark.runtime.investigations import Investigations
+from hark.runtime.jobs import Dispatch
+from hark.runtime.replayed import ProcedurePlanner
+from hark.runtime.services import Count, Services
+from hark.runtime.switch import Switch
+from hark.runtime.upkeep import Upkeep
+from hark.runtime.workflows import WorkflowCatalog
+from hark.settings import Settings
+from hark.store.database import Database
+
+
+def build_services(
+    settings: Settings,
+    *,
+    database_url: str,
+    maintenance_url: str | None,
+    secrets: Secrets,
+    switch: Switch,
+    dispatch: Dispatch,
+    count: Count = lambda name, amount: None,
+) -> Services:
+    database = Database(
+        database_url,
+        timeout=settings.number("HARK_DATABASE_TIMEOUT_SECONDS", 4) or None,
+        connections=max(1, int(settings.number("HARK_DATABASE_CONNECTIONS", 16))),
+    )
+    maintenance = Database(maintenance_url, timeout=None, connections=2) if maintenance_url else None
+    embedder = open_embedder(settings.embedder, secrets)
+    memory = Memory(database, embedder, timedelta(seconds=settings.probe_after_seconds))
+    investigations = Investigations(
+        memory=memory,
+        catalog=WorkflowCatalog(settings.workflow_folders, secrets),
+        planner=_planner(settings, database, secrets, embedder),
+        switch=switch,
+        dispatch=dispatch,
+        observers=[partial(_count_run, count), *_span_exporters(settings)],
+        hold=timedelta(seconds=max(1, settings.number("HARK_LEASE_SECONDS", 30))),
+    )
+    keys, rates = Keys(database), RateLimiter(database)
+    abandoned_after = timedelta(seconds=settings.number("HARK_ABANDONED_AFTER_SECONDS", 2 * 3600))
+    return Services(
+        settings=settings,
+        secrets=secrets,
+        database=database,
+        maintenance=maintenance,
+        keys=keys,
+        rates=rates,
+        memory=memory,
+        investigations=investigations,
+        demos=Demos(
+            keys, rates, investigations, DemoLimits.from_settings(settings), settings.flag("HARK_DEMOS", True)
+        ),
+        upkeep=Upkeep(investigations, maintenance, abandoned_after),
+        count=count,
+    )
+
+
+class _LazyPlanner:
+    def __init__(self, build: Callable[[], Planner]) -> None:
+        self._built = cache(build)
+
+    def decide(self, situation: Situation) -> Decision:
+        return self._built().decide(situation)
+
+
+def _planner(settings: Settings, database: Database, secrets: Secrets, embedder: Embedder) -> Planner:
+    if settings.models is None:
+        return ProcedurePlanner()
+
+    def build() -> Planner:
+        from hark.runtime.agent import open_model_planner
+
+        return open_model_planner(settings, database, secrets, embedder, ProcedurePlanner())
+
+    return _LazyPlanner(build)
+
+
+def _span_exporters(settings: Settings) -> list[Callable[[JsonObject], None]]:
+    if not any(name.startswith("OTEL_EXPORTER_OTLP") for name in settings.environ):
+        return []
+    from hark.runtime.spans import span_exporter
+
+    return [exporter] if (exporter := span_exporter(settings)) else []
+
+
+def _count_run(count: Count, run: JsonObject) -> None:
+    report = run["report"]
+    count("Investigations", 1)
+    count("FailedInvestigations", run["status"] == "failed")
+    count("Warnings", len(report["spared"]))
+    count("Failovers", sum(attempt["outcome"] != "ok" for attempt in report["route"]))
+    if report["dollars"] is not None:
+        count("Dollars", report["dollars"])
