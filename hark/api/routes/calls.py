@@ -1,0 +1,122 @@
+"""The routes that an agent waits on: start, check and step."""
+
+import json
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from aws_lambda_powertools.event_handler.api_gateway import Router
+from pydantic import BaseModel, Field, StrictBool, StrictInt
+
+from hark.api.context import current, path_id
+from hark.api.schemas.briefs import Brief
+from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, Scope, Task, Text
+from hark.domain import runs
+from hark.redaction import redact_value
+
+router = Router()
+_TAGS = ["Runs"]
+
+
+class StartRequest(Body):
+    scope: Scope
+    task: Task
+    id: UUID | None = Field(None, description="Makes a retry return the first answer.")
+    revision: Text | None = Field(
+        None, description="Of the environment. A new one makes lessons due for a probe."
+    )
+    skill_digest: Text | None = Field(None, description="Of the agent's instructions, with the same effect.")
+
+
+class Started(Brief):
+    id: UUID
+    held_out: bool = Field(description="The run was drawn to go without memory.")
+
+
+class CallRequest(Body):
+    tool: Name
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    def call(self) -> runs.Call:
+        return runs.Call(self.tool, self.arguments)
+
+
+class DeadEnd(BaseModel):
+    id: UUID
+    reason: str
+    instead: list[Call]
+    sure: bool = Field(description="A denied or missing subject, or the same failure in three runs or more.")
+
+
+class Verdict(BaseModel):
+    verdict: Literal["go", "avoid"]
+    lesson: DeadEnd | None
+
+
+class StepRequest(CallRequest):
+    ok: StrictBool
+    output: Any = Field("", description="Text, or any JSON value, which is kept as text.")
+    id: Text | None = Field(None, description="Makes a retry return the first answer.")
+    error_code: Text | StrictInt | None = None
+    exit_code: Annotated[StrictInt, Field(ge=-(2**32), le=2**32)] | None = None
+    duration_ms: Annotated[float, Field(ge=0, le=1e12, strict=True)] | None = None
+    dollars: Dollars | None = None
+
+    def result(self) -> runs.Result:
+        output = self.output
+        if not isinstance(output, str):
+            output = "" if output is None else json.dumps(redact_value(output), ensure_ascii=False)
+        code = None if self.error_code is None else str(self.error_code)
+        return runs.Result(self.ok, output, code, self.exit_code, self.duration_ms)
+
+
+class StepRecorded(BaseModel):
+    number: int
+    fingerprint: str | None = Field(description="The error line with its subject. Null for a success.")
+    recovery: Recovery | None
+
+
+@router.post("/v1/runs", summary="Start a run and get its brief", tags=_TAGS)
+def start_run(body: StartRequest) -> Started:
+    request = current()
+    started = request.services.memory.start(
+        request.access,
+        body.scope.value(),
+        body.task,
+        run_id=body.id,
+        revision=body.revision,
+        skill_digest=body.skill_digest,
+    )
+    request.services.count("Runs", 1)
+    request.services.count("Recalls", len(started["experiences"]))
+    return Started.model_validate(started)
+
+
+@router.post("/v1/runs/<id>/check", summary="Ask before a call", tags=_TAGS)
+def check_call(id: str, body: CallRequest) -> Verdict:
+    request = current()
+    dead_end = request.services.memory.check(request.access, path_id("run", id), body.call())
+    if dead_end is None:
+        return Verdict(verdict="go", lesson=None)
+    request.services.count("Warnings", 1)
+    lesson = dead_end.lesson
+    return Verdict(
+        verdict="avoid",
+        lesson=DeadEnd(
+            id=lesson.id,
+            reason=dead_end.reason,
+            instead=[Call(**call.to_json()) for call in dead_end.instead],
+            sure=lesson.claim.sure or lesson.supporting_runs >= 3,
+        ),
+    )
+
+
+@router.post("/v1/runs/<id>/steps", summary="Record what a call did", tags=_TAGS)
+def record_step(id: str, body: StepRequest) -> StepRecorded:
+    request = current()
+    step = request.services.memory.step(
+        request.access, path_id("run", id), body.call(), body.result(), step_id=body.id, dollars=body.dollars
+    )
+    fingerprint = step.failure.fingerprint if step.failure else None
+    return StepRecorded.model_validate(
+        {"number": step.number, "fingerprint": fingerprint, "recovery": step.recovery}
+    )

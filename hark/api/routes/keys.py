@@ -1,0 +1,69 @@
+"""The workspace's keys."""
+
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from aws_lambda_powertools.event_handler.api_gateway import Router
+from pydantic import BaseModel, Field, StrictBool, StrictInt
+
+from hark.api.context import current, path_id
+from hark.api.schemas.common import Body, Name
+from hark.domain.access import Role
+from hark.memory.keys import DEFAULT_REQUESTS_PER_MINUTE
+
+router = Router()
+_TAGS = ["Workspace"]
+
+
+class KeyRequest(Body):
+    name: Name = "key"
+    role: Literal["read", "write", "admin"] = "write"
+    allow_write: StrictBool = Field(False, description="May start investigations whose tools write.")
+    requests_per_minute: StrictInt | None = Field(
+        DEFAULT_REQUESTS_PER_MINUTE, ge=1, le=10**9, description="Null for no limit."
+    )
+
+
+class Key(BaseModel):
+    id: UUID
+    name: str
+    hint: str = Field(description="The key's last four characters.")
+    role: Role
+    allow_write: bool
+    requests_per_minute: int | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown only this once.")
+
+
+class Keys(BaseModel):
+    items: list[Key]
+
+
+@router.get("/v1/keys", summary="List keys", tags=_TAGS)
+def list_keys() -> Keys:
+    request = current()
+    return Keys.model_validate({"items": request.services.keys.all(request.access)})
+
+
+@router.post("/v1/keys", summary="Create a key", tags=_TAGS)
+def create_key(body: KeyRequest) -> NewKey:
+    request = current()
+    created = request.services.keys.create(
+        request.access,
+        name=body.name,
+        role=Role(body.role),
+        allow_write=body.allow_write,
+        requests_per_minute=body.requests_per_minute,
+    )
+    return NewKey.model_validate(created)
+
+
+@router.post("/v1/keys/<id>/revoke", summary="Revoke a key, at once", tags=_TAGS)
+def revoke_key(id: str) -> Key:
+    request = current()
+    return Key.model_validate(request.services.keys.revoke(request.access, path_id("key", id)))

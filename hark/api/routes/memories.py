@@ -1,0 +1,102 @@
+"""Reading lessons, experiences and notes, and adding a note."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from aws_lambda_powertools.event_handler.api_gateway import Router
+from pydantic import Field
+
+from hark.api.context import current, path_id
+from hark.api.listing import page
+from hark.api.schemas.common import Body, Name, Page, Scope, WholeCharacters
+from hark.api.schemas.memories import Experience, ExperienceDetail, Lesson, LessonDetail, Note, NoteDetail
+from hark.api.schemas.queries import Cursor, Exactly, Limit
+from hark.domain.lessons import LessonKind, LessonState
+from hark.memory import views
+
+router = Router()
+_TAGS = ["Memory"]
+
+State = Literal["active", "invalidated"]
+
+
+class NoteRequest(Body):
+    scope: Scope
+    text: Annotated[str, Field(min_length=1, max_length=2_000, pattern=r"\S"), WholeCharacters]
+    author: Name = "someone"
+    id: UUID | None = Field(None, description="Makes a retry return the first answer.")
+
+
+@router.get("/v1/lessons", summary="List lessons, most costly first", tags=_TAGS)
+def list_lessons(
+    skill: Exactly = None,
+    workflow: Exactly = None,
+    environment: Exactly = None,
+    state: LessonState | None = None,
+    kind: LessonKind | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Lesson]:
+    scope = {"skill": skill, "workflow": workflow, "environment": environment}
+    return Page[Lesson].model_validate(page(views.LESSONS, cursor, limit, **scope, state=state, kind=kind))
+
+
+@router.get(
+    "/v1/lessons/<id>", summary="Read a lesson, its evidence and the runs that it reached", tags=_TAGS
+)
+def get_lesson(id: str) -> LessonDetail:
+    request = current()
+    found = views.lesson_detail(request.services.database, request.access.workspace_id, path_id("lesson", id))
+    return LessonDetail.model_validate(found)
+
+
+@router.get("/v1/experiences", summary="List experiences, newest first", tags=_TAGS)
+def list_experiences(
+    skill: Exactly = None,
+    workflow: Exactly = None,
+    environment: Exactly = None,
+    state: State | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Experience]:
+    scope = {"skill": skill, "workflow": workflow, "environment": environment}
+    found = page(views.EXPERIENCES, cursor, limit, **scope, invalidated=state and state == "invalidated")
+    return Page[Experience].model_validate(found)
+
+
+@router.get("/v1/experiences/<id>", summary="Read an experience and the runs that it reached", tags=_TAGS)
+def get_experience(id: str) -> ExperienceDetail:
+    request = current()
+    experience_id = path_id("experience", id)
+    found = views.experience_detail(request.services.database, request.access.workspace_id, experience_id)
+    return ExperienceDetail.model_validate(found)
+
+
+@router.get("/v1/notes", summary="List notes, newest first", tags=_TAGS)
+def list_notes(
+    skill: Exactly = None,
+    workflow: Exactly = None,
+    environment: Exactly = None,
+    state: State | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Note]:
+    scope = {"skill": skill, "workflow": workflow, "environment": environment}
+    found = page(views.NOTES, cursor, limit, **scope, invalidated=state and state == "invalidated")
+    return Page[Note].model_validate(found)
+
+
+@router.get("/v1/notes/<id>", summary="Read a note and the runs that it reached", tags=_TAGS)
+def get_note(id: str) -> NoteDetail:
+    request = current()
+    found = views.note_detail(request.services.database, request.access.workspace_id, path_id("note", id))
+    return NoteDetail.model_validate(found)
+
+
+@router.post("/v1/notes", summary="Add a note, which is recalled as its author's statement", tags=_TAGS)
+def add_note(body: NoteRequest) -> NoteDetail:
+    request = current()
+    note_id = request.services.memory.add_note(
+        request.access, body.scope.value(), body.text, body.author, body.id
+    )
+    return get_note(str(note_id))

@@ -1,0 +1,101 @@
+"""Finishing runs, and reading them back."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from aws_lambda_powertools.event_handler.api_gateway import Router
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel
+
+from hark.api.context import current, path_id
+from hark.api.listing import page
+from hark.api.schemas.common import Body, Dollars, Page, Scope, Text
+from hark.api.schemas.queries import Cursor, Exactly, Limit
+from hark.api.schemas.runs import Run, RunKind, RunStatus, RunSummary
+from hark.domain import limits
+from hark.memory import views
+from hark.runtime.reports import run_view
+
+router = Router()
+_TAGS = ["Runs"]
+
+
+class FinishRequest(Body):
+    outcome: Literal["succeeded", "failed", "unknown"]
+    summary: Text | None = None
+    dollars: Dollars | None = None
+
+
+class Finished(BaseModel):
+    experience_id: UUID
+
+
+class ScopeSummary(BaseModel):
+    scope: Scope
+    runs: int
+    last_run_at: datetime | None
+    active_lessons: int
+    holdout: float
+
+
+class AuditEntry(BaseModel):
+    id: UUID
+    action: str
+    subject_id: UUID
+    key_id: UUID | None
+    reason: str | None
+    at: datetime
+
+
+@router.post("/v1/runs/<id>/finish", summary="Finish a run and learn from it", tags=_TAGS)
+def finish_run(id: str, body: FinishRequest) -> Finished:
+    request = current()
+    experience_id = request.services.memory.finish(
+        request.access, path_id("run", id), body.outcome, body.summary, dollars=body.dollars
+    )
+    return Finished(experience_id=experience_id)
+
+
+@router.get("/v1/runs/<id>", summary="Read a run, its steps and the memory that reached it", tags=_TAGS)
+def get_run(
+    id: str,
+    after: Annotated[int, Query(ge=0, le=limits.STEPS_PER_RUN, description="Steps after this number.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=limits.STEPS_PER_PAGE)] = limits.STEPS_PER_PAGE,
+) -> Run:
+    request = current()
+    view = run_view(request.services.database, request.access.workspace_id, path_id("run", id), after, limit)
+    return Run.model_validate(view)
+
+
+@router.get("/v1/runs", summary="List runs, newest first", tags=_TAGS)
+def list_runs(
+    skill: Exactly = None,
+    workflow: Exactly = None,
+    environment: Exactly = None,
+    status: RunStatus | None = None,
+    kind: RunKind | None = None,
+    search: Annotated[str | None, Query(max_length=200, description="Text that the task holds.")] = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[RunSummary]:
+    scope = {"skill": skill, "workflow": workflow, "environment": environment}
+    found = page(views.RUNS, cursor, limit, **scope, status=status, kind=kind, search=search)
+    return Page[RunSummary].model_validate(found)
+
+
+@router.get("/v1/scopes", summary="List scopes", tags=["Workspace"])
+def list_scopes(
+    skill: Exactly = None,
+    workflow: Exactly = None,
+    environment: Exactly = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[ScopeSummary]:
+    found = page(views.SCOPES, cursor, limit, skill=skill, workflow=workflow, environment=environment)
+    return Page[ScopeSummary].model_validate(found)
+
+
+@router.get("/v1/audit", summary="List invalidations, erasures and changes of keys", tags=["Workspace"])
+def list_audit(cursor: Cursor = None, limit: Limit = 50) -> Page[AuditEntry]:
+    return Page[AuditEntry].model_validate(page(views.AUDIT, cursor, limit))

@@ -1,0 +1,44 @@
+"""What the caller's key opens."""
+
+from datetime import datetime
+from uuid import UUID
+
+from aws_lambda_powertools.event_handler.api_gateway import Router
+from pydantic import BaseModel, Field
+
+from hark.api.context import current
+from hark.domain.access import Role
+from hark.runtime.demos import share_key
+
+router = Router()
+
+
+class Allowance(BaseModel):
+    runs_left: int
+    runs_per_demo: int
+    reason: str | None = Field(description="Why none is left.")
+    retry_after: int | None = Field(description="Seconds until one is.")
+
+
+class Workspace(BaseModel):
+    id: UUID
+    name: str
+    is_demo: bool
+    expires_at: datetime | None
+    key_id: UUID | None
+    role: Role
+    allow_write: bool
+    paused: bool
+    allowance: Allowance | None = Field(None, description="For a demo link.")
+    share_key: str | None = Field(None, description="For a demo link: opens the same demo, read-only.")
+
+
+@router.get("/v1/workspace", summary="Read the workspace and the rights of this key", tags=["Workspace"])
+def get_workspace() -> Workspace:
+    request = current()
+    services, access = request.services, request.access
+    found = services.database.only("get_workspace", workspace_id=access.workspace_id)
+    found |= vars(access) | {"paused": services.investigations.switch.is_paused()}
+    if access.role is Role.DEMO and request.key:
+        found |= {"allowance": services.demos.allowance(access), "share_key": share_key(request.key)}
+    return Workspace.model_validate(found)

@@ -1,0 +1,60 @@
+"""Pieces that many requests and answers share."""
+
+from typing import Annotated, Any, Generic, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from hark.domain import limits, runs
+
+
+def _whole_characters(value: object) -> object:
+    """JSON lets a lone surrogate through, and pydantic does not."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value
+
+
+WholeCharacters = BeforeValidator(_whole_characters)
+
+Text = Annotated[str, WholeCharacters]
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
+Task = Annotated[str, Field(min_length=1, max_length=limits.TASK_CHARACTERS), WholeCharacters]
+Dollars = Annotated[float, Field(ge=0, le=1e9, strict=True)]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, so that what it held is not lost in silence."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Scope(Body):
+    """Exact strings; no character is a wildcard."""
+
+    skill: Name
+    workflow: Name
+    environment: Name
+
+    def value(self) -> runs.Scope:
+        return runs.Scope(self.skill, self.workflow, self.environment)
+
+
+class Call(BaseModel):
+    tool: str
+    arguments: dict[str, Any]
+
+
+class Recovery(BaseModel):
+    """What worked after this failure in an earlier run, ending with the call that finally did."""
+
+    lesson_id: UUID
+    calls: list[Call]
+
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None = Field(description="Send it as `cursor` for the next page. Null on the last.")
