@@ -14,7 +14,7 @@ _SECTIONS = {
         "demo": "demo:demo",
         "investigate": "investigate:investigate",
         "serve": "server:serve",
-        "status": "server:status",
+        "status": "status:status",
         "stop": "server:stop",
     },
     "Learn from your agent": {

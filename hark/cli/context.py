@@ -1,0 +1,88 @@
+"""What every command needs: the terminal, and a way to Hark that leaves nothing running."""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+from rich.console import Console
+
+from hark.client.transport import Transport
+from hark.domain.access import Access
+from hark.domain.errors import BadInput
+from hark.settings import Settings
+
+if TYPE_CHECKING:
+    from hark.local.plane import LocalPlane
+
+# Markup is off, so that users' text stays text. Style with `rich.text.Text`.
+console = Console(markup=False, highlight=False, emoji=False)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+workspace_option = click.option(
+    "--workspace", metavar="NAME", help="A workspace of the local store, in place of the key's."
+)
+
+
+def progress(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, default=str))
+
+
+@contextmanager
+def open_plane(settings: Settings | None = None) -> Iterator["LocalPlane"]:
+    """The store itself: HARK_DATABASE_URL, or the embedded one."""
+    from hark.local.plane import LocalPlane
+
+    # So that `kill` and a closed terminal unwind as Ctrl-C does.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    with LocalPlane(settings or Settings(), progress) as plane:
+        yield plane
+
+
+def local_access(plane: "LocalPlane", workspace: str | None = None) -> Access:
+    """The named workspace, else the one that HARK_API_KEY opens, else `local`."""
+    keys = plane.services.keys
+    if workspace is not None:
+        return Access(keys.find_workspace(workspace), allow_write=True)
+    settings = plane.settings
+    own_key = None if settings.text("HARK_URL") else settings.text("HARK_API_KEY")
+    return keys.authenticate(own_key or plane.key)
+
+
+@contextmanager
+def open_api(workspace: str | None = None, *, embeds: bool = False) -> Iterator[Transport]:
+    """The server at HARK_URL, else the same API in this process. `embeds`: it will finish or recall runs."""
+    settings = Settings()
+    if url := settings.text("HARK_URL"):
+        from hark.client.http import HttpTransport
+
+        if workspace is not None:
+            raise BadInput("With HARK_URL set, HARK_API_KEY decides the workspace. Leave --workspace out.")
+        yield HttpTransport(url, settings.text("HARK_API_KEY"))
+        return
+
+    from hark.api.events import InProcessTransport
+
+    with open_plane(settings) as plane:
+        if embeds:
+            plane.prepare_embedder()
+        yield InProcessTransport(plane.api, local_access(plane, workspace))
+
+
+def every_item(api: Transport, path: str, query: Mapping[str, object] | None = None) -> Iterator[Any]:
+    """All the pages of a listing."""
+    cursor = None
+    while True:
+        page = api.request("GET", path, query={"limit": 200, **(query or {}), "cursor": cursor})
+        yield from page["items"]
+        if (cursor := page["next_cursor"]) is None:
+            return

@@ -1,0 +1,77 @@
+"""`hark investigate`."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hark.cli.context import console, json_option, local_access, open_plane, print_json, workspace_option
+from hark.cli.rendering import report_lines
+from hark.domain.access import Access
+from hark.domain.errors import BadInput
+from hark.runtime.jobs import Job, Writes
+from hark.settings import Settings
+
+if TYPE_CHECKING:
+    from hark.local.plane import LocalPlane
+
+
+@click.command()
+@click.argument("workflow")
+@click.argument("task")
+@click.option("--target", metavar="URL", help="The system to look at, in place of the environment's own.")
+@click.option("--environment", metavar="NAME", help="Default: the workflow's first.")
+@click.option("--allow-write", is_flag=True, help="Let tools that write do so.")
+@click.option("--dry-run", is_flag=True, help="Record what tools that write would do, and do nothing.")
+@workspace_option
+@json_option
+def investigate(
+    workflow: str,
+    task: str,
+    target: str | None,
+    environment: str | None,
+    allow_write: bool,
+    dry_run: bool,
+    workspace: str | None,
+    as_json: bool,
+) -> None:
+    """Run one investigation on this machine.
+
+    WORKFLOW is an installed workflow's name, or a folder. Exits with 1 when the run fails.
+    """
+    from hark.runtime.workflows import locate
+
+    if target is not None and not target.strip():
+        raise BadInput("--target is empty. Give it a value, or leave it out.")
+    settings = Settings()
+    name, folders = locate(workflow, settings.workflow_folders)
+    settings = replace(
+        settings, environ={**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))}
+    )
+    writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
+    with open_plane(settings) as plane:
+        resolved = plane.services.investigations.catalog.resolve(name, environment)
+        plane.prepare_embedder()
+        job = Job(*resolved, writes=writes, own_target=target is not None)
+        run = run_to_end(plane, local_access(plane, workspace), job, task, target)
+    if as_json:
+        print_json(run["report"])
+    else:
+        console.print(*report_lines(run), sep="\n")
+    if run["status"] != "succeeded":
+        raise SystemExit(1)
+
+
+def run_to_end(plane: "LocalPlane", access: Access, job: Job, task: str, target: str | None = None) -> Any:
+    """The finished run as the API shows it. An interrupt cancels it."""
+    from hark.api.events import InProcessTransport
+
+    investigations = plane.services.investigations
+    run_id = investigations.start(access, job, task, target=target)
+    try:
+        investigations.work(access.workspace_id, run_id, target=target)
+    except (KeyboardInterrupt, SystemExit):
+        investigations.cancel(access, run_id)
+        raise
+    return InProcessTransport(plane.api, access).request("GET", f"/v1/runs/{run_id}")

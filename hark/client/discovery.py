@@ -1,0 +1,56 @@
+"""Finds the local server through HARK_HOME. Hooks load this, so it imports next to nothing."""
+
+import fcntl
+import json
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+# Plain strings for paths: importing pathlib would take longer than the rest of a hook.
+# ruff: noqa: PTH
+
+
+def hark_home(environ: "Mapping[str, str]" = os.environ) -> str:
+    if home := environ.get("HARK_HOME"):
+        return os.path.abspath(os.path.expanduser(home))
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return os.path.join(environ.get("XDG_DATA_HOME") or os.path.expanduser(usual), "hark")
+
+
+def key_path(home: str) -> str:
+    return os.path.join(home, "key")
+
+
+def local_key(home: str) -> str | None:
+    try:
+        with open(key_path(home), encoding="ascii") as file:
+            return file.read().strip() or None
+    except (OSError, ValueError):
+        return None
+
+
+def servers_folder(home: str) -> str:
+    return os.path.join(home, "servers")
+
+
+def running_servers(home: str) -> "list[dict[str, Any]]":
+    """`{"url", "pid"}` of each. A server keeps its record locked, so one that was killed is not listed."""
+    try:
+        names = sorted(name for name in os.listdir(servers_folder(home)) if name.endswith(".json"))
+    except OSError:
+        return []
+    running = []
+    for name in names:
+        try:
+            with open(os.path.join(servers_folder(home), name), encoding="utf-8") as record:
+                try:
+                    fcntl.flock(record, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    running.append(json.load(record))
+        except (OSError, ValueError):
+            continue
+    return running

@@ -1,0 +1,74 @@
+"""Runs the local server: announces it in HARK_HOME, does the upkeep, and stops cleanly."""
+
+import fcntl
+import json
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hark.client.discovery import running_servers, servers_folder
+from hark.local.plane import LocalPlane
+from hark.local.server import LocalServer
+from hark.local.sign_in import SignIn
+from hark.redaction import redact
+
+logger = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 2
+
+
+def serve(plane: LocalPlane, port: int, say: Callable[[str], None]) -> None:
+    """Until the process is interrupted."""
+    sign_in = SignIn(plane.key, say)
+    stopping = threading.Event()
+    with LocalServer(plane.api, port, sign_in) as server, _announced(plane.home, server.url):
+        every = plane.settings.number("HARK_UPKEEP_SECONDS", 15)
+        for chore, seconds in ((plane.revive_postgres, _WATCH_SECONDS), (plane.services.upkeep.run, every)):
+            threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
+        say(f"Hark is serving {server.url}")
+        sign_in.offer(server.url)
+        try:
+            server.serve_forever()
+        finally:
+            stopping.set()
+
+
+def stop_servers(home: Path, wait_seconds: float = 20) -> int:
+    servers = running_servers(str(home))
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):
+        for server in running_servers(str(home)):
+            with suppress(ProcessLookupError):
+                os.kill(server["pid"], signal_number)
+        deadline = time.monotonic() + wait_seconds
+        while running_servers(str(home)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    return len(servers)
+
+
+@contextmanager
+def _announced(home: Path, url: str) -> Iterator[None]:
+    folder = Path(servers_folder(str(home)))
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{os.getpid()}.json"
+    with path.open("w") as record:
+        json.dump({"url": url, "pid": os.getpid()}, record)
+        record.flush()
+        fcntl.flock(record, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            chore()
+        except Exception as error:
+            logger.warning("%s", redact(f"{type(error).__name__}: {error}"))
+        stopping.wait(max(0.1, seconds))
