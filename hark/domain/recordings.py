@@ -17,6 +17,7 @@ class RecordedStep:
     # Unique within its run, and the same each time that the source is read.
     id: str | None = None
     at: datetime | None = None
+    dollars: float | None = None
 
 
 @dataclass(frozen=True)

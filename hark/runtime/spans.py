@@ -27,7 +27,9 @@ def span_exporter(settings: Settings) -> Callable[[JsonObject], None] | None:
     """None unless an endpoint is set. The exporter takes a finished run as `GET /v1/runs/{id}` shows it."""
 
     def option(name: str) -> str | None:
-        return settings.text(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or settings.text(f"OTEL_EXPORTER_OTLP_{name}")
+        return settings.text(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or settings.text(
+            f"OTEL_EXPORTER_OTLP_{name}"
+        )
 
     def is_true(name: str, *also: str) -> bool:
         return (settings.text(name) or "").lower() in ("true", *also)
@@ -37,7 +39,9 @@ def span_exporter(settings: Settings) -> Callable[[JsonObject], None] | None:
     if endpoint is None or is_true("OTEL_SDK_DISABLED") or "otlp" not in exporters:
         return None
     if protocol not in ("http/protobuf", "http/json"):
-        logger.warning("No spans are exported: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json.")
+        logger.warning(
+            "No spans are exported: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json."
+        )
         return None
     resource = {"service.name": "hark", **_pairs(settings.text("OTEL_RESOURCE_ATTRIBUTES"))}
     resource["service.name"] = settings.text("OTEL_SERVICE_NAME") or resource["service.name"]
@@ -88,7 +92,11 @@ class _Exporter:
 
     def _request(self, spans: list[dict[str, Any]]) -> dict[str, Any]:
         library = {"scope": {"name": "hark", "version": __version__}, "spans": spans}
-        return {"resourceSpans": [{"resource": {"attributes": _attributes(self.resource)}, "scopeSpans": [library]}]}
+        return {
+            "resourceSpans": [
+                {"resource": {"attributes": _attributes(self.resource)}, "scopeSpans": [library]}
+            ]
+        }
 
     def _protobuf(self, spans: list[dict[str, Any]]) -> bytes:
         from google.protobuf.json_format import ParseDict
@@ -141,7 +149,9 @@ def _tool_span(run: JsonObject, step: JsonObject, run_start: int, content: bool)
     return _span(run, step["number"], f"execute_tool {step['tool']}", start, end, attributes)
 
 
-def _span(run: JsonObject, number: int, name: str, start: int, end: int, values: JsonObject) -> dict[str, Any]:
+def _span(
+    run: JsonObject, number: int, name: str, start: int, end: int, values: JsonObject
+) -> dict[str, Any]:
     run_id = str(run["id"])
     return {
         "traceId": run_id.replace("-", ""),

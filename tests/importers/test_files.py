@@ -87,6 +87,15 @@ def test_a_cut_off_array_keeps_its_whole_items(tmp_path):
     assert problem.startswith(f"{path}:1: bad or cut-off JSON")
 
 
+def test_a_damaged_document_is_not_called_an_unknown_format(tmp_path):
+    path = tmp_path / "run.json"
+    path.write_text('{\n  "task": "Look",\n  "steps": [,]\n}')
+
+    assert read(path)[1] == [
+        f"{path}:3: bad or cut-off JSON (expecting value). The file holds no whole record."
+    ]
+
+
 def test_cut_off_gzip_keeps_what_came_before(tmp_path):
     path = tmp_path / "runs.gz"
     data = gzip.compress(lines(run_line(str(number)) for number in range(500)).encode())

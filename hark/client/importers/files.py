@@ -10,7 +10,7 @@ from hark.client.importers.claude_code import ClaudeCode
 from hark.client.importers.messages import Messages
 from hark.client.importers.otlp import Otlp
 from hark.client.importers.reader import BadRecord, Reader
-from hark.client.importers.records import END_OF_ARRAY, Records
+from hark.client.importers.records import DAMAGED, END_OF_ARRAY, Records
 from hark.client.importers.run_lines import RunLines
 from hark.client.importers.text import text_chunks
 from hark.client.privacy import without_file_contents, without_quoted_contents
@@ -23,8 +23,12 @@ _FORMATS = "run lines, Claude Code transcripts, OpenAI and Anthropic messages, A
 _MOST_EARLY_PROBLEMS = 1000
 
 
-class UnknownFormat(BadInput):
-    code = "unknown_format"
+class UnreadableFile(BadInput):
+    """Nothing could be read from it."""
+
+
+class UnknownFormat(UnreadableFile):
+    pass
 
 
 def read_runs(paths: Iterable[Path], on_problem: Callable[[str], None]) -> Iterator[RecordedRun]:
@@ -32,7 +36,7 @@ def read_runs(paths: Iterable[Path], on_problem: Callable[[str], None]) -> Itera
     for path in paths:
         try:
             yield from read_path(path, on_problem)
-        except BadInput as error:
+        except UnreadableFile as error:
             on_problem(error.message)
 
 
@@ -52,7 +56,7 @@ def read_path(
     *,
     contents: bool = True,
 ) -> Iterator[RecordedRun]:
-    """Raises `BadInput` when nothing at the path can be read."""
+    """Raises `UnreadableFile` when nothing at the path can be read."""
     if not path.is_dir():
         yield from _File(path, on_problem, contents).runs(on_bytes)
         return
@@ -64,7 +68,7 @@ def read_path(
             known += 1
         except UnknownFormat:
             unknown.append(str(file.relative_to(path)))
-        except BadInput as error:
+        except UnreadableFile as error:
             on_problem(error.message)
     names = ", ".join(unknown[:3]) + (f" and {len(unknown) - 3} more" if len(unknown) > 3 else "")
     if not known:
@@ -91,12 +95,14 @@ class _File:
                 empty = empty and record is END_OF_ARRAY
                 yield from self._read(record)
         except OSError as error:
-            raise BadInput(f"{self._path}: cannot be read ({error.strerror}).") from error
+            raise UnreadableFile(f"{self._path}: cannot be read ({error.strerror}).") from error
         if self._early_problems is None:
             for reader in self._readers:
                 yield from self._finished(reader, reader.end_of_file())
         elif empty and not self._early_problems:
             self._on_problem(f"{self._path}: holds no records")
+        elif empty and DAMAGED in self._early_problems[0]:
+            raise UnreadableFile(f"{self._early_problems[0]}. The file holds no whole record.")
         else:
             raise self._unknown_format()
 

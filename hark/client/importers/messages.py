@@ -47,8 +47,12 @@ def _unwrapped(record: JsonObject) -> JsonObject:
     return object_in(record.get("payload")) if record.get("type") == "response_item" else record
 
 
+def _role_of(record: JsonObject) -> str:
+    return (name_in(record, "role") or "").strip().lower()
+
+
 def _is_message(record: JsonObject) -> bool:
-    if record.get("role") in _ROLES:
+    if _role_of(record) in _ROLES:
         return not {"content", "tool_calls", "function_call"}.isdisjoint(record)
     return str(record.get("type")).endswith(("_call", "_call_output"))
 
@@ -69,10 +73,10 @@ class _Conversation:
         self._steps: list[RecordedStep] = []
 
     def add(self, message: JsonObject) -> None:
-        role = message.get("role")
+        role = _role_of(message)
         if role in ("tool", "function"):
             self._answer(name_in(message, "tool_call_id"), _tool_message_result(message))
-        elif role is None:
+        elif not role:
             self._add_item(message)
         elif role == "user" and not self._task:
             text = text_of(message.get("content")).strip()

@@ -10,8 +10,9 @@ from hark.client.importers.reader import NO_TASK
 from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.values import JsonObject, derived_id, digest
-from hark.redaction import clean, redact, redact_value, shorten
+from hark.redaction import redact, redact_value, shorten
 
+_LONGEST_MS = 1e12
 _STEP_ARGUMENT_BYTES = 400_000
 # Leaves room for the levels of the request around the arguments.
 _ARGUMENT_DEPTH = limits.JSON_DEPTH - 8
@@ -30,7 +31,7 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
     return _present(
         id=str(run.id),
         scope={field: fitted_name(name) for field, name in asdict(run.scope).items()},
-        task=shorten(redact(run.task), limits.TASK_CHARACTERS).strip() or NO_TASK,
+        task=fitted_task(run.task),
         outcome=run.outcome.value,
         summary=run.summary and shorten(redact(run.summary), limits.SUMMARY_CHARACTERS),
         revision=run.revision and fitted_name(run.revision),
@@ -43,23 +44,29 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
 def step_fields(step: RecordedStep) -> dict[str, Any]:
     result = step.result
     return _present(
-        id=step.id and fitted_name(step.id),
-        tool=fitted_name(redact(step.call.tool)),
+        id=step.id and shorten(step.id, limits.NAME_CHARACTERS),
+        tool=fitted_name(step.call.tool),
         arguments=fitted_arguments(step.call.arguments),
         ok=result.ok,
         output=shorten(redact(result.output), limits.OUTPUT_CHARACTERS),
-        error_code=result.error_code and fitted_name(redact(result.error_code)),
+        error_code=result.error_code and fitted_name(result.error_code),
         exit_code=result.exit_code,
-        duration_ms=result.duration_ms if (result.duration_ms or 0) >= 0 else None,
+        duration_ms=result.duration_ms if 0 <= (result.duration_ms or 0) <= _LONGEST_MS else None,
         kind=result.kind and result.kind.value,
         inferred=result.inferred or None,
         at=_spelled(step.at),
     )
 
 
+def fitted_task(task: str) -> str:
+    return shorten(redact(task), limits.TASK_CHARACTERS).strip() or NO_TASK
+
+
 def fitted_name(name: str) -> str:
     """Two long names that differ stay different."""
-    name = clean(name) if clean(name).strip() else "unnamed"
+    name = redact(name)
+    if not name.strip():
+        return "unnamed"
     if len(name) <= limits.NAME_CHARACTERS:
         return name
     return f"{name[: limits.NAME_CHARACTERS - 13]}~{digest(name)[:12]}"

@@ -153,6 +153,7 @@ def time_of(value: object) -> datetime | None:
                 number /= 1000
             return datetime.fromtimestamp(number, UTC) if number > 0 else None
         moment = datetime.fromisoformat(str(value).strip())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment if moment.year >= 1970 else None
     except (ValueError, OverflowError, OSError):
         return None

@@ -15,6 +15,7 @@ _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _LINE_OPENING = re.compile(r"\n([ \t]*)[\ufeff\x00]*([\[\]{])")
 
 END_OF_ARRAY = object()
+DAMAGED = "bad or cut-off JSON"
 
 
 class Records:
@@ -56,7 +57,8 @@ class Records:
                 if self._text.find("\n", error.pos) < 0 and self._read_more():
                     continue
                 reason = error.msg.removesuffix(" at").removesuffix(" starting")
-                yield from self._skip_record(length, f"bad or cut-off JSON ({reason.lower()})")
+                began = length > 0 and self._text[self._position] in "{["
+                yield from self._skip_record(length, f"{DAMAGED} ({reason.lower()})" if began else "not JSON")
             except (RecursionError, ValueError):
                 yield from self._skip_record(0, "JSON that is nested too deeply or holds an endless number")
             else:

@@ -76,7 +76,7 @@ def read_spans(request: JsonObject, on_rejected: Callable[[str], None]) -> Itera
                 if trace_id and span_id:
                     yield _span(trace_id, span_id, fields, shared)
                 else:
-                    on_rejected("a span needs a traceId of 16 bytes and a spanId of 8")
+                    on_rejected("A span needs a traceId of 16 bytes and a spanId of 8.")
 
 
 def _resources(record: JsonObject) -> list[JsonObject]:

@@ -5,7 +5,9 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 _CHUNK_BYTES = 1 << 16
@@ -22,7 +24,7 @@ codecs.register_error(_STRAY_BYTES, _read_as_windows_1252)
 
 def text_chunks(
     path: Path, on_damage: Callable[[str], None], on_bytes: Callable[[int], None]
-) -> Iterator[str]:
+) -> Generator[str, None, None]:
     """Never seeks, so a pipe will do. `on_bytes` is told of each stretch of the file that has been read."""
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
@@ -41,3 +43,9 @@ def text_chunks(
             yield decoder.decode(b"", final=True)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             on_damage("the gzip data is cut off or damaged here; what came before is kept")
+
+
+def first_line(path: Path) -> str:
+    """Or as much of it as the first chunks hold."""
+    with closing(text_chunks(path, lambda damage: None, lambda count: None)) as chunks:
+        return "".join(islice(chunks, 3)).lstrip().partition("\n")[0]

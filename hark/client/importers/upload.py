@@ -43,12 +43,14 @@ class _Part:
 class Upload:
     """`keep_scope`: a run that hooks or traces recorded in another scope is completed where it is."""
 
-    def __init__(self, transport: Transport, on_problem: Callable[[str], None], *, keep_scope: bool) -> None:
+    def __init__(
+        self, transport: Transport, counts: Counts, on_problem: Callable[[str], None], *, keep_scope: bool
+    ) -> None:
         self._transport = transport
         self._on_problem = on_problem
         self._keep_scope = keep_scope
         self._batch: list[_Part] = []
-        self.counts = Counts()
+        self._counts = counts
 
     def add(self, whole: RecordedRun) -> None:
         for run in within_step_limit(whole):
@@ -87,7 +89,7 @@ class Upload:
         if result["status"] == "refused":
             self._on_problem(f"{run.source}: run {run.name or run.id}: {result['message']}")
         elif result["status"] in ("unchanged", "closed"):
-            self.counts.known_runs += 1
+            self._counts.known_runs += 1
 
     def _parts(self, run: RecordedRun) -> Iterator[_Part]:
         header = {**run_fields(run), "keep_scope": run.partial and self._keep_scope}
@@ -105,9 +107,9 @@ class Upload:
 
     def _post(self, runs: list[JsonObject]) -> list[JsonObject]:
         answer = self._request({"runs": runs})
-        self.counts.runs += answer["runs"]
-        self.counts.steps += answer["steps"]
-        self.counts.failures += answer["failures"]
+        self._counts.runs += answer["runs"]
+        self._counts.steps += answer["steps"]
+        self._counts.failures += answer["failures"]
         return list(answer["results"])
 
     def _request(self, body: JsonObject) -> Any:

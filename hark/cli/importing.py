@@ -1,0 +1,153 @@
+"""`hark import`."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from hark.cli.context import json_option, open_api, print_json, workspace_option
+from hark.client.importers.files import UnreadableFile, files_in, read_path
+from hark.client.importers.text import first_line
+from hark.client.importers.upload import Counts, Upload
+from hark.client.transport import Transport
+from hark.domain import limits
+from hark.redaction import clean, redact
+
+_SHOWN_PROBLEMS = 200
+
+
+def _scope_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    if name is not None and (not name.strip() or len(name) > limits.NAME_CHARACTERS or redact(name) != name):
+        raise click.BadParameter(f"use 1 to {limits.NAME_CHARACTERS} printable characters, and no secret.")
+    return name
+
+
+@click.command("import")
+@click.argument(
+    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
+)
+@click.option("--skill", callback=_scope_name, help="In place of the one that the files name or imply.")
+@click.option("--workflow", callback=_scope_name, help="Likewise.")
+@click.option("--environment", callback=_scope_name, help="Likewise. Lessons hold within one environment.")
+@click.option("--contents", is_flag=True, help="Also send file contents and the output of successful calls.")
+@workspace_option
+@json_option
+def import_files(
+    paths: Sequence[str], contents: bool, workspace: str | None, as_json: bool, **scope: str | None
+) -> None:
+    """Learn from recorded runs, in files or folders.
+
+    Reads Claude Code transcripts, OpenAI and Anthropic messages, ATIF, OTLP JSON and Hark's own run lines
+    and exports. Importing again adds only what is new. `-` is standard input.
+    """
+    named = [Path("/dev/stdin" if path == "-" else path) for path in paths]
+    exports = [path for path in named if _is_export(path)]
+    recordings = [path for path in named if path not in exports]
+    counts, unreadable = Counts(), 0
+    for path in exports:
+        _restore(path, counts)
+    if recordings:
+        names = {field: name for field, name in scope.items() if name is not None}
+        with open_api(workspace, embeds=True) as api:
+            unreadable = _upload(api, recordings, names, contents, counts)
+    if as_json:
+        print_json({"runs": counts.runs, "steps": counts.steps, "failures": counts.failures})
+    elif unreadable < len(named):
+        click.echo(_summary(counts))
+    if unreadable:
+        raise SystemExit(1)
+
+
+def _is_export(path: Path) -> bool:
+    # A pipe can be read only once.
+    if not path.is_file():
+        return False
+    try:
+        header = json.loads(first_line(path))
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(header, dict) and "hark_export" in header
+
+
+def _restore(path: Path, counts: Counts) -> None:
+    restored = import_module("hark.cli.data").restore(path)
+    counts.runs += restored["runs"]
+    counts.steps += restored["steps"]
+    counts.failures += restored["failures"]
+
+
+def _upload(
+    api: Transport, paths: Sequence[Path], scope: Mapping[str, str], contents: bool, counts: Counts
+) -> int:
+    """Returns how many of the paths could not be read at all."""
+    unreadable = 0
+    with _display(paths, counts) as (on_problem, on_bytes):
+        upload = Upload(api, counts, on_problem, keep_scope=not scope)
+        for path in paths:
+            try:
+                for run in read_path(path, on_problem, on_bytes, contents=contents):
+                    upload.add(replace(run, scope=replace(run.scope, **scope)))
+            except UnreadableFile as error:
+                on_problem(error.message)
+                unreadable += 1
+        upload.flush()
+    return unreadable
+
+
+@contextmanager
+def _display(
+    paths: Sequence[Path], counts: Counts
+) -> Iterator[tuple[Callable[[str], None], Callable[[int], None]]]:
+    """Problems and a bar of the bytes read, on standard error."""
+    errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = (TextColumn("Importing"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    bar = Progress(
+        *columns,
+        TextColumn("{task.description}"),
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+    )
+    task = bar.add_task("", total=sum(_size(file) for path in paths for file in files_in(path)) or None)
+    problems = 0
+
+    def on_problem(problem: str) -> None:
+        nonlocal problems
+        problems += 1
+        if problems <= _SHOWN_PROBLEMS or "unknown format" in problem:
+            errors.print(clean(problem))
+
+    def on_bytes(count: int) -> None:
+        bar.update(task, advance=count, description=_counted(counts.runs, "new run"))
+
+    with bar:
+        yield on_problem, on_bytes
+    if problems > _SHOWN_PROBLEMS:
+        errors.print(f"There were {problems:,} problems in all.")
+
+
+def _size(file: Path) -> int:
+    with suppress(OSError):
+        return file.stat().st_size
+    return 0
+
+
+def _summary(counts: Counts) -> str:
+    known = f" Hark already had {_counted(counts.known_runs, 'run')}." if counts.known_runs else ""
+    if not counts.runs and not counts.steps:
+        return f"Nothing new.{known}" if known else "Nothing new: no run with a tool call was found."
+    return (
+        f"Imported {_counted(counts.runs, 'run')}, {_counted(counts.steps, 'step')} and "
+        f"{_counted(counts.failures, 'failure')}.{known}\n"
+        "See what your agent keeps getting wrong with `hark lessons`."
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

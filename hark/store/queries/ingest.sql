@@ -1,0 +1,42 @@
+-- name: run_to_import_into
+SELECT r.kind, r.status, r.scope_id, r.task, r.summary, r.findings, r.dollars, r.finish_digest, r.finished_at,
+       r.step_count, r.erased_at, e.invalidated_at
+FROM hark.runs r LEFT JOIN hark.experiences e ON e.workspace_id = r.workspace_id AND e.run_id = r.id
+WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s;
+
+-- name: step_outlines
+SELECT key, tool, ok FROM hark.steps WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
+
+-- name: reopen_run
+-- Only within the transaction that closes it again, so nobody else sees it running.
+UPDATE hark.runs SET status = 'running' WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+
+-- name: hold_spans
+INSERT INTO hark.held_spans (workspace_id, trace_id, id, span)
+SELECT %(workspace_id)s, s.trace_id, s.id, s.span
+FROM unnest(%(trace_ids)s::text[], %(ids)s::text[], %(spans)s::text[]) AS s (trace_id, id, span)
+ORDER BY s.trace_id, s.id
+ON CONFLICT DO NOTHING;
+
+-- name: held_spans
+SELECT span FROM hark.held_spans WHERE workspace_id = %(workspace_id)s AND trace_id = ANY(%(trace_ids)s::text[]);
+
+-- name: release_spans
+-- By span, because others of the same trace may have arrived since these were read.
+DELETE FROM hark.held_spans
+WHERE workspace_id = %(workspace_id)s AND trace_id = ANY(%(trace_ids)s::text[])
+  AND (trace_id, id) IN (SELECT * FROM unnest(%(trace_ids)s::text[], %(ids)s::text[]) AS s (trace_id, id));
+
+-- name: existing_runs
+SELECT id FROM hark.runs WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
+
+-- name: quiet_traces
+SELECT DISTINCT s.workspace_id, s.trace_id FROM hark.held_spans s
+WHERE s.received_at < now() - %(quiet)s::interval
+  AND (%(workspace_id)s::uuid IS NULL OR s.workspace_id = %(workspace_id)s::uuid)
+  AND NOT EXISTS (
+      SELECT 1 FROM hark.held_spans later
+      WHERE later.workspace_id = s.workspace_id AND later.trace_id = s.trace_id
+        AND later.received_at >= now() - %(quiet)s::interval
+  )
+LIMIT %(limit)s;
