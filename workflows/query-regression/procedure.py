@@ -125,4 +125,6 @@ def _judge_scans(
 
 def _waits(statement: Statement) -> bool:
     reads_little = statement.get("pages_per_call", 0) < 100 and statement.get("rows_read_per_call", 0) < 1000
-    return reads_little and (statement["mean_ms"] >= 100 or statement.get("fastest_ms", 0) >= 20)
+    # One stall on a busy server can make the mean of a few calls.
+    often_slow = statement["mean_ms"] >= 100 and statement["calls"] >= 10
+    return reads_little and (often_slow or statement.get("fastest_ms", 0) >= 20)
