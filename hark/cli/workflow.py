@@ -1,17 +1,23 @@
 """Write, check and evaluate workflows."""
 
-import json
 import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from hark.domain.errors import BadInput
+from hark.cli.context import json_option, open_plane, print_json
+from hark.domain.errors import BadInput, HarkError
+from hark.domain.values import JsonObject
 from hark.redaction import clean
 from hark.runtime.workflows import WorkflowCatalog, locate
 from hark.settings import Settings
 
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+if TYPE_CHECKING:
+    from hark.local.plane import LocalPlane
 
 
 @click.group()
@@ -37,7 +43,7 @@ def new(folder: Path) -> None:
 @click.option("--environment", help="Try only this environment's connections.")
 @click.option("--target", help="Use this in place of the environment's own target.")
 @click.option("--offline", is_flag=True, help="Check the files, and connect to nothing.")
-@_json
+@json_option
 def check(reference: str, environment: str | None, target: str | None, offline: bool, as_json: bool) -> None:
     """Find a workflow's mistakes and try its connections. DIR may also be a workflow's name."""
     from hark.runtime.workflows.check import check_workflow
@@ -51,9 +57,7 @@ def check(reference: str, environment: str | None, target: str | None, offline: 
             label: [{"file": str(each.file), "key": each.key, "message": each.message} for each in problems]
             for label, problems in (("problems", report.problems), ("notes", report.notes))
         }
-        click.echo(
-            json.dumps({"workflow": name, "ok": not report.problems, **listed, "reached": report.reached})
-        )
+        print_json({"workflow": name, "ok": not report.problems, **listed, "reached": report.reached})
     else:
         lines = (
             ("ok", "green", report.reached),
@@ -69,8 +73,77 @@ def check(reference: str, environment: str | None, target: str | None, offline: 
         raise SystemExit(1)
 
 
+@workflow.command("eval")
+@click.argument("reference", metavar="DIR")
+@click.option("--target", help="For the examples that bring no target of their own.")
+@json_option
+def evaluate(reference: str, target: str | None, as_json: bool) -> None:
+    """Run the examples cold and warm, to see whether memory helps. Your own memory is not touched."""
+    from hark.runtime.workflows.evaluation import Evaluation
+    from hark.runtime.workflows.manifest import read_manifest
+
+    name, folder = _find(reference)
+    manifest = read_manifest(folder)
+    if not manifest.examples:
+        raise BadInput(f"{name} has no examples. Add [[examples]] with a task to its workflow.toml.")
+    results: list[JsonObject] = []
+    with _scratch_plane(folder) as (plane, scratch_url):
+        evaluation = Evaluation(plane.services, folder, manifest, scratch_url, target)
+        for number, example in enumerate(manifest.examples, 1):
+            try:
+                results.append(evaluation.compare(number))
+            except HarkError as error:
+                results.append({"task": example.task, "error": error.message})
+            if not as_json:
+                _show(results[-1])
+    passed = sum(
+        "error" not in each and each["cold"]["passed"] and each["warm"]["passed"] for each in results
+    )
+    if as_json:
+        print_json({"workflow": name, "ok": passed == len(results), "examples": results})
+    else:
+        helped = sum(each.get("memory") == "helped" for each in results)
+        click.echo(f"{passed} of {len(results)} passed cold and warm. Memory helped in {helped}.")
+    if passed < len(results):
+        raise SystemExit(1)
+
+
+@contextmanager
+def _scratch_plane(folder: Path) -> Iterator[tuple["LocalPlane", str]]:
+    """Hark on a Postgres of its own, which an example may also fill, and that server's superuser."""
+    from hark.local.postgres import EmbeddedPostgres
+
+    elsewhere = ("HARK_DATABASE_URL", "HARK_MAINTENANCE_DATABASE_URL")
+    environ = {name: value for name, value in Settings().environ.items() if name not in elsewhere}
+    with tempfile.TemporaryDirectory(prefix="hark-eval-") as scratch:
+        # Under root, Postgres runs as another user.
+        Path(scratch).chmod(0o711)
+        home = Path(scratch, "home")
+        settings = Settings({**environ, "HARK_HOME": str(home), "HARK_WORKFLOWS": str(folder)})
+        with open_plane(settings) as plane, EmbeddedPostgres(home) as server:
+            plane.prepare_embedder()
+            yield plane, server.superuser_url
+
+
+def _show(result: JsonObject) -> None:
+    click.secho(clean(result["task"]), bold=True)
+    if "error" in result:
+        click.echo(f"  {click.style('not run', fg='red')}  {result['error']}\n")
+        return
+    for label in ("cold", "warm"):
+        run = result[label]
+        mark = click.style("pass", fg="green") if run["passed"] else click.style("FAIL", fg="red")
+        figures = [f"calls {run['tool_calls']}", f"failed {run['failures']}", f"{run['duration_ms']} ms"]
+        figures += [f"{run['input_tokens']} tokens in"] if run["input_tokens"] else []
+        figures += [f"withheld {', '.join(run['withheld'])}"] if run["withheld"] else []
+        click.echo(f"  {label}  {mark}  {', '.join(figures)}")
+        for line in () if run["passed"] else (*run["mismatches"], *(run["diagnosis"] or "").splitlines()):
+            click.echo(f"        {clean(line)}")
+    click.echo(f"  memory: {result['memory']}\n")
+
+
 @workflow.command("list")
-@_json
+@json_option
 def list_workflows(as_json: bool) -> None:
     """Show the bundled workflows and those in HARK_WORKFLOWS."""
     from dataclasses import asdict
@@ -82,7 +155,7 @@ def list_workflows(as_json: bool) -> None:
             click.echo(f"There is no workflow in {place}. Check HARK_WORKFLOWS.", err=True)
     if as_json:
         listed = [{**asdict(each), "folder": str(folders[each.name])} for each in summaries]
-        click.echo(json.dumps({"workflows": listed}))
+        print_json({"workflows": listed})
         return
     for each in summaries:
         click.echo(click.style(each.name, bold=True) + click.style(f"  {folders[each.name]}", dim=True))

@@ -1,5 +1,6 @@
 """Chosen tools of an MCP server, over standard input or HTTP."""
 
+import json
 import os
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from hark.domain.errors import BadInput, HarkError, ToolError, Unavailable
+from hark.domain.errors import BadInput, ToolError, Unavailable
 from hark.domain.values import JsonObject
 from hark.domain.workflows import ToolSpec
 from hark.tools import network
@@ -71,28 +72,35 @@ class McpServer(Table):
                 client, listed = stack.enter_context(portal.wrap_async_context_manager(self._session(site)))
             except Exception as error:
                 cause = _innermost(error)
-                if isinstance(cause, HarkError):
+                if isinstance(cause, ToolError):
                     raise cause from None
                 mend = "Check its url." if self.url else "Run its command by hand to see why."
                 raise Unavailable(
                     f"The MCP server {name} did not answer: {_wording(cause)}. {mend}"
                 ) from None
-            for tool in self.tools:
-                if tool not in listed:
-                    raise BadInput(f"The MCP server {name} has no tool {tool}. {choices(tool, listed)}")
+            close = stack.pop_all().close
+        try:
+            specs = {tool: self._spec(name, tool, listed) for tool in self.tools}
+        except BadInput:
+            # Not as an exception passing through the session, which would come out wrapped in a group.
+            close()
+            raise
 
-            def caller(tool: Any) -> Callable[[JsonObject, float], Any]:
-                return lambda arguments, seconds: portal.call(_call, client, tool, arguments, seconds)
+        def caller(tool: Any) -> Callable[[JsonObject, float], Any]:
+            return lambda arguments, seconds: portal.call(_call, client, tool, arguments, seconds)
 
-            tools = [
-                Tool(
-                    self._spec(listed[tool]), caller(listed[tool]), self.seconds, lambda _: f"{name} lists it"
-                )
-                for tool in self.tools
-            ]
-            return tools, stack.pop_all().close
+        return [
+            Tool(spec, caller(listed[tool]), self.seconds, lambda _: f"{name} lists it")
+            for tool, spec in specs.items()
+        ], close
 
-    def _spec(self, tool: Any) -> ToolSpec:
+    def _spec(self, server: str, name: str, listed: JsonObject) -> ToolSpec:
+        if name not in listed:
+            raise BadInput(f"The MCP server {server} has no tool {name}. {choices(name, listed)}")
+        tool = listed[name]
+        if re.search(r'"\$(dynamicRef|ref)": "(?!#)', json.dumps(tool.input_schema)):
+            # Validating against it would fetch an address of the server's choosing.
+            raise BadInput(f"The schema of {tool.name} refers to another document. Leave the tool out.")
         reads = tool.name in self.read_only or bool(tool.annotations and tool.annotations.read_only_hint)
         description = (tool.description or tool.name)[:2000]
         return ToolSpec(

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -41,9 +42,7 @@ def parse_manifest(file: Path, text: str) -> Manifest:
         raise refusal(file, mistakes) from None
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
-        mend = "Put text in straight quotes, and a regular expression in 'single' ones."
-        mend = "Give each key and table once." if re.search("overwrite|twice", cause) else mend
-        raise broken(file, place, f"This is not TOML: {cause}. {mend}") from None
+        raise broken(file, place, f"This is not TOML: {cause}. {_syntax_mend(cause, place, text)}") from None
     if mistakes := list(_mistakes(manifest)):
         raise refusal(file, mistakes)
     return manifest
@@ -69,6 +68,18 @@ def require_files(folder: Path, manifest: Manifest) -> None:
     missing = [(key, no_file(file.name)) for key, file in files.items() if not is_file(file)]
     if missing:
         raise refusal(folder / MANIFEST, missing)
+
+
+def _syntax_mend(cause: str, place: str, text: str) -> str:
+    if re.search("overwrite|twice", cause):
+        return "Give each key and table once."
+    if at := re.fullmatch(r"line (\d+), column (\d+)", place):
+        rest = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :]
+        if rest.startswith("```"):
+            return "Remove the Markdown fence."
+        if not rest[:1].isascii():
+            return f"Retype the {unicodedata.name(rest[0], 'character').lower()} there in plain ASCII."
+    return "Put text in quotes, and a regular expression in 'single' ones."
 
 
 def _mistakes(manifest: Manifest) -> Iterator[Mistake]:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from hark.domain.investigations import Diagnosis, Finding, Investigation, Observation
-from hark.domain.runs import Call
+from hark.domain.runs import Call, FailureKind
 from hark.domain.values import JsonObject, canonical
 from hark.runtime.workflows.expressions import ExpressionError, evaluate, holds, render, render_text
 from hark.runtime.workflows.procedure_format import FindingTable, ProcedureTable, StepTable, names_read
@@ -136,6 +136,10 @@ class _Run:
             if seen.ok:
                 return {**_result(call, seen, step.extract), "text": seen.output}
             tried.append((call, seen))
+            if self.writes[call.tool] and seen.kind == FailureKind.TRANSIENT:
+                # It may have happened, and an alternative would then do it twice.
+                waiting.clear()
+                break
             if seen.instead and seen.instead not in followed:
                 followed.append(seen.instead)
                 if way := self._follow(seen.instead, waiting, [each for each, _ in tried], fixed):

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from hark.domain.errors import BadInput
 from hark.domain.values import digest
 from hark.domain.workflows import Secrets
+from hark.runtime.workflows.problems import MANIFEST, broken
 from hark.tools.declarations import Targeted
 from hark.tools.vault import Vault
 
@@ -26,8 +27,16 @@ def find_target(
     if not table.default_target:
         return None
     vault.conceal_passwords(table.default_target)
-    is_path = _is_path(table.default_target)
-    return str(folder / os.path.expanduser(table.default_target)) if is_path else table.default_target  # noqa: PTH111
+    if not _is_path(table.default_target):
+        return table.default_target
+    path = folder / os.path.expanduser(table.default_target)  # noqa: PTH111
+    if not os.path.exists(path):  # noqa: PTH110
+        raise broken(
+            folder / MANIFEST,
+            "default_target",
+            f"There is no folder {table.default_target}. Create it, or correct the path.",
+        )
+    return str(path)
 
 
 def for_declared_tools(target: str | None) -> str | None:

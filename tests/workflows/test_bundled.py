@@ -1,0 +1,192 @@
+"""lock-contention on a live Postgres, and ci-triage on real repositories with real runners."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from hark.runtime.workflows.modules import load_function
+from hark.settings import bundled
+from tests.workflows.authoring import caller, data
+
+LOCKS = {"workflow": "lock-contention", "task": "Why do updates hang?"}
+TRIAGE = {"workflow": "ci-triage", "task": "Why is the build red?"}
+
+
+@pytest.fixture
+def contended(postgres):
+    """The example's stage: the watcher's URL, and the superuser on the same database."""
+    stage = load_function(bundled("workflows") / "lock-contention", "", "stage.py:forgotten_transaction")
+    with contextmanager(stage)(postgres.superuser_url) as url:
+        name = conninfo_to_dict(url)["dbname"]
+        with psycopg.connect(postgres.superuser_url, dbname=name, autocommit=True) as admin:
+            yield url, admin
+
+
+def pids(admin):
+    return dict(
+        admin.execute("SELECT application_name, pid FROM pg_stat_activity WHERE datname = current_database()")
+    )
+
+
+def test_the_head_of_the_queue_is_found_and_a_warm_run_is_spared_the_missing_extension(
+    investigate, contended
+):
+    url, admin = contended
+    session = pids(admin)
+
+    cold, warm = investigate(**LOCKS, target=url), investigate(**LOCKS, target=url)
+
+    assert (cold.tool_calls, cold.error_codes) == (4, ["42P01"])
+    assert (warm.calls, warm.withheld) == (
+        ["list_waits", "list_blockers", "blocker_commands"],
+        ["blocker_statements"],
+    )
+    for run in (cold, warm):
+        subject = {"pid": session["billing"], "application": "billing", "tables": ["accounts"]}
+        assert [(each["kind"], each["subject"]) for each in run.findings] == [
+            ("idle_in_transaction", subject)
+        ]
+        assert all(str(session[name]) in run.diagnosis for name in ("checkout", "migration"))
+
+
+def test_the_blocker_s_statement_is_shown_without_its_values(investigate, contended):
+    url, admin = contended
+    admin.execute("CREATE EXTENSION pg_stat_statements")
+    run = investigate(**LOCKS, target=url)
+    assert (
+        run.failures == 0
+        and "after UPDATE accounts SET balance = balance - $1 WHERE id = $2" in run.diagnosis
+    )
+
+
+def test_a_role_that_cannot_see_other_sessions_still_learns_who_blocks(investigate, contended):
+    url, admin = contended
+    admin.execute(f"REVOKE pg_read_all_stats FROM {conninfo_to_dict(url)['user']}")
+    run = investigate(**LOCKS, target=url)
+    assert [(each["kind"], each["subject"]["pid"]) for each in run.findings] == [
+        ("blocker", pids(admin)["billing"])
+    ]
+    assert "pg_read_all_stats" in run.diagnosis
+
+
+def test_a_running_statement_blocks_and_only_a_blocker_can_be_ended(investigate, target_url, contended):
+    assert investigate(**LOCKS, target=target_url).findings == []  # The contention is in another database.
+    with ExitStack() as stack:
+        admin, report, reader = (
+            stack.enter_context(closing(psycopg.connect(target_url, autocommit=True))) for _ in range(3)
+        )
+        admin.execute("CREATE TABLE busy ()")
+        waits = (
+            "SELECT count(*) FROM pg_stat_activity WHERE pid = %s AND wait_event IN ('PgSleep', 'relation')"
+        )
+        for session, statement in (
+            (report, b"BEGIN; LOCK busy; SELECT pg_sleep(600)"),
+            (reader, b"TABLE busy"),
+        ):
+            session.pgconn.send_query(statement)
+            while admin.execute(waits, [session.info.backend_pid]).fetchone() == (0,):
+                time.sleep(0.01)
+
+        (finding,) = investigate(**LOCKS, target=target_url).findings
+        assert (finding["kind"], finding["subject"]["tables"]) == ("long_statement", ["busy"])
+        end = caller(
+            investigate.investigations.catalog.open("lock-contention", "postgres", target_url), "end_session"
+        )
+        assert end.spec.writes and data(end(pid=reader.info.backend_pid))["rows"] == []
+        assert data(end(pid=finding["subject"]["pid"]))["rows"][0]["ended"]
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    root = tmp_path / "repository"
+
+    def make(files):
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+        return root
+
+    make.root = root
+    return make
+
+
+def test_a_warm_run_goes_straight_to_the_runner_that_works_and_finds_the_new_failure(investigate, repository):
+    root = shutil.copytree(bundled("workflows") / "ci-triage/example", repository.root)
+    cold = investigate(**TRIAGE, target=root)
+    repository({"src/shop/__init__.py": "def total(prices, discount_percent=0):\n    return 180"})
+    warm = investigate("The tests broke again after my fix.", workflow="ci-triage", target=root)
+
+    assert (cold.calls[:3], cold.failures) == (["list_files", "pytest", "make_test"], 1)
+    assert cold.diagnosis == (
+        "test_discount_comes_off_the_total fails under make_test: "
+        "AssertionError: 20 != 180 (tests/test_prices.py:10)"
+    )
+    assert (warm.calls[:2], warm.failures, warm.withheld) == (["list_files", "make_test"], 0, ["pytest"])
+    assert [each["subject"] for each in warm.findings] == [{"test": "test_prices_add_up"}]
+
+
+@pytest.mark.slow
+def test_a_runner_is_tried_again_once_the_project_s_configuration_changes(investigate, repository):
+    root = shutil.copytree(bundled("workflows") / "ci-triage/example", repository.root)
+    investigate(**TRIAGE, target=root)
+    repository({"pytest.ini": "[pytest]\npythonpath = src"})
+    run = investigate(**TRIAGE, target=root)
+    assert run.calls[1] == "pytest" and "fails under pytest: AssertionError: 20 != 180" in run.diagnosis
+
+
+NODE_TEST = "require('node:test')('adds', () => { throw new Error('no') })"
+PACKAGE = json.dumps({"scripts": {"test": "node --test --test-reporter=tap"}})
+CRATE = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("needs", "files", "findings"),
+    [
+        ("pytest", {"test_a.py": "def test_a(): pass"}, []),
+        (
+            "pytest",
+            {"test_a.py": "class TestA:\n def test_b(self): assert 0"},
+            [("failing_test", {"test": "test_b"})],
+        ),
+        (
+            "pytest",
+            {"test_a.py": "def test_a(:"},
+            [("broken_import", {"error": "SyntaxError: invalid syntax"})],
+        ),
+        ("make", {"Makefile": "test:\n\t@echo 'test result: odd'; false"}, [("unexplained_failure", {})]),
+        (
+            "npm",
+            {
+                "package.json": PACKAGE,
+                "a.test.js": NODE_TEST,
+                ".npmrc": "update-notifier=false\noffline=true",
+            },
+            [("failing_test", {"test": "adds"})],
+        ),
+        (
+            "cargo",
+            {"Cargo.toml": CRATE, "src/lib.rs": "#[test] fn adds() { panic!() }"},
+            [("failing_test", {"test": "adds"})],
+        ),
+    ],
+)
+def test_other_repositories(investigate, repository, needs, files, findings):
+    if not shutil.which(needs):
+        pytest.skip(f"{needs} is not installed")
+    run = investigate(**TRIAGE, target=repository(files))
+    assert (run.status, [(each["kind"], each["subject"]) for each in run.findings]) == ("succeeded", findings)
+
+
+def test_a_repository_whose_tests_cannot_be_run_is_a_failed_run(investigate, repository):
+    run = investigate(**TRIAGE, target=repository({"Makefile": "all:"}))
+    assert run.status == "failed" and "No rule to make target" in run.diagnosis

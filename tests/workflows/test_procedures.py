@@ -1,0 +1,162 @@
+"""Declared procedures, through the real run loop and memory."""
+
+import json
+
+import pytest
+
+from hark.domain.investigations import Observation
+from hark.domain.runs import Call
+from tests.workflows.authoring import READ, SKILL
+
+FALLBACK = """
+[[procedure.steps]]
+id = "log"
+tool = "read"
+arguments.path = "first.log"
+alternatives = [
+  { tool = "read", arguments.path = "second.log" },
+  { tool = "read", arguments.path = "third.log" },
+]
+extract = 'ERROR (?P<part>\\w+)'
+[[procedure.findings]]
+kind = "error"
+each = "log.matches"
+subject.part = "{item.part}"
+summary = "{item.part} failed, says {log.arguments.path}."
+"""
+SERVICES = """
+[procedure]
+extract = 'over (?P<limit>\\d+)'
+otherwise = "None of {length(each)} is slow."
+[[procedure.steps]]
+id = "index"
+tool = "read"
+arguments.path = "index.json"
+[[procedure.steps]]
+id = "each"
+tool = "read"
+each = "index.data"
+arguments.path = "{item}.json"
+limit = 3
+until = "each[-1].data.ms > to_number(task.matches[0].limit)"
+[[procedure.findings]]
+kind = "slow"
+each = "each"
+when = "item.data.ms > to_number(task.matches[0].limit)"
+subject = { service = "{item.item}", ms = "{item.data.ms}" }
+summary = "{item.item} takes {item.data.ms} ms, {{sic}}."
+"""
+
+
+def test_a_warm_run_skips_the_dead_ends_and_concludes_from_fresh_evidence(author, investigate):
+    author.write(READ + FALLBACK).put("third.log", "ERROR disk")
+    cold = investigate()
+    author.put("third.log", "ERROR network")
+    warm = investigate()
+
+    assert cold.calls == ["read first.log", "read second.log", "read third.log"]
+    assert cold.findings == [{"kind": "error", "subject": {"part": "disk"}, "steps": [3]}]
+    assert (warm.calls, warm.failures) == (["read third.log"], 0)
+    assert warm.diagnosis == "network failed, says third.log."
+
+
+def test_a_changed_skill_makes_its_lessons_due_for_a_probe(author, investigate):
+    author.write(READ + FALLBACK).put("third.log", "ERROR disk")
+    cold = investigate()
+    author.put("first.log", "ERROR memory")
+    unchanged = investigate()
+    author.put("SKILL.md", SKILL + "The log has moved.")
+    changed = investigate()
+
+    assert (unchanged.calls, changed.calls) == (["read third.log"], ["read first.log"])
+    assert "probed" in [use["effect"] for use in changed.view["uses"]]
+    assert cold.view["skill_digest"] == unchanged.view["skill_digest"] != changed.view["skill_digest"]
+
+
+def test_a_step_that_nothing_answers_fails_the_run_unless_it_is_optional(author, investigate):
+    author.write(READ + FALLBACK)
+    failed = investigate()
+    assert (failed.status, failed.findings) == ("failed", [])
+    assert all(name in failed.diagnosis for name in ("The step log", "first.log", "third.log"))
+
+    other = '[[procedure.steps]]\nid = "skill"\ntool = "read"\narguments.path = "SKILL.md"'
+    author.write(READ + other + FALLBACK.replace('id = "log"', 'id = "log"\noptional = true'))
+    partial = investigate()
+    assert partial.status == "succeeded" and partial.diagnosis.endswith("The step log gave no evidence.")
+
+
+def test_running_out_of_steps_is_said(author, investigate):
+    author.write(READ + "[limits]\nsteps = 2" + FALLBACK).put("third.log", "")
+    run = investigate()
+    assert (run.status, run.tool_calls) == ("failed", 2) and "no calls left" in run.diagnosis
+
+
+def test_a_step_repeats_and_what_a_similar_run_found_is_looked_at_first(author, investigate):
+    author.write(READ + SERVICES).put("index.json", '["web", "web", "mail", "search", "cart"]')
+    for name, ms in {"web": 10, "mail": 20, "search": 900}.items():
+        author.put(f"{name}.json", json.dumps({"ms": ms}))
+
+    cold, warm = (investigate("Which service takes over 500 ms?") for _ in range(2))
+    calm = investigate("Which service takes over 1000 ms?")
+
+    assert cold.findings == [{"kind": "slow", "subject": {"service": "search", "ms": 900}, "steps": [4]}]
+    assert cold.diagnosis == "search takes 900 ms, {sic}."
+    assert warm.calls == ["read index.json", "read search.json"]
+    assert calm.diagnosis == "None of 3 is slow.\nThe step each looked at 3 of 4."
+
+
+def test_an_expression_that_fails_is_named(author, investigate):
+    author.write(READ + FALLBACK.replace("{item.part} failed", "{length(log.data)}")).put(
+        "first.log", "ERROR a"
+    )
+    run = investigate()
+    assert run.status == "failed" and "length(log.data)" in run.diagnosis
+
+
+class Advised:
+    """An investigation in which `read` fails until `repair` has run, and memory offers `instead`."""
+
+    task, leads, calls_left = "a.log", (), 10
+
+    def __init__(self, instead):
+        self.instead, self.calls = instead, []
+
+    def call(self, tool, **arguments):
+        self.calls.append(arguments.get("path", tool))
+        ok = tool != "read" or "repair" in self.calls or arguments["path"] == "b.log"
+        return Observation(ok, "", len(self.calls), instead=() if ok else self.instead)
+
+
+A, B = Call("read", {"path": "a.log"}), Call("read", {"path": "b.log"})
+
+
+@pytest.mark.parametrize(
+    ("path", "instead", "calls"),
+    [
+        ("a.log", [B], ["a.log", "b.log"]),
+        ("{task.text}", [B], ["a.log"]),
+        ("{task.text}", [Call("repair"), B], ["a.log", "repair", "a.log"]),
+        ("a.log", [Call("erase"), A], ["a.log"]),
+        ("a.log", [Call("repair")], ["a.log"]),
+        ("a.log", [Call("read", {"path": "c.log"})], ["a.log", "c.log"]),
+    ],
+)
+def test_what_a_remembered_recovery_may_and_may_not_do(author, path, instead, calls):
+    author.write(
+        f"""{READ}
+[tools.repair]
+description = "Repair."
+command = ["true"]
+[tools.erase]
+description = "Erase."
+command = ["true"]
+writes = true
+[[procedure.steps]]
+id = "log"
+tool = "read"
+arguments.path = "{path}"
+"""
+    )
+    investigation = Advised(instead)
+    author.open().procedure(investigation)
+    assert investigation.calls == calls
