@@ -53,7 +53,8 @@ def choose_threshold(pairs: Iterable[tuple[float, bool]]) -> Calibration:
 
     scores = [score(hundredths / 100) for hundredths in range(1, 100)]
     best = max(each.f1 for each in scores)
-    if best < _LEAST_F1:
+    # Recalling everything scores well when most pairs are related.
+    if best <= max(_LEAST_F1, score(-1).f1):
         raise BadInput(
             f"No threshold tells these related tasks from the unrelated ones (the best F1 is {best:.2f}), so "
             "none was stored. Check that each group holds rewordings of one task, or try another embedder."

@@ -1,7 +1,7 @@
 """Budgets. The most that a request can cost is reserved before it is sent, and the rest given back after."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 from hark.domain.errors import Unavailable
 from hark.models.failures import ModelFailure, Trouble
 from hark.models.messages import Usage, provider_of
-from hark.models.prices import PRICE_EXAMPLE, Price, read_prices
+from hark.models.prices import PRICE_EXAMPLE, Price, price_of, read_prices
 from hark.settings import Settings
 from hark.store.database import Database
 from hark.store.session import Session
@@ -58,7 +58,7 @@ class Budgets:
             return limit(own, default) if settings.text(own) else shared
 
         self._database = database
-        self.prices: Mapping[str, Price] = read_prices(settings)
+        self._prices = read_prices(settings)
         self._requests = {
             provider: {name: requests(provider, name, default) for name, (_, default) in _WINDOWS.items()}
             for provider in map(provider_of, models)
@@ -71,21 +71,15 @@ class Budgets:
             (d.setting for _, _, d in self._caps if settings.text(d.setting)), None
         )
 
-    def price(self, model: str) -> Price | None:
-        return self.prices.get(model) or self.prices.get(f"{provider_of(model)}:{model.partition(':')[2]}")
-
-    def reserve(self, model: str, most: Usage, spender: Spender | None) -> Reservation | None:
-        """All or nothing. Without a spender, only the provider's request limits apply."""
-        price = self.price(model)
+    def reserve(self, model: str, most: Usage, spender: Spender) -> Reservation:
+        """All or nothing."""
+        price = price_of(self._prices, model)
         if price is None and self._stated_dollar_cap:
             raise ModelFailure(
                 Trouble.OVER_BUDGET,
                 f"Its price is unknown, so {self._stated_dollar_cap} cannot be kept",
                 mend=f"Give it one in HARK_MODEL_PRICES, as {PRICE_EXAMPLE}.",
             )
-        if spender is None:
-            self._database.transaction(lambda session: self._take_request(session, provider_of(model)))
-            return None
         periods = (f"run:{spender.run_id}", f"day:{datetime.now(UTC).date()}")
         reservation = Reservation(uuid4(), spender.workspace_id, periods, most, price)
 
@@ -99,10 +93,12 @@ class Budgets:
         self._database.transaction(work)
         return reservation
 
-    def settle(self, reservation: Reservation | None, used: Usage | None) -> None:
+    def take_request(self, model: str) -> None:
+        """For a request that belongs to no run."""
+        self._database.transaction(lambda session: self._take_request(session, provider_of(model)))
+
+    def settle(self, reservation: Reservation, used: Usage | None) -> None:
         """Unknown usage keeps the whole reservation, as does a crash or a database that is away."""
-        if reservation is None:
-            return
         spent = _cost(used or reservation.usage, reservation.price)
         held = _cost(reservation.usage, reservation.price)
         change = {name: spent[name] - held[name] for name in held}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hark.domain.errors import SetupError
-from hark.models.messages import Usage
+from hark.models.messages import Usage, provider_of
 from hark.settings import Settings
 
 
@@ -59,6 +59,11 @@ def read_prices(settings: Settings) -> Mapping[str, Price]:
             f"tokens as {PRICE_EXAMPLE}, or the path of a file that holds this."
         ) from error
     return _LIST_PRICES | own
+
+
+def price_of(prices: Mapping[str, Price], model: str) -> Price | None:
+    """A model costs the same in JSON-schema mode."""
+    return prices.get(model) or prices.get(f"{provider_of(model)}:{model.partition(':')[2]}")
 
 
 def _amount(value: float) -> float:

@@ -12,6 +12,7 @@ from hark.models.budgets import Budgets, Spender
 from hark.models.failures import NOTHING, ModelFailure, Trouble, timed_out, within
 from hark.models.health import Ailment, Health
 from hark.models.messages import Prompt, Reply, Usage
+from hark.models.prices import price_of, read_prices
 from hark.models.providers import open_model
 from hark.settings import Settings
 from hark.store.database import Database
@@ -50,7 +51,7 @@ class Routed:
 @dataclass
 class _Asking:
     prompt: Prompt
-    spender: Spender | None
+    spender: Spender
     deadline: float
     ailments: dict[str, Ailment]
     routed: Routed = field(default_factory=Routed)
@@ -63,19 +64,24 @@ class _Asking:
         return self.deadline - time.monotonic()
 
 
+def request_limits(settings: Settings) -> tuple[float, int]:
+    """The most seconds and output tokens for one request."""
+    seconds = settings.number("HARK_MODEL_TIMEOUT_SECONDS", 60)
+    tokens = int(settings.number("HARK_MODEL_OUTPUT_TOKENS", 4096))
+    if seconds < _LEAST_SECONDS or not tokens:
+        raise SetupError("HARK_MODEL_TIMEOUT_SECONDS and HARK_MODEL_OUTPUT_TOKENS must be more than zero.")
+    return seconds, tokens
+
+
 class Router:
     def __init__(
         self, models: Sequence[str], settings: Settings, database: Database, secrets: Secrets
     ) -> None:
         self._models = {name: open_model(name, settings, secrets) for name in models}
-        self.budgets = Budgets(database, settings, models)
+        self._budgets = Budgets(database, settings, models)
+        self._prices = read_prices(settings)
         self._health = Health(database)
-        self._timeout = settings.number("HARK_MODEL_TIMEOUT_SECONDS", 60)
-        self.max_output_tokens = int(settings.number("HARK_MODEL_OUTPUT_TOKENS", 4096))
-        if self._timeout < _LEAST_SECONDS or not self.max_output_tokens:
-            raise SetupError(
-                "HARK_MODEL_TIMEOUT_SECONDS and HARK_MODEL_OUTPUT_TOKENS must be more than zero."
-            )
+        self._timeout, self.max_output_tokens = request_limits(settings)
 
     def ask(
         self, route: Sequence[str], prompt: Prompt, spender: Spender, deadline: float, patience: float | None
@@ -100,12 +106,6 @@ class Router:
             time.sleep(wait)
             if self._try(asking, model, last=not asking.again):
                 break
-        return asking.routed
-
-    def probe(self, model: str, prompt: Prompt) -> Routed:
-        """One request, whatever the model's health was. Its outcome becomes the model's health."""
-        asking = _Asking(prompt, None, time.monotonic() + self._timeout, self._health.ailments([model]))
-        self._try(asking, model, last=True)
         return asking.routed
 
     def _pass_over(self, asking: _Asking, model: str, ailment: Ailment) -> None:
@@ -146,16 +146,16 @@ class Router:
     def _request(self, asking: _Asking, name: str, timeout: float) -> Reply:
         model = self._models[name]
         model.load()
-        reservation = self.budgets.reserve(name, asking.prompt.most_usage(), asking.spender)
+        reservation = self._budgets.reserve(name, asking.prompt.most_usage(), asking.spender)
         seconds = min(timeout, asking.seconds_left)
         try:
             if seconds <= 0:
                 raise ModelFailure(Trouble.TIMEOUT, timed_out(timeout).detail)
             reply = within(seconds, lambda: model.complete(asking.prompt, seconds))
         except ModelFailure as failure:
-            self.budgets.settle(reservation, failure.usage)
+            self._budgets.settle(reservation, failure.usage)
             raise
-        self.budgets.settle(reservation, reply.usage)
+        self._budgets.settle(reservation, reply.usage)
         if not reply.text and not reply.requests:
             raise ModelFailure(Trouble.EMPTY, "The reply was empty", usage=reply.usage)
         return reply
@@ -178,6 +178,6 @@ class Router:
         duration_ms = None if started is None else round((time.monotonic() - started) * 1000, 1)
         if usage is None:
             return Attempt(model, str(outcome), duration_ms=duration_ms)
-        price = self.budgets.price(model)
+        price = price_of(self._prices, model)
         dollars = 0.0 if usage == NOTHING else (price.of(usage) if price else None)
         return Attempt(model, str(outcome), usage.input_tokens, usage.output_tokens, dollars, duration_ms)

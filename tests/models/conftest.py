@@ -2,15 +2,16 @@ import os
 
 import pytest
 
-from tests.models.services import Services
+from tests.models.loopback import Providers
+from tests.models.rig import Rig
 
 _OURS = ("AWS_", "OPENAI_", "GEMINI_", "GOOGLE_", "HARK_MODEL", "HARK_FAST", "HARK_STRONG", "HARK_EMBEDDER")
 
 
 @pytest.fixture
-def services(monkeypatch):
+def providers(monkeypatch):
     """The three providers on loopback, and an environment that can reach no others."""
-    server = Services()
+    server = Providers()
     for name in [name for name in os.environ if name.startswith(_OURS)]:
         monkeypatch.delenv(name)
     unread = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
@@ -19,3 +20,11 @@ def services(monkeypatch):
     yield server
     server.close()
     assert server.violations == []
+
+
+@pytest.fixture
+def rig(providers, make_plane, access, store):
+    """Models' health and request counts belong to no workspace, so each test clears them."""
+    store.sql("DELETE FROM hark.model_health")
+    store.sql("DELETE FROM hark.rate_windows WHERE name LIKE 'model:%'")
+    return Rig(providers, make_plane, access)

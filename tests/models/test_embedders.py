@@ -134,8 +134,8 @@ def test_two_processes_may_download_at_once(hub, tmp_path):
 
 
 @pytest.mark.parametrize("name", [GEMINI, TITAN])
-def test_a_hosted_embedder_gives_one_unit_vector_for_each_text(services, name):
-    services.minds[name.partition(":")[2]] = lambda _: None
+def test_a_hosted_embedder_gives_one_unit_vector_for_each_text(providers, name):
+    providers.minds[name.partition(":")[2]] = lambda _: None
     embedder = open_embedder(name, os.environ.get)
     assert similarity(embedder, "slow orders query", "slow orders query") == pytest.approx(1)
     assert abs(similarity(embedder, "slow orders query", "expired certificate")) < 0.3
@@ -143,22 +143,22 @@ def test_a_hosted_embedder_gives_one_unit_vector_for_each_text(services, name):
     assert not embedder.calibrated
 
 
-def test_gemini_is_told_its_task_by_prefix(services):
-    services.minds["gemini-embedding-2"] = lambda _: None
+def test_gemini_is_told_its_task_by_prefix(providers):
+    providers.minds["gemini-embedding-2"] = lambda _: None
     embedder = open_embedder(GEMINI, os.environ.get)
     embedder.embed("slow query", 3)
-    assert services.shown["gemini-embedding-2"][0].heard == ["task: sentence similarity | query: slow query"]
+    assert providers.shown["gemini-embedding-2"][0].heard == ["task: sentence similarity | query: slow query"]
     assert embedder.default_threshold == 0.73
 
 
 @pytest.mark.parametrize("name", [GEMINI, TITAN])
-def test_a_hosted_embedder_that_is_down_is_asked_once(services, name):
-    services.minds[name.partition(":")[2]] = lambda _: "outage"
+def test_a_hosted_embedder_that_is_down_is_asked_once(providers, name):
+    providers.minds[name.partition(":")[2]] = lambda _: "outage"
     embedder = open_embedder(name, os.environ.get)
     for _ in range(2):
         with pytest.raises(Unavailable, match="outage"):
             embedder.embed(TASK, 30)
-    assert len(services.shown[name.partition(":")[2]]) == 1
+    assert len(providers.shown[name.partition(":")[2]]) == 1
 
 
 @pytest.mark.parametrize("values", [[0.0] * 256, [math.nan] * 256, [math.inf] * 256, [1.0] * 1024])

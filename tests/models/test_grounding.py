@@ -17,7 +17,8 @@ EVIDENCE = Evidence(
                 "schema": "public",
             }
         ),
-        "FAILED tests/unit/test_cart.py::test_total - 3 failed in 2.5s on 10.0.0.7 at 2026-12-01, v1.4.2, 20,480 kB",
+        "FAILED tests/unit/test_cart.py::test_total - 3 failed in 2.5s "
+        "on 10.0.0.7 at 2026-12-01, v1.4.2, 20,480 kB",
     ]
 )
 
@@ -37,7 +38,7 @@ def lacking(text):
         "Steps 8, 9 and 11 show it, as do steps 14-16.",
         "1. The orders table is read whole.\n7. The table is large, and the filtered column has no index.",
         "PostgreSQL doesn't use the planner's best choice; it's I/O-bound and used 20480 kB.",
-        "tests/unit/test_cart.py fails in `test_total` on 10.0.0.7 since 2026-12-01, with v1.4.2, after 2.5s.",
+        "tests/unit/test_cart.py fails in `test_total` on 10.0.0.7 since 2026-12-01 (v1.4.2) after 2.5s.",
     ],
 )
 def test_an_answer_may_restate_its_evidence(text):

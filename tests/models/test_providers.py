@@ -16,14 +16,10 @@ from hark.models.messages import Exchange, Prompt, ToolResult, Usage
 from hark.models.providers import open_model, route_in
 from hark.models.schemas import portable_name, portable_schema
 from hark.settings import Settings
-from tests.models.services import gemini
-from tests.models.services.common import KEY, Say
+from tests.models.loopback import gemini
+from tests.models.loopback.common import KEY, Say
+from tests.models.rig import GEMINI, NOVA, OPENAI
 
-NOVA, GEMINI, OPENAI = (
-    "bedrock:us.amazon.nova-micro-v1:0",
-    "gemini:gemini-3.5-flash-lite",
-    "openai:gpt-4o-mini",
-)
 NATIVE = [NOVA, GEMINI, OPENAI]
 SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -38,8 +34,8 @@ SCHEMA = {
 PROMPT = Prompt("Be brief.", "Look it up.", (), [ToolSpec("look", "Looks.", portable_schema(SCHEMA))], 500)
 
 
-def opened(services, name, mind):
-    services.minds[name.partition(":")[2]] = mind
+def opened(providers, name, mind):
+    providers.minds[name.partition(":")[2]] = mind
     return open_model(name, Settings(), os.environ.get)
 
 
@@ -54,44 +50,44 @@ def two_calls(shown):
 
 @pytest.mark.parametrize("first", NATIVE)
 @pytest.mark.parametrize("second", [*NATIVE, "gemini:gemini-3.1-flash-lite", "bedrock:meta.llama4"])
-def test_any_model_can_continue_from_the_parallel_calls_of_any_other(services, first, second):
-    reply = opened(services, first, two_calls).complete(PROMPT, 30)
+def test_any_model_can_continue_from_the_parallel_calls_of_any_other(providers, first, second):
+    reply = opened(providers, first, two_calls).complete(PROMPT, 30)
     assert [(r.name, r.arguments) for r in reply.requests] == [
         ("look", {"title": "a"}),
         ("look", {"title": "b"}),
     ]
     assert reply.text == ""
 
-    final = opened(services, second, two_calls).complete(after(first, reply), 30)
+    final = opened(providers, second, two_calls).complete(after(first, reply), 30)
 
-    shown = services.shown[second.partition(":")[2]][-1]
+    shown = providers.shown[second.partition(":")[2]][-1]
     assert shown.heard == ["Look it up.", "result 0", "result 1"]
     assert (final.text, final.usage) == ("Done.", Usage(shown.tokens, 20))
     assert (reply.requests[0].id in str(shown.request)) == (first == second)
     assert (gemini.PLACEHOLDER in str(shown.request)) == (second.startswith("gemini") and first != second)
 
 
-def test_the_gemini_service_refuses_a_call_that_lost_its_signature(services):
-    model = opened(services, GEMINI, two_calls)
+def test_the_gemini_service_refuses_a_call_that_lost_its_signature(providers):
+    model = opened(providers, GEMINI, two_calls)
     reply = model.complete(PROMPT, 30)
     del reply.native[0]["thought_signature"]
     with pytest.raises(ModelFailure, match="missing a thought_signature"):
         model.complete(after(GEMINI, reply), 30)
-    assert services.violations.pop()
+    assert providers.violations.pop()
 
 
 @pytest.mark.parametrize("name", NATIVE)
-def test_each_services_errors_are_told_apart_and_never_retried(services, name):
+def test_each_services_errors_are_told_apart_and_never_retried(providers, name):
     faults = {fault: fault for fault in ("throttled", "outage", "unauthorized", "unknown_model", "too_long")}
     faults |= {"malformed": "malformed", "garbage": "outage"}
     coming = iter(faults)
-    model = opened(services, name, lambda _: next(coming))
+    model = opened(providers, name, lambda _: next(coming))
     for trouble in faults.values():
         with pytest.raises(ModelFailure) as caught:
             within(30, lambda: model.complete(PROMPT, 30))
         assert caught.value.trouble == trouble
         assert KEY not in str(caught.value)
-    assert len(services.shown[name.partition(":")[2]]) == len(faults)
+    assert len(providers.shown[name.partition(":")[2]]) == len(faults)
 
 
 @pytest.mark.parametrize(
@@ -103,9 +99,9 @@ def test_each_services_errors_are_told_apart_and_never_retried(services, name):
         (OPENAI, "no_credit", Trouble.UNAUTHORIZED, None),
     ],
 )
-def test_a_429_says_how_long_to_stay_away(services, name, fault, trouble, retry_after):
+def test_a_429_says_how_long_to_stay_away(providers, name, fault, trouble, retry_after):
     with pytest.raises(ModelFailure) as caught:
-        opened(services, name, lambda _: fault).complete(PROMPT, 30)
+        opened(providers, name, lambda _: fault).complete(PROMPT, 30)
     assert (caught.value.trouble, caught.value.retry_after, caught.value.usage) == (
         trouble,
         retry_after,
@@ -114,9 +110,9 @@ def test_a_429_says_how_long_to_stay_away(services, name, fault, trouble, retry_
 
 
 @pytest.mark.parametrize("name", NATIVE)
-def test_the_deadline_reaches_the_socket(services, name):
+def test_the_deadline_reaches_the_socket(providers, name):
     with pytest.raises(ModelFailure) as caught:
-        opened(services, name, lambda _: "hang").complete(PROMPT, 0.3)
+        opened(providers, name, lambda _: "hang").complete(PROMPT, 0.3)
     assert (caught.value.trouble, caught.value.usage) == (Trouble.TIMEOUT, None)
 
 
@@ -128,13 +124,13 @@ def test_a_reply_that_trickles_is_cut_off_by_the_clock():
 
 
 @pytest.mark.parametrize("name", NATIVE)
-def test_a_closed_port_is_an_outage_that_cost_nothing(services, monkeypatch, name):
+def test_a_closed_port_is_an_outage_that_cost_nothing(providers, monkeypatch, name):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         for setting in ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "GOOGLE_GEMINI_BASE_URL", "OPENAI_BASE_URL"):
             monkeypatch.setenv(setting, f"http://127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(ModelFailure) as caught:
-            opened(services, name, two_calls).complete(PROMPT, 30)
+            opened(providers, name, two_calls).complete(PROMPT, 30)
     assert (caught.value.trouble, caught.value.usage) == (Trouble.OUTAGE, NOTHING)
 
 
@@ -146,19 +142,19 @@ def test_a_closed_port_is_an_outage_that_cost_nothing(services, monkeypatch, nam
         (NOVA, ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "AWS credentials"),
     ],
 )
-def test_missing_credentials_name_their_mend(services, monkeypatch, name, absent, mend):
+def test_missing_credentials_name_their_mend(providers, monkeypatch, name, absent, mend):
     for setting in absent:
         monkeypatch.delenv(setting)
     with pytest.raises(ModelFailure, match=mend):
-        opened(services, name, two_calls).complete(PROMPT, 30)
+        opened(providers, name, two_calls).complete(PROMPT, 30)
 
 
-def test_json_schema_mode_calls_tools_without_tool_messages(services):
+def test_json_schema_mode_calls_tools_without_tool_messages(providers):
     name = "openai-json:ollama-tiny"
-    model = opened(services, name, lambda shown: Say([("look", {"title": str(shown.turn)})]))
+    model = opened(providers, name, lambda shown: Say([("look", {"title": str(shown.turn)})]))
     reply = model.complete(after(name, model.complete(PROMPT, 30)), 30)
     assert [(request.name, request.arguments) for request in reply.requests] == [("look", {"title": "1"})]
-    assert "- look: Looks." in services.shown["ollama-tiny"][-1].system
+    assert "- look: Looks." in providers.shown["ollama-tiny"][-1].system
 
 
 def test_a_schema_stands_alone_and_keeps_a_property_called_title():

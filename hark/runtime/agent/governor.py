@@ -14,7 +14,6 @@ from hark.redaction import redact, redact_value
 from hark.runtime.agent.grounding import Evidence, cited_steps, leaves
 
 CORRECTIONS = 2
-_MOST_FINDINGS = 20
 _MOST_LISTED = 8
 
 _FINDING = {
@@ -38,8 +37,12 @@ _FINDING = {
 ANSWER_SCHEMA = {
     "type": "object",
     "properties": {
-        "summary": {"type": "string", "description": "The diagnosis and what to do, in a few sentences."},
-        "findings": {"type": "array", "items": _FINDING, "minItems": 1},
+        "summary": {
+            "type": "string",
+            "maxLength": 1500,
+            "description": "The diagnosis and what to do, in a few sentences.",
+        },
+        "findings": {"type": "array", "items": _FINDING, "minItems": 1, "maxItems": 20},
     },
     "required": ["summary", "findings"],
 }
@@ -83,12 +86,9 @@ def _fault_of_form(answer: Any) -> str | None:
         return "The answer's arguments were not a JSON object."
     if not isinstance(answer, str):
         if error := best_match(Draft202012Validator(ANSWER_SCHEMA).iter_errors(answer)):
-            return f"The answer does not fit its schema at {error.json_path}: {error.message[:200]}."
-        if (
-            len(answer["findings"]) > _MOST_FINDINGS
-            or len(json.dumps(answer["findings"])) > SUMMARY_CHARACTERS
-        ):
-            return "The findings are too many or too long."
+            return f"The answer does not fit its schema at {error.json_path}: {error.message[-200:]}."
+        if len(json.dumps(answer["findings"])) > SUMMARY_CHARACTERS:
+            return "The findings are too long."
         answer = answer["summary"]
     if not 0 < len(answer.strip()) <= SUMMARY_CHARACTERS:
         return f"The summary must have between 1 and {SUMMARY_CHARACTERS} characters."

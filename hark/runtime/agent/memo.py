@@ -37,11 +37,9 @@ class Memo:
             }
             for request in self.reply.requests
         ]
-        reply = {
-            "text": redact(self.reply.text),
-            "requests": requests,
-            "native": _redacted(self.reply.native),
-        }
+        # Signed content must go back unchanged, so if it holds a secret, the model gets the plain form.
+        native = self.reply.native if _is_harmless(self.reply.native) else None
+        reply = {"text": redact(self.reply.text), "requests": requests, "native": native}
         return {_KEY: asdict(self) | {"reply": reply}}
 
     @classmethod
@@ -54,13 +52,14 @@ class Memo:
         return cls(**{**stored, "reply": Reply(reply["text"], requests, native=reply["native"])})
 
 
-def _redacted(native: Any) -> Any:
-    """Signatures are opaque, and one changed character would void them."""
+def _is_harmless(native: Any) -> bool:
+    """Whether the redactor would leave it alone. A signature is random, and may look like a key."""
     if isinstance(native, list):
-        return [_redacted(item) for item in native]
-    if not isinstance(native, dict):
-        return redact_value(native)
-    return {
-        key: value if key.endswith("signature") else (redact_value if key == "args" else _redacted)(value)
-        for key, value in native.items()
-    }
+        return all(map(_is_harmless, native))
+    if isinstance(native, dict):
+        return all(
+            key.endswith("signature")
+            or (redact_value(value) == value if key == "args" else _is_harmless(value))
+            for key, value in native.items()
+        )
+    return bool(redact_value(native) == native)

@@ -16,7 +16,7 @@ from hark.models.route import Routed, Router
 from hark.models.schemas import portable_name
 from hark.runtime.agent import governor, surface
 from hark.runtime.agent.memo import Memo
-from hark.runtime.agent.prompts import prompt_for
+from hark.runtime.agent.prompts import prompt_for, was_refused
 from hark.runtime.agent.ranking import ToolRanker
 from hark.store.database import Database
 
@@ -76,14 +76,14 @@ class _Deciding:
         """Only now is it known whether the runtime refused any of the last decision's calls."""
         turns = self._situation.turns
         if turns and turns[-1].observations and (memo := Memo.of(turns[-1])):
-            good = not memo.unreadable and all(seen.step is not None for seen in turns[-1].observations)
+            good = not memo.unreadable and not any(map(was_refused, turns[-1].observations))
             self._records.mark(len(turns) - 1, memo.model, StepKind.CHOOSE, good=good)
 
     def _consult(self) -> Routed:
         situation = self._situation
         corrected = bool(self._memos) and self._memos[-1].corrected
         kind = StepKind.ANSWER if corrected or situation.calls_left <= 0 else StepKind.CHOOSE
-        refused = any(seen.step is None for turn in situation.turns for seen in turn.observations)
+        refused = any(was_refused(seen) for turn in situation.turns for seen in turn.observations)
         promoted = refused or any(memo.corrected or memo.unreadable for memo in self._memos)
         route = self._route(kind, strong_first=promoted or kind is StepKind.ANSWER)
         routed = self._ask(route, kind, _DEMO_PATIENCE_SECONDS if situation.demo else _PATIENCE_SECONDS)

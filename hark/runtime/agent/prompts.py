@@ -41,6 +41,11 @@ def prompt_for(
     return Prompt("\n\n".join(system), "\n\n".join(opening), exchanges, surface.specs, max_output_tokens)
 
 
+def was_refused(seen: Observation) -> bool:
+    """A write in a dry run is not a step either, but nothing was wrong with it."""
+    return seen.step is None and not seen.ok
+
+
 def as_data(text: str) -> str:
     """The tag holds the text's digest, so the text cannot contain its own closing tag."""
     text = redact(text)
@@ -63,8 +68,10 @@ def _result(seen: Observation | None, output_limit: int | None) -> ToolResult:
     if seen is None:
         return ToolResult(False, "This call was not run.")
     output = shorten(seen.output, output_limit) if output_limit else seen.output
-    if seen.step is None:
+    if was_refused(seen):
         heading = "This call was refused and did not run. The reason:"
+    elif seen.step is None:
+        heading = "This call was only simulated, so it is not a step. Go on as if it had worked."
     elif seen.ok:
         heading = f"Step {seen.step} succeeded."
     else:

@@ -57,6 +57,7 @@ def surface_of(situation: Situation, offered: Sequence[str] | None, searches: in
         return Surface([answer], answer.name, find.name, real_names)
     # Memory's suggestions are always callable, whatever their rank.
     suggested = {call.tool for turn in situation.turns for seen in turn.observations for call in seen.instead}
+    suggested |= {call.tool for calls in situation.alternatives.values() for call in calls}
     shown = [t for t in situation.tools if offered is None or t.name in offered or t.name in suggested]
     specs = [
         ToolSpec(portable_name(t.name), t.description or t.name, portable_schema(t.parameters)) for t in shown

@@ -4,7 +4,7 @@ import json
 import re
 from uuid import uuid4
 
-from tests.models.services.common import KEY, Refusal, Shown, vector_of
+from tests.models.loopback.common import KEY, Refusal, Shown, vector_of
 
 PLACEHOLDER = "skip_thought_signature_validator"
 _RPC = "type.googleapis.com/google.rpc."

@@ -1,7 +1,7 @@
 import re
 from uuid import uuid4
 
-from tests.models.services.common import Refusal, Shown, vector_of
+from tests.models.loopback.common import Refusal, Shown, vector_of
 
 
 def _error(status, code, message):

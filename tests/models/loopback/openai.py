@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from jsonschema import Draft202012Validator
 
-from tests.models.services.common import KEY, Refusal, Shown
+from tests.models.loopback.common import KEY, Refusal, Shown
 
 
 def _error(status, code, message, headers=None):

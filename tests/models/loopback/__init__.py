@@ -7,11 +7,11 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from tests.models.services import bedrock, gemini, openai
-from tests.models.services.common import KEY, Refusal
+from tests.models.loopback import bedrock, gemini, openai
+from tests.models.loopback.common import KEY, Refusal
 
 
-class Services(ThreadingHTTPServer):
+class Providers(ThreadingHTTPServer):
     """`minds[MODEL]` is a function from what the model was shown to what it says, or to a fault's name."""
 
     request_queue_size = 128

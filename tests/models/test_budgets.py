@@ -1,0 +1,145 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import pytest
+
+from hark.domain.access import Access
+from hark.domain.errors import SetupError
+from hark.models.budgets import Budgets, Spender
+from hark.models.failures import ModelFailure
+from hark.models.messages import Usage
+from hark.models.prices import Price, read_prices
+from hark.settings import Settings
+from tests.models.loopback.common import Say
+from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script
+
+DEAR = json.dumps({OPENAI: {"input": 10, "output": 100}})
+
+
+def spent_today(store, access):
+    query = (
+        "SELECT tokens, nanodollars FROM hark.model_spending WHERE workspace_id = %s AND period LIKE 'day%%'"
+    )
+    rows = store.sql(query, access.workspace_id)
+    return sum(row[0] for row in rows), sum(row[1] for row in rows) / 1e9
+
+
+def fifty_at_once(rig):
+    runs = [rig.start() for _ in range(50)]
+    with ThreadPoolExecutor(50) as pool:
+        return list(pool.map(rig.finish, runs))
+
+
+def test_fifty_runs_at_once_share_exactly_a_providers_requests(rig):
+    reports = fifty_at_once(rig.route({OPENAI: COMPETENT}, HARK_OPENAI_REQUESTS_PER_DAY="17"))
+    assert len(rig.shown(OPENAI)) == 17
+    assert all("HARK_OPENAI_REQUESTS_PER_DAY" in r["diagnosis"] for r in reports if r["status"] == "failed")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cap"), [("HARK_WORKSPACE_TOKENS", 30_000), ("HARK_WORKSPACE_DOLLARS", 1)]
+)
+def test_fifty_runs_at_once_never_overspend_their_workspace(rig, store, access, setting, cap):
+    def spendthrift(shown):
+        return Say(COMPETENT(shown).calls, tokens=shown.request["max_tokens"])
+
+    settings = {setting: str(cap), "HARK_MODEL_PRICES": DEAR, "HARK_MODEL_OUTPUT_TOKENS": "1000"}
+    fifty_at_once(rig.route({OPENAI: spendthrift}, **settings))
+
+    tokens = sum(shown.tokens + 1000 for shown in rig.shown(OPENAI))
+    dollars = sum(shown.tokens * 10 + 1000 * 100 for shown in rig.shown(OPENAI)) / 1e6
+    assert 0 < (tokens if "TOKENS" in setting else dollars) <= cap
+    assert spent_today(store, access) == (tokens, pytest.approx(dollars, abs=1e-6))
+
+
+def test_one_workspaces_spending_is_not_anothers(rig, services):
+    rig.route({OPENAI: script(Say([("slowest", {})], tokens=4000), answer())}, HARK_WORKSPACE_TOKENS="12000")
+    assert [rig.run()["tool_calls"] for _ in range(2)] == [1, 0]
+    rig.access = Access(services.keys.workspace(f"test-{uuid4()}"))
+    assert rig.run()["tool_calls"] == 1
+
+
+@pytest.mark.parametrize(("setting", "cap"), [("HARK_RUN_TOKENS", "12000"), ("HARK_RUN_DOLLARS", "0.6")])
+def test_a_run_stops_at_its_cap_and_the_next_run_has_its_own(rig, setting, cap):
+    rig.route({OPENAI: script(Say([("slowest", {})], tokens=4000))}, HARK_MODEL_PRICES=DEAR, **{setting: cap})
+    for report in (rig.run(), rig.run()):
+        assert route_of(report) == [(OPENAI, "ok"), (OPENAI, "over_budget")]
+        assert (report["status"], report["tool_calls"]) == ("failed", 1)
+        assert f"Raise {setting}" in report["diagnosis"]
+
+
+def test_a_spent_minute_moves_the_route_on_and_ends(rig, store):
+    rig.route({GEMINI: COMPETENT, NOVA: COMPETENT}, HARK_GEMINI_REQUESTS_PER_MINUTE="0")
+    assert route_of(rig.run())[:2] == [(GEMINI, "over_budget"), (NOVA, "ok")]
+
+    budgets = Budgets(rig.database, Settings({"HARK_MODEL_REQUESTS_PER_MINUTE": "1"}), [GEMINI])
+    budgets.take_request(GEMINI)
+    with pytest.raises(ModelFailure) as caught:
+        budgets.take_request("gemini:another")
+    assert caught.value.retry_after <= 60
+    store.sql("UPDATE hark.rate_windows SET ends_at = now() WHERE name = 'model:gemini:minute'")
+    budgets.take_request(GEMINI)
+
+
+def test_reserving_and_settling_twice_counts_once(rig, store, access, monkeypatch):
+    database = rig.route({OPENAI: COMPETENT}).database
+    once = database.transaction
+    # As when a commit's answer is lost, and the store runs the work again.
+    monkeypatch.setattr(database, "transaction", lambda work: (once(work), once(work)))
+    budgets = Budgets(database, Settings({}), [OPENAI])
+    spender = Spender(access.workspace_id, uuid4())
+    budgets.settle(budgets.reserve(OPENAI, Usage(900, 100), spender), Usage(30, 3))
+    assert spent_today(store, access)[0] == 33
+    budgets.settle(budgets.reserve(OPENAI, Usage(900, 100), spender), None)
+    assert spent_today(store, access)[0] == 1033
+
+
+def test_each_step_has_its_cost_and_the_report_the_total(rig):
+    report = rig.route({GEMINI: COMPETENT}).run()
+    costs = [(shown.tokens * 0.30 + 20 * 2.50) / 1e6 for shown in rig.shown(GEMINI)]
+    assert [step["dollars"] for step in report["steps"]] == pytest.approx(costs[:2])
+    assert [step["input_tokens"] for step in report["steps"]] == [s.tokens for s in rig.shown(GEMINI)[:2]]
+    assert (report["dollars"], report["output_tokens"]) == (pytest.approx(sum(costs)), 60)
+
+
+def test_the_report_says_what_a_withheld_call_had_cost(rig):
+    first = rig.route({OPENAI: script(call("preflight"), call("slowest"), answer(steps=[2]))}).run()
+    [spared] = rig.route({OPENAI: COMPETENT}).run()["spared"]
+    assert spared["dollars"] == first["steps"][0]["dollars"] > 0
+
+
+def test_an_unknown_price_is_not_zero_and_cannot_slip_past_a_dollar_cap(rig):
+    report = rig.route({"openai:mine": COMPETENT}).run()
+    assert (report["status"], report["dollars"], report["steps"][0]["dollars"]) == ("succeeded", None, None)
+    assert (
+        "HARK_MODEL_PRICES" in rig.route({"openai:mine": COMPETENT}, HARK_RUN_DOLLARS="1").run()["diagnosis"]
+    )
+
+    free = json.dumps({"openai:mine": {"input": 0, "output": 0}})
+    report = rig.route({"openai:mine": COMPETENT}, HARK_RUN_DOLLARS="0", HARK_MODEL_PRICES=free).run()
+    assert (report["status"], report["dollars"]) == ("succeeded", 0)
+
+
+def test_prices_come_from_a_file_too(tmp_path):
+    (tmp_path / "prices.json").write_text(DEAR)
+    prices = read_prices(Settings({"HARK_MODEL_PRICES": str(tmp_path / "prices.json")}))
+    assert (prices[OPENAI], prices[NOVA]) == (Price(10, 100), Price(0.035, 0.14))
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "absent.json", '{"a": 1}', '{"a": {"input": 1}}', '{"a": {"input": -1, "output": "2"}}']
+)
+def test_mistaken_prices_are_explained(text):
+    with pytest.raises(SetupError, match="dollars for a million"):
+        read_prices(Settings({"HARK_MODEL_PRICES": text}))
+
+
+def test_a_demo_falls_back_to_the_procedure_and_says_so(rig):
+    rig.route({OPENAI: COMPETENT}, HARK_MODEL_REQUESTS_PER_DAY="1")
+    for report in (rig.run(demo=True), rig.run(demo=True)):
+        assert (report["status"], report["diagnosis"]) == ("succeeded", "The procedure read orders.")
+        assert report["notices"] == ["The model budget is spent, so the workflow's own procedure took over."]
+        assert report["tool_calls"] == 1
+    assert rig.run()["status"] == "failed"
+    assert len(rig.shown(OPENAI)) == 1

@@ -1,0 +1,38 @@
+"""One whole investigation through a real model: `pytest -m live_model`, with llama-server on the PATH.
+
+A model of 135 million parameters proves the plumbing and the governor. It says nothing about quality.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from hark.runtime.jobs import Job
+from hark.runtime.reports import run_view
+from tests.models.llama_server import serving
+
+MODEL = "openai-json:SmolLM2-135M-Instruct"
+
+
+@pytest.mark.live_model
+@pytest.mark.timeout(900)
+def test_a_real_model_investigates_the_demo_database(make_plane, access, tmp_path):
+    program = shutil.which("llama-server")
+    assert program, "Install llama.cpp (conda-forge has it), and put llama-server on the PATH."
+    with serving(program, tmp_path / "llama.log") as url:
+        settings = {"HARK_MODEL_TIMEOUT_SECONDS": "180", "HARK_MODEL_OUTPUT_TOKENS": "700"}
+        services = make_plane(HARK_MODELS=MODEL, OPENAI_BASE_URL=url, **settings).services
+        plan = services.investigations.catalog.demo()
+        run_id = services.investigations.start(access, Job(plan.workflow, plan.environment), plan.task)
+        services.investigations.work(access.workspace_id, run_id)
+    run = run_view(services.database, access.workspace_id, run_id)
+    report = run["report"]
+    print(json.dumps(report, indent=2, default=str))
+
+    assert run["steps"]
+    assert all(step["model"] == MODEL and step["input_tokens"] > 0 for step in run["steps"])
+    assert not {"unknown_tool", "invalid_arguments"} & {skipped["why"] for skipped in report["skipped"]}
+    # The run reached an answer, which stands only if it passed every check.
+    assert report["checks"]
+    assert (report["status"] == "succeeded") == all(check["passed"] for check in report["checks"])
