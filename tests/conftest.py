@@ -26,9 +26,11 @@ EXTERNAL_URL = os.environ.get("HARK_TEST_DATABASE_URL")
 
 # Nothing in a test may find the developer's own Hark, cloud account or telemetry.
 for name in list(os.environ):
-    if name.startswith(("HARK_", "OTEL_", "OPENAI_", "GEMINI_", "GOOGLE_API", "AWS_PROFILE", "AWS_SESSION")):
-        if not name.startswith(("HARK_TEST_", "HARK_RECORDED_")):
-            del os.environ[name]
+    own = name.startswith(
+        ("HARK_", "OTEL_", "OPENAI_", "GEMINI_", "GOOGLE_API", "AWS_PROFILE", "AWS_SESSION")
+    )
+    if own and not name.startswith(("HARK_TEST_", "HARK_RECORDED_")):
+        del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
@@ -78,9 +80,9 @@ def own_store(admin_url):
 
 @pytest.fixture(autouse=True)
 def _skip_postgres_only(request):
-    if EXTERNAL_URL and request.node.get_closest_marker("postgres_only"):
-        if request.getfixturevalue("store").engine is not Engine.POSTGRES:
-            pytest.skip("depends on Postgres itself")
+    marked = EXTERNAL_URL and request.node.get_closest_marker("postgres_only")
+    if marked and request.getfixturevalue("store").engine is not Engine.POSTGRES:
+        pytest.skip("depends on Postgres itself")
 
 
 @pytest.fixture

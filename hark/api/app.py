@@ -56,7 +56,6 @@ GROUPS = (
     Group("tools", r"\w+ /v1/tools(/|$)", to_change=Need.READ),
     Group("impact", r"\w+ /v1/(impact|holdout)$"),
     Group("overview", r"\w+ /v1/overview$"),
-    Group("data", r"\w+ /v1/(verify|policy)$", to_change=Need.ADMIN),
     Group("public", r"\w+ /(v1/|v1$|health$|openapi\.json$)", None, None),
 )
 _RUN_ID = re.compile(r"/v1/(?:runs|investigations)/([0-9a-f-]{36})")

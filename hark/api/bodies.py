@@ -17,7 +17,7 @@ def raw_body(event: dict[str, Any], limit: int) -> bytes:
         raise BadInput("The body is marked as base64 and is not.") from None
     if len(body) > limit:
         raise TooLarge(
-            f"The body has {len(body):,} bytes and may have {limit:,}. Send the head and tail of a long output."
+            f"The body has {len(body):,} bytes and may have {limit:,}. Cut a long output to its ends."
         )
     return body
 

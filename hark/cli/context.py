@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -48,13 +48,26 @@ def open_plane(settings: Settings | None = None) -> Iterator["LocalPlane"]:
         yield plane
 
 
+def open_store() -> AbstractContextManager["LocalPlane"]:
+    """For what only the store can do. With HARK_URL set, the embedded store is not the one meant."""
+    settings = Settings()
+    if settings.text("HARK_URL") and settings.database_url is None:
+        raise BadInput(
+            "This command works on the database, not through HARK_URL. Set HARK_DATABASE_URL to the "
+            "server's database, or unset HARK_URL to use the local store."
+        )
+    return open_plane(settings)
+
+
 def local_access(plane: "LocalPlane", workspace: str | None = None) -> Access:
     """The named workspace, else the one that HARK_API_KEY opens, else `local`."""
     keys = plane.services.keys
     if workspace is not None:
         return Access(keys.find_workspace(workspace), allow_write=True)
     settings = plane.settings
-    own_key = None if settings.text("HARK_URL") else settings.text("HARK_API_KEY")
+    # A key for HARK_URL means nothing to the embedded store.
+    elsewhere = settings.text("HARK_URL") and settings.database_url is None
+    own_key = None if elsewhere else settings.text("HARK_API_KEY")
     return keys.authenticate(own_key or plane.key)
 
 

@@ -48,7 +48,7 @@ _SECTIONS = {
         "verify": "data:verify",
         "export": "data:export",
         "erase": "data:erase",
-        "policy": "data:policy",
+        "policy": "policy:policy",
     },
 }
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}

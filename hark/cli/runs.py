@@ -1,6 +1,6 @@
 """`hark runs`, `hark show` and `hark invalidate`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -15,7 +15,7 @@ from hark.client.transport import Transport
 from hark.domain.errors import BadInput, NotFound
 from hark.memory.wording import one_line
 
-_MEMORIES = ("lessons", "experiences", "notes")
+_KINDS = ("lessons", "runs", "notes", "experiences")
 _SHORT_ID = 8
 
 
@@ -61,7 +61,7 @@ def runs(limit: int, workspace: str | None, as_json: bool, **filters: str | None
 def show(reference: str, workspace: str | None, as_json: bool) -> None:
     """Show a run, a lesson, an experience or a note. The start of an id will do."""
     with open_api(workspace) as api:
-        kind, found = _find(api, reference)
+        kind, found = find(api, reference)
         while found.get("next_after"):
             more = api.request("GET", f"/v1/runs/{found['id']}", query={"after": found["next_after"]})
             found |= {"steps": found["steps"] + more["steps"], "next_after": more["next_after"]}
@@ -79,7 +79,7 @@ def show(reference: str, workspace: str | None, as_json: bool) -> None:
 def invalidate(reference: str, reason: str, workspace: str | None, as_json: bool) -> None:
     """Take a lesson, an experience or a note out of use. A run's id names its experience."""
     with open_api(workspace) as api:
-        kind, found = _find(api, reference)
+        kind, found = find(api, reference)
         memory_id = found["id"]
         if kind == "runs":
             kind, memory_id = "experiences", found["experience_id"]
@@ -92,23 +92,23 @@ def invalidate(reference: str, reason: str, workspace: str | None, as_json: bool
         click.echo(f"Invalidated {kind[:-1]} {memory_id}. `hark show` still reads it.")
 
 
-def _find(api: Transport, reference: str) -> tuple[str, Any]:
+def find(api: Transport, reference: str, kinds: Sequence[str] = _KINDS) -> tuple[str, Any]:
     try:
         full_id = str(UUID(reference))
     except ValueError:
-        full_id = _completed(api, reference.strip().lower())
-    for kind in ("runs", *_MEMORIES):
+        full_id = _completed(api, reference.strip().lower(), kinds)
+    for kind in kinds:
         try:
             return kind, api.request("GET", f"/v1/{kind}/{full_id}")
         except NotFound:
             continue
-    raise NotFound(f"Nothing in this workspace has the id {full_id}.")
+    raise NotFound(f"None of this workspace's {', '.join(kinds)} has the id {full_id}.")
 
 
-def _completed(api: Transport, start: str) -> str:
+def _completed(api: Transport, start: str, kinds: Sequence[str]) -> str:
     if len(start) < 6 or start.strip("0123456789abcdef-"):
         raise BadInput("ID should be a UUID, or its first six characters or more, as `hark runs` shows.")
-    for kind in ("lessons", "runs", "notes", "experiences"):
+    for kind in kinds:
         ids = [item["id"] for item in every_item(api, f"/v1/{kind}") if item["id"].startswith(start)]
         if len(ids) > 1:
             raise BadInput(f"{start} begins several ids: {', '.join(ids[:5])}. Give more of it.")

@@ -19,6 +19,7 @@ from hark.local.home import FileSwitch, home_of, private_value
 from hark.local.postgres import EmbeddedPostgres
 from hark.memory.keys import new_key
 from hark.settings import Settings
+from hark.store.database import Database
 from hark.store.migrate import migrate
 from hark.store.roles import other_role
 from hark.wiring import build_services
@@ -64,6 +65,11 @@ class LocalPlane:
             # A run that is cut short here is resumed from its record by the next server.
             self._workers.shutdown(wait=False, cancel_futures=True)
             self.services.close()
+
+    @property
+    def maintenance(self) -> Database:
+        assert self.services.maintenance is not None
+        return self.services.maintenance
 
     @cached_property
     def key(self) -> str:
@@ -120,7 +126,6 @@ class LocalPlane:
             if self._demo_target is None and plan is not None:
                 password = private_value(self.home / "demo-password", lambda: secrets.token_hex(16))
                 self._demo_target = plan.seed(self._embedded().superuser_url, password)
-                plan.keep_alive(self._demo_target)
             return self._demo_target
 
     def _dispatch(self, workspace_id: UUID, run_id: UUID) -> None:

@@ -7,6 +7,7 @@ from uuid import UUID
 from hark.domain.access import Access
 from hark.domain.lessons import Effect, Lesson
 from hark.domain.runs import Call, Failure
+from hark.domain.values import JsonObject
 from hark.memory import rules, wording
 from hark.memory.keys import require_live_key
 from hark.memory.probes import PROBE_HOLD, Setting, is_open_to_probe
@@ -29,6 +30,13 @@ class Recovery:
     lesson: Lesson
     calls: Sequence[Call]
     held_out: bool
+
+    def to_json(self) -> JsonObject:
+        return {
+            "lesson_id": str(self.lesson.id),
+            "calls": [call.to_json() for call in self.calls],
+            "source_run_id": str(self.lesson.source_run_id),
+        }
 
     @property
     def use(self) -> Use:

@@ -1,6 +1,6 @@
 """Chooses what a brief says, within its size budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -63,6 +63,12 @@ def render(entries: JsonObject) -> str:
     lines["experiences"] = [text for text in lines["experiences"] if (room := room - _cost(text)) >= 0]
     sections = ["\n- ".join([heading, *lines[name]]) for name, heading in _HEADINGS.items() if lines[name]]
     return "\n\n".join([_PREAMBLE, *sections]) if sections else ""
+
+
+def without(opening: JsonObject, gone: Callable[[JsonObject], bool]) -> dict[str, Any]:
+    """A run's opening less some of its memories, with the brief written again."""
+    kept = {name: [entry for entry in opening[name] if not gone(entry)] for name in _HEADINGS}
+    return {**opening, **kept, "brief": render(kept)}
 
 
 def _lesson_uses(lessons: Sequence[Lesson]) -> Iterator[Use]:

@@ -99,7 +99,7 @@ class RecallIndex:
 
 
 def leave_group(tx: Session, workspace_id: UUID, experience: Row) -> None:
-    """Mend the group that `experience`, a `lock_experience` row, was in before it moved or was invalidated."""
+    """Mend the group that `experience`, a `lock_experience` row, has moved or been invalidated out of."""
     if experience["group_id"] is None:
         return
     group = {

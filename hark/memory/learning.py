@@ -8,7 +8,7 @@ from uuid import UUID
 from pgvector import Vector
 
 from hark.domain.lessons import Claim, Vote
-from hark.domain.runs import Call, FailureKind, Outcome, Step
+from hark.domain.runs import Call, Outcome, Step
 from hark.domain.values import canonical, derived_id
 from hark.memory import rules
 from hark.memory.index import RecallIndex
@@ -76,9 +76,9 @@ def path_that_worked(steps: Sequence[Step]) -> list[Call]:
 
 
 def _before_any_refusal(steps: Sequence[Step]) -> Sequence[Step]:
-    """What a run did after it was told no, by anything but an adapter, may be a way round a person."""
+    """What a run did after a person told it no may be a way round that person."""
     for position, step in enumerate(steps):
-        if step.failure and step.failure.kind is FailureKind.DENIED and step.result.kind is None:
+        if step.failure and rules.is_refusal(step.failure):
             return steps[:position]
     return steps
 

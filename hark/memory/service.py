@@ -36,7 +36,7 @@ Status = Literal["succeeded", "failed", "unknown", "cancelled"]
 class RecordedStep:
     number: int
     failure: Failure | None
-    # {"lesson_id", "calls"}
+    # {"lesson_id", "calls", "source_run_id"}
     recovery: JsonObject | None
 
 
@@ -146,7 +146,7 @@ class Memory:
         )
         recovery = None
         if found and not found.held_out:
-            recovery = {"lesson_id": str(found.lesson.id), "calls": [call.to_json() for call in found.calls]}
+            recovery = found.to_json()
         uses = [found.use] if found else []
         try:
             number = append_step(
@@ -236,6 +236,11 @@ class Memory:
     def invalidate_note(self, access: Access, memory_id: UUID, reason: str) -> None:
         why = inputs.safe_text(reason)
         self.database.transaction(lambda tx: invalidation.invalidate_note(tx, access, memory_id, why))
+
+    def set_holdout(self, access: Access, scope: Scope, share: float) -> None:
+        where = {"workspace_id": access.workspace_id, "scope_id": inputs.safe_scope(scope).id}
+        self.database.execute("ensure_scope", **where, **vars(scope))
+        self.database.execute("set_holdout", **where, holdout=share)
 
     def add_note(
         self, access: Access, scope: Scope, text: str, author: str, note_id: UUID | None = None

@@ -2,7 +2,7 @@
 
 from hark.domain.investigations import Finding, Lead
 from hark.domain.runs import Call, Lease
-from hark.memory.briefs import render
+from hark.memory.briefs import without
 from hark.store.database import Database
 
 _SECTIONS = ("lessons", "experiences", "notes")
@@ -15,9 +15,7 @@ def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
     if not ids:
         return "", []
     live = {str(row["id"]) for row in database.all("live_memories", **where, ids=ids)}
-    standing = {
-        section: [entry for entry in opening[section] if entry["id"] in live] for section in _SECTIONS
-    }
+    standing = without(opening, lambda entry: entry["id"] not in live)
     snapshots = {str(use["memory_id"]): use["snapshot"] for use in database.all("run_uses", **where)}
     leads = [
         Lead(
@@ -30,4 +28,4 @@ def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
         )
         for entry in standing["experiences"]
     ]
-    return render(standing), leads
+    return standing["brief"], leads

@@ -28,11 +28,16 @@ class Upkeep:
 
     def run(self) -> dict[str, int | None]:
         """How much each chore did. One that fails is logged, counts None, and stops no other."""
+        from hark.memory.custody.policies import apply_policies
+        from hark.runtime.held_spans import close_quiet_traces
+
         memory, maintenance = self.investigations.memory, self.maintenance
         chores: dict[str, Callable[[], int]] = {
             "orphans_resumed": self.investigations.resume_orphans,
             "abandoned_runs_closed": self._close_abandoned_runs,
+            "quiet_traces_closed": lambda: close_quiet_traces(memory),
             "vectors_filled": lambda: memory.index.fill(memory.database),
+            "experiences_invalidated": lambda: apply_policies(memory, memory.database, "invalidate"),
             "rate_windows_deleted": lambda: memory.database.execute("delete_old_rate_windows"),
         }
         if maintenance is not None:
@@ -40,6 +45,7 @@ class Upkeep:
                 "demos_deleted": lambda: maintenance.execute(
                     "delete_expired_workspaces", grace=_EXPIRED_GRACE
                 ),
+                "runs_erased": lambda: apply_policies(memory, maintenance, "erase"),
                 "indexes_built": lambda: build_vector_indexes(maintenance),
             }
         return {name: _attempt(name, chore) for name, chore in chores.items()}

@@ -26,6 +26,7 @@ _RECONNECTS = 2
 _PING_AFTER_SECONDS = 30
 # The setting frees the locks of a client that was frozen or cut off in mid-transaction.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+_BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
 
 class Duplicate(Exception):
@@ -72,11 +73,14 @@ class Database:
     def execute(self, name: str, /, **parameters: object) -> int:
         return self.run(lambda session: session.execute(name, **parameters))
 
-    def transaction(self, work: Callable[[Session], T]) -> T:
-        """Run `work` in one transaction. It may be run again, so it must touch only the database."""
+    def transaction(self, work: Callable[[Session], T], *, snapshot: bool = False) -> T:
+        """Run `work` in one transaction. It may be run again, so it must touch only the database.
+
+        With `snapshot` it only reads, and sees the store as of one moment.
+        """
 
         def transact(session: Session) -> T:
-            session.connection.execute(_BEGIN, prepare=False)
+            session.connection.execute(_BEGIN_SNAPSHOT if snapshot else _BEGIN, prepare=False)
             result = work(session)
             session.connection.execute("COMMIT", prepare=False)
             return result

@@ -93,6 +93,8 @@ CREATE TABLE IF NOT EXISTS hark.runs (
     active_at TIMESTAMPTZ NOT NULL DEFAULT now(),
     finished_at TIMESTAMPTZ,
     erased_at TIMESTAMPTZ,
+    -- An import brings its own times. This one is the store's, and is what a kept digest is cut at.
+    recorded_at TIMESTAMPTZ NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (workspace_id, id),
     FOREIGN KEY (workspace_id, scope_id) REFERENCES hark.scopes ON DELETE CASCADE
 );
@@ -113,6 +115,7 @@ CREATE TABLE IF NOT EXISTS hark.steps (
     at TIMESTAMPTZ NOT NULL,
     digest TEXT NOT NULL,
     chain TEXT NOT NULL,
+    recorded_at TIMESTAMPTZ NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (workspace_id, run_id, number),
     UNIQUE (workspace_id, run_id, key),
     FOREIGN KEY (workspace_id, run_id) REFERENCES hark.runs ON DELETE CASCADE
@@ -131,6 +134,8 @@ CREATE TABLE IF NOT EXISTS hark.step_contents (
     PRIMARY KEY (workspace_id, run_id, number),
     FOREIGN KEY (workspace_id, run_id) REFERENCES hark.runs ON DELETE CASCADE
 );
+CREATE INDEX IF NOT EXISTS step_contents_by_quoted_run ON hark.step_contents ((recovery ->> 'source_run_id'))
+    WHERE recovery IS NOT NULL;
 
 -- What a hosted run did besides its steps: decisions, refused calls, intents to write.
 CREATE TABLE IF NOT EXISTS hark.journal (
@@ -289,3 +294,17 @@ CREATE TABLE IF NOT EXISTS hark.uses (
     FOREIGN KEY (workspace_id, run_id) REFERENCES hark.runs ON DELETE CASCADE
 );
 CREATE INDEX IF NOT EXISTS uses_by_memory ON hark.uses (memory_id, workspace_id, at);
+CREATE INDEX IF NOT EXISTS uses_by_quoted_run ON hark.uses (source_run_id);
+
+-- Standing rules, which the schedule applies to the finished runs that meet all their conditions.
+CREATE TABLE IF NOT EXISTS hark.policies (
+    workspace_id UUID NOT NULL REFERENCES hark.workspaces ON DELETE CASCADE,
+    id UUID NOT NULL,
+    action TEXT NOT NULL CHECK (action IN ('invalidate', 'erase')),
+    older_than_days DOUBLE PRECISION,
+    environment TEXT,
+    skill_digest TEXT,
+    superseded_skill BOOLEAN NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL DEFAULT now(),
+    PRIMARY KEY (workspace_id, id)
+);

@@ -86,7 +86,7 @@ LEFT JOIN hark.step_contents c ON c.workspace_id = s.workspace_id AND c.run_id =
 
 -- name: run_steps
 -- An erased step has no content.
-SELECT s.number, s.key, s.tool, s.ok, s.duration_ms, s.dollars, s.at, s.digest, s.chain,
+SELECT s.number, s.key, s.tool, s.ok, s.duration_ms, s.dollars, s.at, s.digest, s.chain, s.recorded_at,
        c.content, c.failure, c.recovery
 FROM hark.steps s
 LEFT JOIN hark.step_contents c ON c.workspace_id = s.workspace_id AND c.run_id = s.run_id AND c.number = s.number

@@ -1,0 +1,142 @@
+"""`hark verify`, `hark export` and `hark erase`, and the part of `hark import` that restores an export."""
+
+import gzip
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+from uuid import UUID
+
+import click
+
+from hark.cli.context import json_option, local_access, open_store, print_json, progress, workspace_option
+from hark.cli.rendering import counted
+from hark.cli.runs import find
+from hark.domain.errors import BadInput
+from hark.memory.inputs import safe_text
+
+
+@click.command()
+@click.option(
+    "--digest", "kept", metavar="DIGEST", help="Also check one that an earlier `hark verify` printed."
+)
+@workspace_option
+@json_option
+def verify(kept: str | None, workspace: str | None, as_json: bool) -> None:
+    """Check that no step was altered, removed or reordered.
+
+    Prints a digest to keep elsewhere. Exits with 1 when it finds a problem.
+    """
+    from hark.memory.custody import verification
+
+    with open_store() as plane:
+        workspace_id = local_access(plane, workspace).workspace_id
+        found = verification.verify(plane.maintenance, workspace_id, kept and kept.strip())
+    if as_json:
+        print_json({"ok": not found.problems, **vars(found)})
+    elif found.problems:
+        click.echo("\n".join(found.problems))
+    else:
+        erased = f" ({found.erased_runs:,} erased)" if found.erased_runs else ""
+        matches = " The digest that you kept matches." if kept else ""
+        click.echo(
+            f"Verified {counted(found.runs, 'run')}{erased} and {counted(found.steps, 'step')}.{matches}"
+        )
+        click.echo(f"Keep this digest elsewhere, and check it later with --digest:\n{found.digest}")
+    if found.problems:
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@workspace_option
+def export(file: Path | None, workspace: str | None) -> None:
+    """Write a whole workspace to FILE, or to standard output.
+
+    A name that ends in .gz is compressed. `hark import` restores it.
+    """
+    from hark.memory.custody import exports
+
+    # Whole first, so that a failure leaves an earlier export of that name as it was.
+    with tempfile.TemporaryFile("w+", encoding="ascii") as draft:
+        with open_store() as plane:
+            counts = exports.export(plane.maintenance, local_access(plane, workspace).workspace_id, draft)
+        draft.seek(0)
+        if file is None or str(file) == "-":
+            shutil.copyfileobj(draft, sys.stdout)
+        else:
+            _replace(file, draft)
+    progress(f"Exported {counted(counts['runs'], 'run')} and {counted(counts['steps'], 'step')}.")
+
+
+def restore(path: Path, workspace: str | None = None) -> dict[str, int]:
+    """Into the named workspace, else that of HARK_API_KEY, else one named as in the export."""
+    from hark.memory.custody import exports
+
+    lines = partial(_lines, path)
+    name = exports.exported_workspace(lines)
+    with open_store() as plane:
+        if workspace is None and plane.settings.text("HARK_API_KEY"):
+            return exports.restore(plane.maintenance, local_access(plane).workspace_id, lines)
+        name = workspace or name
+        counts = exports.restore(plane.maintenance, plane.services.keys.workspace(name), lines)
+    progress(f"The export is in the workspace {name}. Keys are not exported: `hark keys create` makes one.")
+    return counts
+
+
+@click.command()
+@click.argument("references", metavar="RUN_ID...", nargs=-1, required=True)
+@click.option("--reason", help="Kept in the audit trail.")
+@click.option("--yes", is_flag=True, help="Do not ask first. It asks only at a terminal.")
+@workspace_option
+def erase(references: tuple[str, ...], reason: str | None, yes: bool, workspace: str | None) -> None:
+    """Remove runs' content for good, with all that was learned from it."""
+    from hark.api.events import InProcessTransport
+    from hark.memory.custody.erasure import erase_run
+
+    with open_store() as plane:
+        access = local_access(plane, workspace)
+        api = InProcessTransport(plane.api, access)
+        run_ids = [UUID(find(api, reference, ("runs",))[1]["id"]) for reference in references]
+        if not yes and sys.stdin.isatty():
+            click.confirm(f"Erase {counted(len(run_ids), 'run')}? This cannot be undone.", abort=True)
+        erasing = partial(
+            erase_run,
+            access=access,
+            reason=reason and safe_text(reason),
+            first_interval=plane.services.memory.probe_after,
+        )
+        for run_id in run_ids:
+            plane.maintenance.transaction(partial(erasing, run_id=run_id))
+            click.echo(f"Erased run {run_id}.")
+
+
+def _replace(path: Path, text: TextIO) -> None:
+    try:
+        with ExitStack() as stack:
+            draft = stack.enter_context(tempfile.NamedTemporaryFile(dir=path.parent, delete=False))
+            stack.callback(Path(draft.name).unlink, missing_ok=True)
+            opener = gzip.open if path.suffix == ".gz" else open
+            with opener(draft.name, "wt", encoding="ascii") as file:
+                shutil.copyfileobj(text, file)
+            Path(draft.name).replace(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open("rb") as file:
+            opener = gzip.open if file.read(2) == b"\x1f\x8b" else open
+        with opener(path, "rb") as file:
+            # A shell on Windows redirects output as UTF-16.
+            encoding = "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        with opener(path, "rt", encoding=encoding) as text:
+            yield from text
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise BadInput(f"Cannot read {path}: {error}. Nothing was imported.") from error

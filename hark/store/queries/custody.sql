@@ -1,0 +1,129 @@
+-- name: clock
+SELECT clock_timestamp() AS now;
+
+-- name: writers_in_flight (postgres)
+SELECT backend_xid::text AS id FROM pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL;
+
+-- name: writers_in_flight (cockroach)
+-- A read waits for the writes before it, so there is nothing to wait for here.
+SELECT '' AS id WHERE false;
+
+-- name: runs_to_verify
+SELECT r.id, r.task, r.revision, r.skill_digest, r.start_digest, r.step_count, r.chain, r.recorded_at, r.erased_at,
+       s.skill, s.workflow, s.environment,
+       EXISTS (
+           SELECT 1 FROM hark.audit a
+           WHERE r.erased_at IS NOT NULL AND a.workspace_id = r.workspace_id AND a.subject_id = r.id
+             AND a.action = 'run_erased'
+       ) AS erasure_audited
+FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+WHERE r.workspace_id = %(workspace_id)s AND (%(after_id)s::uuid IS NULL OR r.id > %(after_id)s::uuid)
+ORDER BY r.id
+LIMIT 500;
+
+-- name: count_runs
+SELECT count(*) AS runs, coalesce(sum(step_count), 0)::bigint AS steps, coalesce(sum(failure_count), 0)::bigint AS failures
+FROM hark.runs WHERE workspace_id = %(workspace_id)s;
+
+-- name: run_has_link
+SELECT 1 FROM hark.runs r
+WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s AND (r.start_digest = %(chain)s OR EXISTS (
+    SELECT 1 FROM hark.steps s WHERE s.workspace_id = r.workspace_id AND s.run_id = r.id AND s.chain = %(chain)s
+));
+
+-- name: shelves_to_restock
+SELECT DISTINCT scope_id, space FROM hark.experiences
+WHERE workspace_id = %(workspace_id)s AND space IS NOT NULL AND invalidated_at IS NULL;
+
+-- name: restock_shelf
+INSERT INTO hark.recall_index (shelf_id, group_id, experience_id, copies, embedding)
+SELECT DISTINCT ON (group_id) %(shelf_id)s::uuid, group_id, id, count(*) OVER (PARTITION BY group_id), embedding
+FROM hark.experiences
+WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s AND space = %(space)s AND invalidated_at IS NULL
+ORDER BY group_id, created_at DESC;
+
+-- name: erase_run
+-- What stays is the tombstone: the run's place, counts and digests.
+UPDATE hark.runs
+SET task = '', summary = NULL, findings = NULL, revision = NULL, opening = %(opening)s, leased_until = NULL,
+    status = CASE WHEN status = 'running' THEN 'cancelled' ELSE status END,
+    finished_at = coalesce(finished_at, now()), erased_at = coalesce(erased_at, now())
+WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+
+-- name: erase_step_contents
+DELETE FROM hark.step_contents WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: erase_journal
+DELETE FROM hark.journal WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: erase_experience
+UPDATE hark.experiences
+SET content = %(content)s, space = NULL, embedding = NULL, group_id = NULL,
+    invalidated_at = coalesce(invalidated_at, now()), invalidation_reason = coalesce(invalidation_reason, 'Erased')
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: lessons_quoting_run
+-- With the claim of another run to show instead, where there is one.
+SELECT l.id, l.kind, l.state, other.run_id AS other_run_id, other.claim AS other_claim
+FROM hark.lessons l LEFT JOIN LATERAL (
+    SELECT e.run_id, e.claim FROM hark.evidence e
+    WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace_id AND e.supports
+      AND e.at > l.counts_after
+    ORDER BY e.at DESC
+    LIMIT 1
+) AS other ON true
+WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = %(scope_id)s AND l.source_run_id = %(run_id)s;
+
+-- name: replace_lesson_claim
+UPDATE hark.lessons
+SET claim = %(claim)s, source_run_id = %(source_run_id)s, fingerprint_digest = %(fingerprint_digest)s,
+    silenced_by = ARRAY[key]
+WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
+
+-- name: erase_uses
+UPDATE hark.uses SET snapshot = NULL
+WHERE workspace_id = %(workspace_id)s AND (source_run_id = %(run_id)s OR run_id = %(run_id)s)
+RETURNING run_id;
+
+-- name: erase_quoted_recoveries
+UPDATE hark.step_contents SET recovery = NULL
+WHERE recovery IS NOT NULL AND recovery ->> 'source_run_id' = %(source)s AND workspace_id = %(workspace_id)s;
+
+-- name: replace_opening
+UPDATE hark.runs SET opening = %(opening)s WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+
+-- name: replace_journal_entry
+UPDATE hark.journal SET entry = %(entry)s
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND key = %(key)s;
+
+-- name: add_policy
+INSERT INTO hark.policies (workspace_id, id, action, older_than_days, environment, skill_digest, superseded_skill)
+VALUES (%(workspace_id)s, %(id)s, %(action)s, %(older_than_days)s, %(environment)s, %(skill_digest)s, %(superseded_skill)s)
+ON CONFLICT DO NOTHING;
+
+-- name: remove_policy
+DELETE FROM hark.policies WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
+
+-- name: list_policies
+SELECT workspace_id, id, action, older_than_days, environment, skill_digest, superseded_skill FROM hark.policies
+WHERE %(workspace_id)s::uuid IS NULL OR workspace_id = %(workspace_id)s::uuid
+ORDER BY created_at;
+
+-- name: runs_under_policy
+SELECT r.id, e.id AS experience_id
+FROM hark.runs r
+JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+JOIN hark.experiences e ON e.workspace_id = r.workspace_id AND e.run_id = r.id
+WHERE r.workspace_id = %(workspace_id)s AND r.erased_at IS NULL
+  AND (%(action)s::text = 'erase' OR e.invalidated_at IS NULL)
+  AND (%(age)s::interval IS NULL OR r.finished_at < now() - %(age)s::interval)
+  AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text)
+  AND (%(skill_digest)s::text IS NULL OR r.skill_digest = %(skill_digest)s::text)
+  AND (NOT %(superseded_skill)s::boolean OR r.skill_digest <> (
+      SELECT latest.skill_digest FROM hark.runs latest
+      WHERE latest.workspace_id = r.workspace_id AND latest.scope_id = r.scope_id AND latest.skill_digest IS NOT NULL
+      ORDER BY latest.started_at DESC
+      LIMIT 1
+  ))
+ORDER BY r.started_at
+LIMIT %(limit)s;
