@@ -1,3 +1,58 @@
+"""Holding memory back from some runs, to measure what it is worth."""
+
+from typing import Annotated, Literal
+
 from aws_lambda_powertools.event_handler.api_gateway import Router
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel, Field
+
+from hark.api.context import current
+from hark.api.schemas.common import Body, Scope
+from hark.domain import limits, runs
+from hark.memory.impact import Verdict, impact
 
 router = Router()
+_TAGS = ["Impact"]
+
+Part = Annotated[str, Query(min_length=1, max_length=limits.NAME_CHARACTERS)]
+
+
+class Holdout(Body):
+    scope: Scope
+    share: float = Field(ge=0, le=1, strict=True, description="Of runs that get no memory. 0 ends it.")
+
+
+class Group(BaseModel):
+    runs: int
+    mean: float | None
+
+
+class Measure(BaseModel):
+    name: Literal["success", "failures", "calls", "dollars"]
+    with_memory: Group
+    without_memory: Group
+    difference: float | None = Field(description="With memory, less without.")
+    low: float | None = Field(description="The four intervals hold together with 95% confidence.")
+    high: float | None
+    verdict: Verdict
+
+
+class Impact(BaseModel):
+    scope: Scope
+    holdout: float
+    fewest_runs: int = Field(description="In each group, for a verdict.")
+    measures: list[Measure]
+
+
+@router.post("/v1/holdout", summary="Hold memory back from a random share of a scope's runs", tags=_TAGS)
+def set_holdout(body: Holdout) -> Holdout:
+    request = current()
+    request.services.memory.set_holdout(request.access, body.scope.value(), body.share)
+    return body
+
+
+@router.get("/v1/impact", summary="Compare a scope's runs with and without memory", tags=_TAGS)
+def get_impact(skill: Part, workflow: Part, environment: Part) -> Impact:
+    request = current()
+    scope = runs.Scope(skill, workflow, environment)
+    return Impact.model_validate(impact(request.services.database, request.access.workspace_id, scope))
