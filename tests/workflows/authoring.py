@@ -75,9 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
+def serving(tls=None):
     """A loopback server. `routes` maps a path to (status, headers, body); `requests` is what it was sent."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.routes, server.requests, server.otherwise = {}, [], (200, {}, b"{}")
     server.url = f"http://127.0.0.1:{server.server_port}"
     server.handle_error = lambda *_: None

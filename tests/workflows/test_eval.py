@@ -23,6 +23,7 @@ def figures(example):
     return [(example[run]["tool_calls"], example[run]["failures"]) for run in ("cold", "warm")]
 
 
+@pytest.mark.slow
 def test_the_example_of_add_workflow_runs(hark, tmp_path, store, monkeypatch):
     folder = tmp_path / "repository/what-changed"
     folder.mkdir(parents=True)

@@ -1,9 +1,12 @@
 import json
+import ssl
+import subprocess
 import threading
 
 import pytest
 
 from hark.domain.errors import ToolError
+from hark.tools import network
 from hark.tools.network import Reach
 from tests.workflows.authoring import data, serving
 
@@ -150,6 +153,25 @@ def test_the_address_that_was_checked_is_the_one_dialled(author, web, names):
 
     assert [(each.path, each.headers["Host"]) for each in web.requests] == [("/items/7", host)]
     assert result.error_code == "address_refused"
+
+
+def test_a_certificate_is_checked_against_the_name_and_not_the_address(author, names, tmp_path, monkeypatch):
+    pem = tmp_path / "api.pem"
+    options = "-x509 -nodes -newkey rsa:2048 -subj /CN=api.test -addext subjectAltName=DNS:api.test"
+    subprocess.run(["openssl", "req", *options.split(), "-keyout", pem, "-out", pem], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    monkeypatch.setattr(network, "_trusted", lambda: ssl.create_default_context(cafile=pem))
+    names.update({"api.test": ["127.0.0.1"], "other.test": ["127.0.0.1"]})
+
+    with serving(tls) as server:
+        right, wrong = (
+            author.tool(GET, f"https://{host}:{server.server_port}")(id="7")
+            for host in ("api.test", "other.test")
+        )
+
+    assert right.ok and len(server.requests) == 1
+    assert "CERTIFICATE_VERIFY_FAILED" in wrong.output
 
 
 def test_a_redirect_reaches_a_declared_host_only_and_without_the_headers(author, web):

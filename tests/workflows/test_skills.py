@@ -2,10 +2,11 @@ import hashlib
 import os
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from hark.domain.errors import BadInput, Unavailable
+from hark.domain.errors import BadInput, SetupError
 from hark.runtime.workflows.format import Pin
 from hark.runtime.workflows.pins import address
 from hark.runtime.workflows.skills import load_skill
@@ -143,8 +144,24 @@ def test_a_pin_that_cannot_be_made_or_fetched_says_why(author, hark, source, tmp
     hark(*pin)
     forget_downloads(tmp_path)
     names.clear()
-    with pytest.raises(Unavailable, match="a run without a model does not need it"):
+    with pytest.raises(SetupError, match="a run without a model does not need it"):
         _ = author.open().skill.instructions
+
+
+def test_a_run_needs_the_download_only_if_it_reads_the_skill(author, hark, source, tmp_path, investigate):
+    author.write(READ + '[[procedure.steps]]\nid = "a"\ntool = "read"\narguments.path = "SKILL.md"')
+    hark("workflow", "pin", author.folder, *source.options)
+    forget_downloads(tmp_path)
+    source.routes[f"{RAW}/SKILL.md"] = (503, {}, b"")
+
+    plain = investigate()
+    investigate.investigations.planner = SimpleNamespace(
+        decide=lambda seen: seen.workbench.skill.instructions
+    )
+    reading = investigate()
+
+    assert (plain.status, plain.view["skill_digest"]) == ("succeeded", hashlib.sha256(PUBLISHED).hexdigest())
+    assert reading.status == "failed" and "HTTP 503" in reading.diagnosis
 
 
 def test_github_serves_raw_files_from_another_host():

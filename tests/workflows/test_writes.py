@@ -9,6 +9,7 @@ from hark.runtime import leases
 from hark.runtime.jobs import Job
 from hark.runtime.reports import run_view
 from hark.tools.toolbox import Toolbox
+from tests.support.clients import Client
 
 RESTART = """
 [tools.restart]
@@ -55,6 +56,21 @@ def test_the_flags_of_the_command_line_decide(author, hark, web, store, monkeypa
     assert "restart" in hark(*command, "--dry-run").output
     assert not web.requests
     hark(*command, "--allow-write")
+    assert len(web.requests) == 1
+
+
+def test_over_the_api_a_write_takes_a_key_with_that_right(author, make_plane, access, web):
+    plane = make_plane(HARK_WORKFLOWS=str(author.folder), **author.secrets)
+    plain, entitled = (
+        Client(plane.api, plane.services.keys.create(access, allow_write=right)["key"])
+        for right in (False, True)
+    )
+    body = {"workflow": "trial", "environment": "live", "task": "Restart it.", "wait": True}
+
+    assert plain.send("POST", "/v1/investigations", {**body, "allow_write": True}).status == 403
+    assert entitled.post("/v1/investigations", body)["status"] == "failed"
+    assert not web.requests
+    assert entitled.post("/v1/investigations", {**body, "allow_write": True})["status"] == "succeeded"
     assert len(web.requests) == 1
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from hark.domain.errors import BadInput, NotFound, ToolError, Unavailable
+from hark.domain.errors import BadInput, NotFound, SetupError, ToolError
 from hark.domain.workflows import Skill
 from hark.runtime.workflows.format import Pin
 from hark.runtime.workflows.problems import decode
@@ -95,7 +95,7 @@ def _download(pin: Pin, file: str) -> bytes:
         # The author named this host, and it may be their own.
         reply = network.request(network.Reach(url, private=True), "GET", url, _SECONDS)
     except ToolError as error:
-        raise Unavailable(
+        raise SetupError(
             f"The pinned Skill could not be downloaded from {pin.source}. {error.message.rstrip('.')}. "
             "Run `hark workflow pin` once while online; a run without a model does not need it."
         ) from None
@@ -103,7 +103,7 @@ def _download(pin: Pin, file: str) -> bytes:
         raise NotFound(f"There is nothing at {url}. Check the pin's source, commit and path.")
     if reply.status != 200 or reply.truncated:
         answer = "more than 1 MB" if reply.truncated else f"HTTP {reply.status}"
-        raise Unavailable(f"{url} answered with {answer}. Check that it is a public Skill, and try again.")
+        raise SetupError(f"{url} answered with {answer}. Check that it is a public Skill, and try again.")
     return reply.body
 
 
