@@ -1,9 +1,9 @@
 """Sends recorded runs to `POST /v1/imports`, many to a request."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from time import sleep
 from typing import Any
 
 from hark.client.importers.payloads import run_fields, step_fields, within_step_limit
@@ -121,7 +121,7 @@ class Upload:
                 wait = error.retry_after
                 if wait is None or wait > _LONGEST_WAIT_SECONDS or error.code == "paused":
                     raise
-                time.sleep(wait)
+                sleep(wait)
         return self._transport.request("POST", "/v1/imports", body)
 
 
