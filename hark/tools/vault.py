@@ -81,7 +81,7 @@ def _mask(text: str, values: frozenset[str]) -> str:
     if not present:
         return text
     patterns = (
-        re.escape(value) if len(value) >= _DISTINCTIVE else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+        re.escape(value) if len(value) >= _DISTINCTIVE else rf"(?<!\w){re.escape(value)}(?!\w)"
         for value in present
     )
     return re.sub("|".join(patterns), MASK, text)

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from hark.domain.errors import BadInput
+from hark.tools.vault import Vault
 from tests.workflows.authoring import Author, caller, data
 
 TOOLS = '''
@@ -120,6 +121,12 @@ def test_the_target_and_its_password_never_come_back(author, how):
     for secret in ("marmalade", "db.test", base64.b64encode(b"marmalade").decode()):
         assert secret not in output
     assert "marmalade" not in workbench.scope.environment and "db.test" in workbench.scope.environment
+
+
+def test_a_short_password_is_masked_as_a_word_and_leaves_names_whole():
+    vault = Vault({}.get)
+    vault.conceal_target("postgresql://ann:test@db/shop")
+    assert vault.scrub("'test' on test_orders, latest") == "'[REDACTED]' on test_orders, latest"
 
 
 def test_two_workflows_may_have_files_of_one_name_and_an_edit_is_seen(author, tmp_path):

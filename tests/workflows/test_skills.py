@@ -8,9 +8,10 @@ import pytest
 
 from hark.domain.errors import BadInput, SetupError
 from hark.runtime.workflows.format import Pin
+from hark.runtime.workflows.manifest import read_manifest
 from hark.runtime.workflows.pins import address
 from hark.runtime.workflows.skills import load_skill
-from tests.workflows.authoring import READ, SKILL, caller
+from tests.workflows.authoring import HEAD, READ, SKILL, caller
 
 COMMIT = "a1" * 20
 PUBLISHED = (
@@ -115,6 +116,27 @@ def test_a_pin_is_written_for_one_environment_and_downloaded_only_when_read(auth
     assert caller(workbench, "read_skill_reference")(path="references/more.md").output == "More."
     assert author.open().skill.description == "Theirs."
     assert len(source.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        'skill = "SKILL.md"\n[environments.live]\nskill = "SKILL.md"\nrevision = "1"\n',
+        'environments = { live = { revision = "1" } }\n',
+        '[environments]\nlive.revision = "1"\nother.revision = "2"\n',
+    ],
+)
+@pytest.mark.parametrize("scope", [(), ("--environment", "live")])
+def test_a_pin_fits_any_layout(author, hark, source, layout, scope):
+    author.put("workflow.toml", HEAD + layout + READ)
+    hark("workflow", "pin", author.folder, *scope, *source.options)
+    manifest = read_manifest(author.folder)
+    pin = manifest.skill_of("live") if scope else manifest.skill
+    assert (pin.commit, list(pin.references), manifest.environments["live"].revision) == (
+        COMMIT,
+        ["references/more.md"],
+        "1",
+    )
 
 
 def test_content_that_differs_from_its_pin_is_never_used(author, hark, source, tmp_path):

@@ -1,16 +1,19 @@
 """Writes a pin into workflow.toml, keeping the author's comments and layout."""
 
 import shutil
+import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
+from tomlkit.exceptions import TOMLKitError
 
 from hark.domain.errors import BadInput, NotFound
 from hark.runtime.workflows.format import Pin
-from hark.runtime.workflows.manifest import parse_manifest, read_manifest
+from hark.runtime.workflows.manifest import read_manifest
 from hark.runtime.workflows.pins import fetch, measured
 from hark.runtime.workflows.problems import MANIFEST, read_text
 from hark.tools.tables import choices
@@ -41,7 +44,6 @@ def pin_skill(folder: Path, environment: str | None, given: Mapping[str, str]) -
         raise BadInput(f"The Skill's SHA-256 is {pin.sha256}, not {asked.sha256}, so nothing was pinned.")
 
     text = _with_pin(read_text(file), environment, pin)
-    parse_manifest(file, text)
     draft = file.resolve().with_suffix(".toml.new")
     try:
         draft.write_text(text, encoding="utf-8")
@@ -64,14 +66,19 @@ def fetch_pins(folder: Path) -> list[Pin]:
 
 
 def _with_pin(text: str, environment: str | None, pin: Pin) -> str:
-    document: Any = tomlkit.parse(text)
-    owner = document if environment is None else document["environments"][environment]
-    # Inline, which is valid however the author wrote the table around it.
-    table = tomlkit.inline_table()
-    table.update(pin.model_dump(exclude_defaults=True))
-    if isinstance(written := owner.get("skill"), dict):
-        written.pop("references", None)
-        written.update(table)
-    else:
-        owner["skill"] = table
-    return tomlkit.dumps(document)
+    """A table of its own reads best. Among dotted keys or inline tables, only an inline one is valid."""
+    fields = pin.model_dump(exclude_defaults=True)
+    wanted = tomllib.loads(text)
+    _owner(wanted, environment)["skill"] = fields
+    for table in (tomlkit.table(), tomlkit.inline_table()):
+        with suppress(ValueError, TOMLKitError):
+            document = tomlkit.parse(text)
+            table.update(fields)
+            _owner(document, environment)["skill"] = table
+            if tomllib.loads(written := tomlkit.dumps(document)) == wanted:
+                return written
+    raise BadInput(f"The pin does not fit the file's layout. Set skill to this table by hand: {fields}")
+
+
+def _owner(document: Any, environment: str | None) -> Any:
+    return document if environment is None else document["environments"][environment]
