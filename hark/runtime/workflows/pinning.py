@@ -70,10 +70,13 @@ def _with_pin(text: str, environment: str | None, pin: Pin) -> str:
     fields = pin.model_dump(exclude_defaults=True)
     wanted = tomllib.loads(text)
     _owner(wanted, environment)["skill"] = fields
-    for table in (tomlkit.table(), tomlkit.inline_table()):
+    block, inline = tomlkit.table(), tomlkit.inline_table()
+    block.update(fields)
+    block.add(tomlkit.nl())
+    inline.update(fields)
+    for table in (block, inline):
         with suppress(ValueError, TOMLKitError):
             document = tomlkit.parse(text)
-            table.update(fields)
             _owner(document, environment)["skill"] = table
             if tomllib.loads(written := tomlkit.dumps(document)) == wanted:
                 return written
