@@ -1,1 +1,1 @@
-"""The AWS Lambda entry point."""
+"""The Lambda entry points."""

@@ -1,0 +1,1 @@
+"""The SAM templates, the Lambda package, and `make deploy`."""

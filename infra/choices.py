@@ -1,0 +1,171 @@
+"""The template's parameters: those of the last deployment, changed by this one's options."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+import yaml
+
+from hark.domain.errors import BadInput, HarkError
+from hark.redaction import redact
+from hark.runtime.demos import DemoLimits
+from hark.runtime.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
+from hark.settings import Settings
+
+TEMPLATE = Path(__file__).with_name("template.yaml")
+GEMINI_KEY = "GEMINI_API_KEY"
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|(DATABASE|TARGET)_URL)$")
+_FOLLOWS_FROM = {
+    "HARK_DEMOS": "--demos or --no-demos",
+    "HARK_WORKFLOWS": "--workflows",
+    "HARK_STACK": "--stack",
+    "HARK_SECRETS": "--secret",
+}
+_GEOGRAPHIES = {"us-gov-": "us-gov", "eu-": "eu", "il-": "eu", "ap-": "apac", "me-": "apac"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What was stated on the command line. None keeps the stack's value."""
+
+    providers: str | None = None
+    architecture: str | None = None
+    alarm_email: str | None = None
+    demos: bool | None = None
+    parameter: Sequence[str] = ()
+    setting: Sequence[str] = ()
+    secret: Sequence[str] = ()
+    workflows: Sequence[Path] = ()
+    drop: Sequence[str] = ()
+
+
+@cache
+def template() -> dict[str, Any]:
+    """With every value as text, and CloudFormation's tags ignored."""
+    loaded: dict[str, Any] = yaml.load(TEMPLATE.read_text(), yaml.BaseLoader)
+    return loaded
+
+
+def choose(stack: Stack, account: str, options: Options, own_workflows: Sequence[str]) -> dict[str, str]:
+    """`account` is the start of an ARN with its service left open: arn:aws:{}:REGION:ACCOUNT."""
+    chosen = {name: str(spec["Default"]) for name, spec in template()["Parameters"].items()}
+    geography = next((g for start, g in _GEOGRAPHIES.items() if stack.aws.region.startswith(start)), "us")
+    chosen["BedrockProfile"] = f"{geography}.{chosen['BedrockProfile'].partition('.')[2]}"
+    before = (stack.describe() or {}).get("Parameters") or ()
+    chosen |= {
+        each["ParameterKey"]: each["ParameterValue"] for each in before if each["ParameterKey"] in chosen
+    }
+
+    stated = _pairs("--parameter", options.parameter)
+    switches = {
+        "Providers": options.providers,
+        "Architecture": options.architecture,
+        "AlarmEmail": options.alarm_email,
+        "Demos": None if options.demos is None else "on" if options.demos else "off",
+    }
+    chosen |= stated | {name: value for name, value in switches.items() if value is not None}
+
+    settings, secrets = settings_in(chosen), secrets_in(chosen)
+    packaged = [name for name in chosen["OwnWorkflows"].split(",") if name]
+    if unknown := [name for name in options.drop if name not in (*settings, *secrets, *packaged)]:
+        raise BadInput(f"The stack has no setting, secret or workflow {unknown[0]!r} to drop.")
+    if lost := [name for name in packaged if name not in (*own_workflows, *options.drop)]:
+        raise BadInput(
+            f"The stack has your workflow {lost[0]}, and this deployment would not. Give its folder with "
+            f"--workflows, or remove it with --drop {lost[0]}."
+        )
+    settings = {name: value for name, value in settings.items() if name not in options.drop}
+    secrets = [name for name in (*secrets, *map(_secret_name, options.secret)) if name not in options.drop]
+    if chosen["Providers"] != "bedrock":
+        secrets = [name for name in secrets if name != GEMINI_KEY]  # The template grants it already.
+    chosen["Settings"] = urlencode(_checked(settings | _pairs("--set", options.setting)), quote_via=quote)
+    chosen["SecretArns"] = ",".join(
+        f"{account.format('ssm')}:parameter{stack.parameter(name)}" for name in dict.fromkeys(secrets)
+    )
+    chosen["OwnWorkflows"] = ",".join(own_workflows)
+    for name, value in chosen.items():
+        _require_allowed(name, value)
+    if chosen["Providers"] != "gemini" and "BedrockModelArns" not in stated:
+        chosen["BedrockModelArns"] = ",".join(_destinations(stack, chosen["BedrockProfile"]))
+    return chosen
+
+
+def settings_in(parameters: Mapping[str, str]) -> dict[str, str]:
+    return dict(parse_qsl(parameters["Settings"], keep_blank_values=True))
+
+
+def secrets_in(parameters: Mapping[str, str]) -> list[str]:
+    return [arn.rpartition("/")[2] for arn in parameters["SecretArns"].split(",") if arn]
+
+
+def embedder_of(parameters: Mapping[str, str]) -> str:
+    usual: str = template()["Mappings"]["Embedders"][parameters["Providers"]]["Name"]
+    return settings_in(parameters).get("HARK_EMBEDDER", usual)
+
+
+def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
+    parts = [text.partition("=") for text in given]
+    if not all(equals and _NAME.fullmatch(name) for name, equals, _ in parts):
+        raise BadInput(f"Write {option} NAME=VALUE.")
+    return {name: value for name, _, value in parts}
+
+
+def _secret_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise BadInput("--secret takes a name alone. The value is read from that environment variable.")
+    if name in (DATABASE_URL, MAINTENANCE_URL, DEMO_TARGET_URL, "switch"):
+        raise BadInput(f"{name} is the stack's own, so leave it out of --secret.")
+    return name
+
+
+def _checked(settings: dict[str, str]) -> dict[str, str]:
+    for name, value in settings.items():
+        if name in _FOLLOWS_FROM:
+            raise BadInput(f"Use {_FOLLOWS_FROM[name]} in place of --set {name}.")
+        if _SECRET_NAME.search(name) or redact(value) != value:
+            raise BadInput(
+                f"{name} looks like a secret, and settings are in plain sight. Use --secret {name}."
+            )
+    if not settings.get("HARK_EMBEDDER", "gemini:").startswith(("gemini:", "bedrock:")):
+        raise BadInput("The package has no local embedder. Choose one with --providers.")
+    DemoLimits.from_settings(Settings(settings))
+    return settings
+
+
+def _require_allowed(name: str, value: str) -> None:
+    """CloudFormation would refuse these too, but only after the database had been changed."""
+    specs = template()["Parameters"]
+    if name not in specs:
+        raise BadInput(f"The template has no parameter {name}. Choose from: {', '.join(specs)}.")
+    spec = specs[name]
+    items = value.split(",") if spec["Type"] == "CommaDelimitedList" else [value]
+    if value not in spec.get("AllowedValues", [value]):
+        rule = f"one of: {', '.join(spec['AllowedValues'])}"
+    elif not all(re.fullmatch(spec.get("AllowedPattern", r'[^"\\]*'), item) for item in items):
+        rule = f"of the form {spec.get('AllowedPattern', 'text without a quotation mark or backslash')}"
+    elif len(value) > int(spec.get("MaxLength", 4096)):
+        rule = f"at most {spec.get('MaxLength', 4096)} characters"
+    elif spec["Type"] == "Number" and not (
+        re.fullmatch(r"\d+(\.\d+)?", value)
+        and float(spec.get("MinValue", 0)) <= float(value) <= float(spec.get("MaxValue", "inf"))
+    ):
+        rule = f"a number from {spec.get('MinValue', 0)} to {spec.get('MaxValue', 'any size')}"
+    else:
+        return
+    raise BadInput(f"{name} is {value[:80]!r}. It must be {rule}.")
+
+
+def _destinations(stack: Stack, profile: str) -> list[str]:
+    try:
+        found = stack.aws.call("bedrock", "get_inference_profile", inferenceProfileIdentifier=profile)
+    except HarkError as error:
+        raise BadInput(
+            f"The inference profile {profile} cannot be read in {stack.aws.region}. {error.message} Name "
+            "another with --parameter BedrockProfile=ID, or use --providers gemini."
+        ) from None
+    return sorted(model["modelArn"] for model in found["models"])

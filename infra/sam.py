@@ -1,0 +1,65 @@
+"""Runs the SAM CLI on the two templates."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from hark.domain.errors import SetupError
+from hark.runtime.stack import Stack
+from infra.choices import TEMPLATE
+from infra.toolchain import sam_cli
+
+
+def build(folder: Path, settings: Mapping[str, str]) -> Path:
+    """Gives the built template. `settings` are for infra.package."""
+    environment = {"HARK_PYTHON": sys.executable, **settings}
+    _sam("build", "--template-file", TEMPLATE, "--build-dir", folder / "build", environment=environment)
+    return folder / "build" / "template.yaml"
+
+
+def deploy(stack: Stack, built: Path, parameters: Mapping[str, str]) -> None:
+    artifacts = Stack(f"{stack.name}-artifacts", stack.aws)
+    _deploy(artifacts, TEMPLATE.with_name("artifacts.yaml"))
+    _deploy(
+        stack,
+        built,
+        *("--s3-bucket", artifacts.output("BucketName"), "--capabilities", "CAPABILITY_IAM"),
+        *("--parameter-overrides", *_overrides(parameters)),
+    )
+
+
+def plain_commands(stack: Stack, settings: Mapping[str, str], parameters: Mapping[str, str]) -> str:
+    """What does the same by hand, with samconfig.toml's bucket."""
+    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in settings.items() if value)
+    place = ["--stack-name", stack.name, "--region", stack.aws.region]
+    arguments = shlex.join([*place, "--parameter-overrides", *_overrides(parameters)])
+    return f"{variables}sam build && sam deploy {arguments}"
+
+
+def _overrides(parameters: Mapping[str, str]) -> list[str]:
+    return [f'{name}="{value}"' for name, value in parameters.items()]
+
+
+def _deploy(stack: Stack, template: Path, *more: str) -> None:
+    _sam(
+        *("deploy", "--template-file", template, "--stack-name", stack.name, "--region", stack.aws.region),
+        # An environment that samconfig.toml lacks, so that none of its values apply.
+        *("--config-env", "make-deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"),
+        *("--no-progressbar", *more),
+    )
+
+
+def _sam(*arguments: str | Path, environment: Mapping[str, str] | None = None) -> None:
+    # Standard output is kept for the URL and the key.
+    done = subprocess.run(
+        [sam_cli(), *arguments],
+        env={"SAM_CLI_TELEMETRY": "0", **os.environ, **(environment or {})},
+        cwd=TEMPLATE.parent,
+        stdout=sys.stderr,
+        check=False,
+    )
+    if done.returncode != 0:
+        raise SetupError(f"`sam {arguments[0]}` failed, as it says above. Mend that and run this again.")
