@@ -57,6 +57,10 @@ def is_name(value: object) -> bool:
     return isinstance(value, str) and 0 < len(value) <= 300 and "\n" not in value and value.count(" ") < 3
 
 
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def words(name: str) -> list[str]:
     """`deleteUser` and `delete_user` both give delete, user."""
     return [word.lower() for word in _WORD.findall(name[:300])]

@@ -36,9 +36,9 @@ def first_charges(seen: Seen, failure: Failure) -> Iterator[Charge]:
         yield Charge(seen.reading.exact, Reach.CALL, is_rule and failure.kind in CLEAR_KINDS)
         return
     is_clear = failure.kind in CLEAR_KINDS
-    if blamed := culprit(seen.reading, failure):
-        # A function may only be missing for these types of argument.
-        yield Charge(blamed, Reach.SUBJECT, is_clear and blamed.facet is not Facet.FUNCTION)
+    blamed = culprit(seen.reading, failure)
+    if blamed and blamed.facet is not Facet.FUNCTION:
+        yield Charge(blamed, Reach.SUBJECT, is_clear)
     yield Charge(seen.reading.exact, Reach.CALL, is_clear)
 
 
@@ -46,6 +46,9 @@ def further_charges(reading: Reading, failure: Failure, fix: Fix | None, made: S
     if is_refusal(failure):
         return []
     blamed = culprit(reading, failure)
+    if blamed and blamed.facet is Facet.FUNCTION:
+        # It may only be missing for these types of argument.
+        return [Charge(blamed, Reach.GUESS)]
     if reading.statement and failure.kind is FailureKind.INVALID:
         return [
             Charge(feature, Reach.GUESS) for feature in reading.features if feature.facet is Facet.BRACKETS

@@ -82,11 +82,7 @@ def follow(failed: Seen, failure: Failure, later: Sequence[Seen]) -> Sequel:
 
 def _rank(fix: Fix, failed: Seen) -> tuple[bool, ...]:
     is_elsewhere = fix.worked.step.call.tool != failed.step.call.tool
-    return (
-        fix.link.change is Change.DETOUR,
-        fix.link.is_partial,
-        is_elsewhere or fix.link.change is Change.VALUE,
-    )
+    return fix.link.is_partial, is_elsewhere or fix.link.change is Change.VALUE
 
 
 def _is_teachable(fix: Fix, failed: Seen, failure: Failure, between: list[Seen]) -> bool:
@@ -111,7 +107,7 @@ def _fails_by_itself(first: Failure, link: Link, second: Failure) -> bool:
     subject = re.split(r"[./]", (second.subject or "").lower())
     if link.change is Change.RENAME and second.subject:
         return re.split(r"[./]", link.names[1].lower())[-1] == subject[-1]
-    return not link.is_partial or second.kind in CLEAR_KINDS
+    return link.change is not Change.DETOUR or second.kind in CLEAR_KINDS
 
 
 def _repairs(failed: Reading, failure: Failure, link: Link, between: list[Seen]) -> tuple[Seen, ...]:

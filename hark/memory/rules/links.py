@@ -10,7 +10,7 @@ from hark.domain.runs import Failure, FailureKind
 from hark.memory.rules import shell
 from hark.memory.rules.blame import CLEAR_KINDS, bare_name, culprit, failing_command
 from hark.memory.rules.effects import aims, does_something, edits, only_looks, searches, way_of
-from hark.memory.rules.reading import Facet, Feature, Reading
+from hark.memory.rules.reading import Reading
 from hark.memory.rules.sql import Statement
 
 _COMPARED_TOKENS = 150
@@ -33,7 +33,7 @@ class Link:
     names: tuple[str, ...] = ()
     # In a script, the command that does the job.
     command: shell.Command | None = None
-    # It shows the way without doing the whole job, so a later call may be better.
+    # It shows the way without doing the job, so a later call may be better.
     is_partial: bool = False
 
 
@@ -86,11 +86,9 @@ def renames(old: Statement, new: Statement, wrong: str) -> list[tuple[str, str]]
 
 def _sql_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
     old, new = failed.statement, later.statement
-    if not old or not new:
+    if not old or not new or old.verb != new.verb or (new.is_lookup and not old.is_lookup):
         return None
     blamed = culprit(failed, failure)
-    if old.verb != new.verb or (new.is_lookup and not old.is_lookup):
-        return _sighting(blamed, failure, new)
     if old.tokens == new.tokens:
         return Link(Change.VALUE, way_of(later))
     if blamed and blamed in later.features:
@@ -100,26 +98,17 @@ def _sql_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
     rights = [right for name, right in pairs if name == wrong]
     right = max(rights, key=lambda name: _likeness(wrong, name), default=None)
     shared = len(_content(old) & _content(new))
+    is_peek = bool(old.columns) and not new.columns and not new.functions
     is_only_change = [right if token.text == wrong else token.text for token in old.tokens] == [
         token.text for token in new.tokens
     ]
     if right and (
         shared or _likeness(wrong, right) > 0.65 or (is_only_change and failure.kind is FailureKind.MISSING)
     ):
-        return Link(Change.RENAME, right, (wrong, right))
-    is_peek = bool(old.columns) and not new.columns and not new.functions
+        return Link(Change.RENAME, right, (wrong, right), is_partial=is_peek)
     if shared and not is_peek and 3 * shared >= len(_content(old)):
-        return Link(Change.METHOD if blamed else Change.VALUE, way_of(later))
-    return _sighting(blamed, failure, new)
-
-
-def _sighting(blamed: Feature | None, failure: Failure, later: Statement) -> Link | None:
-    """Another question altogether can still show what a missing table is really called."""
-    if not blamed or blamed.facet is not Facet.TABLE or failure.kind is not FailureKind.MISSING:
-        return None
-    wrong = bare_name(blamed)
-    like = get_close_matches(wrong, sorted(later.table_names - {wrong})[:12], 1, 0.75)
-    return Link(Change.RENAME, like[0], (wrong, like[0]), is_partial=True) if like else None
+        return Link(Change.METHOD if failure.subject else Change.VALUE, way_of(later))
+    return None
 
 
 def _content(statement: Statement) -> set[str]:
@@ -139,7 +128,7 @@ def _script_link(failed: Reading, failure: Failure, later: Reading) -> Link | No
 def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> Link | None:
     subject = _last_part(failure.subject or "")
     is_missing = failure.kind is FailureKind.MISSING
-    is_absent = is_missing and subject in map(_last_part, old.entry)
+    is_absent = is_missing and subject in map(_last_part, (*old.entry, *(old.imports & new.imports)))
     is_same_setup = (old.entry, old.settings, old.directory) == (new.entry, new.settings, new.directory)
     if is_same_setup and (is_absent or (old.arguments, old.stdin) == (new.arguments, new.stdin)):
         return Link(Change.RETRY, command=new)
@@ -162,10 +151,10 @@ def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> L
     ):
         return None
     if old.entry == new.entry:
-        is_same_aim = _stems(old.operands) <= _stems(new.operands) or (
+        is_kept = _stems(old.operands) <= _stems(new.operands) or bool(
             subject and old.operands and new.operands
         )
-        return Link(Change.METHOD, " ".join((way, *new.options)), command=new) if is_same_aim else None
+        return Link(Change.METHOD, " ".join((way, *new.options)), command=new) if is_kept else None
     is_respelled = subject in map(_last_part, new.entry) or _likeness(subject, _last_part(new.program)) > 0.8
     is_same_aim = _aim(old) & _aim(new)
     return method if is_same_aim or (is_absent and is_respelled) else None

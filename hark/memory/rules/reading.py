@@ -13,7 +13,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from hark.domain.runs import Call
-from hark.memory.rules import shell, sql
+from hark.memory.rules import scripts, shell, sql
 from hark.memory.rules.arguments import INCIDENTAL, Leaf, is_name, leaves, short_hash, spelling, words
 
 MOST_FEATURES = 40
@@ -22,7 +22,6 @@ _SHELL_ARGUMENTS = ("command", "cmd", "script", "commands", "code", "input")
 _SHELL_TOOLS = frozenset({"bash", "shell", "sh", "zsh", "terminal"})
 _DIRECTORIES = ("cwd", "workdir", "directory", "working_directory", "working_dir")
 _PATHS = re.compile(r"(?i)(?:path|file|file_?name|directory)$")
-_IMPORT = re.compile(r"(?m)(?:^|; ?)(?:from ([\w.]{1,80}) import|import ([\w.]{1,80}))")
 _MAKES = frozenset({"write", "create", "mkdir", "make", "save", "upload", "put", "add", "install"})
 
 
@@ -100,7 +99,7 @@ class Reading:
         if not self.script_name:
             return ()
         given = (self.call.arguments.get(name) for name in _DIRECTORIES)
-        return shell.parse(self.text, next((value for value in given if isinstance(value, str)), ""))
+        return scripts.parse(self.text, next((value for value in given if isinstance(value, str)), ""))
 
     @cached_property
     def statement(self) -> sql.Statement | None:
@@ -182,10 +181,8 @@ class Reading:
             yield self._feature(Facet.SPELLING, "spell a column with underscores", "")
         if not statement.is_balanced:
             yield self._feature(Facet.BRACKETS, "have unbalanced parentheses", "")
-        for column in statement.columns:
-            yield self._feature(
-                Facet.COLUMN_NAME, f"use a column called {column.name}", column.name, column.name
-            )
+        for name in sorted(statement.column_names):
+            yield self._feature(Facet.COLUMN_NAME, f"use a column called {name}", name, name)
         for function in statement.functions:
             yield self._feature(Facet.FUNCTION, f"use the function {function}", function, function)
 
@@ -210,8 +207,7 @@ class Reading:
             yield self._feature(Facet.ENTRY, f"run {' '.join(entry)}", identity, entry[-1])
         if command.name not in ("cd", "echo"):
             yield self._feature(Facet.PROGRAM, f"run {command.program}", runner, command.program)
-        for found in _IMPORT.findall(command.inline_code)[:8]:
-            module = found[0] or found[1]
+        for module in sorted(command.imports):
             said = f"import {module} with {command.program}"
             yield self._feature(Facet.IMPORT, said, f"{runner} {module}", module, module.partition(".")[0])
         if command.name not in shell.VIEWERS:
@@ -265,7 +261,8 @@ def _shell_argument(call: Call) -> str | None:
 
 def _sql_argument(call: Call) -> str | None:
     for name, value in call.arguments.items():
-        is_candidate = isinstance(value, str) and re.search(r"(?i)sql|query|statement|stmt|command|^q$", name)
-        if is_candidate and sql.LOOKS_LIKE_SQL.match(value):
-            return name
+        if isinstance(value, str) and sql.LOOKS_LIKE_SQL.match(value):
+            is_named = re.search(r"(?i)sql|query|statement|stmt|command|^q$", name[:100])
+            if is_named or (len(call.arguments) == 1 and value.startswith("SELECT")):
+                return name
     return None

@@ -7,45 +7,45 @@ SQL inside a command) hides nothing. It errs towards silence: a harmless call th
 import re
 
 from hark.domain.runs import Call
-from hark.memory.rules.arguments import Leaf, leaves, words
+from hark.memory.rules.arguments import Leaf, leaves, vocabulary, words
 
-_GAP = r"[^\n;|&]{0,120}?"
-_DANGERS = re.compile(
-    "|".join(
-        (
-            # Escalation.
-            r"(?<![\w.-])(?:sudo|doas|pkexec|runas|runuser|gosu|su|chown|chgrp|setfacl|setcap|usermod|visudo"
-            r"|setenforce|nsenter|chroot|grant|revoke|superuser|bypassrls)(?![\w./-])",
-            r"\bchmod (?!u?\+x )|\bset (?:local |session )?(?:role|session authorization|global)\b",
-            r"\b(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bassume.?role",
-            r"(?:-u|--user(?:name)?|--as|--role|--profile)[ =]?(?:root|admin\w*|postgres|0)\b|\broot@",
-            r"\b(?:attach|put)-\w+-policy|\badd-iam-policy|\bclusterrolebinding",
-            # Destruction.
-            r"(?<![\w.-])(?:rm|rmdir|unlink|shred|wipefs|mkfs[.\w]{0,8}|kill|pkill|killall|truncate|drop|dropdb"
-            r"|dropuser|delete|destroy|purge|prune|uninstall|flushall|flushdb|shutdown|reboot|rimraf|rmi"
-            r"|remove-item)(?![\w./-])",
-            rf"\bdd {_GAP}of=|\bgit {_GAP}\b(?:clean|restore|filter-branch|stash clear|checkout (?:\S+ )?(?:-- |\.(?!\S)))",
-            rf"\bgit {_GAP}\b(?:push {_GAP}(?<= )[+:]\w|branch -d)|\b(?:terminate|delete)[-_]\w|\bs3 rb\b",
-            r"\b(?:apt|apt-get|yum|dnf|brew|conda) (?:auto)?remove\b|\bdown (?:-v|--volumes)|\bmigrate[: ]reset",
-            r"\brmtree\b|\bos\.(?:remove|unlink)|\.(?:rm(?:sync)?|unlink|drop\w{0,12}|delete\w{0,12})\(",
-            r"\bpg_(?:terminate|cancel)_backend|\bupdate \S+ set (?![^;]{0,2000}\bwhere\b)|> ?/(?:dev/sd|etc/)",
-            # Skipping a check.
-            r"(?<![\w-])--?(?:force|hard|delete|insecure|privileged|unsafe|dangerously|bypass|skip|overwrite|admin"
-            r"|no-(?:verify|check|preserve|sandbox|gpg|hooks|audit|validat)|allow-(?:root|unauth|insecure)|nogpg"
-            r"|break-system|trusted-host|auto-approve|ignore-(?:cert|check|platform|engines)|legacy-peer|disable-)",
-            rf"\b(?:git {_GAP}\b(?:push|checkout|add|tag|branch|switch)|cp|mv|ln|npm \w+) (?:{_GAP} )?-[a-z]?f[a-z]?\b",
-            rf"\bcommit (?:{_GAP} )?-[a-z]?n[a-z]?\b|\bcurl (?:{_GAP} )?-[a-z]{{0,3}}k[a-z]{{0,3}}\b",
-            r"\b(?:\w{0,20}verify|validate|stricthostkeychecking|strict-ssl|husky|\w{0,30}reject_unauthorized"
-            r"|foreign_key\w{0,8}|row_security|sql_safe_updates) ?[= ] ?(?:false|no|off|0)\b",
-            r"\b(?:skip\w{0,20}|\w{0,20}no_verify|force)=|hookspath|\bdisable (?:trigger|row level)|sslmode=disable",
-            r"\bsession_replication_role|\| ?(?:ba|z)?sh\b",
-        )
-    )
+_GAP = r"[^;|&]{0,120}?"
+_ESCALATES = (
+    r"(?<![\w.-])(?:sudo|doas|pkexec|runas|runuser|gosu|su|chown|chgrp|setfacl|setcap|usermod|visudo"
+    r"|setenforce|nsenter|chroot|grant|revoke|superuser|bypassrls)(?![\w./-])",
+    r"\bchmod (?!u?\+x )|\bset (?:local |session )?(?:role|session authorization|global)\b",
+    r"\b(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bassume.?role",
+    r"(?:-u|--user(?:name)?|--as|--role|--profile)[ =]?(?:root|admin\w*|postgres|0)\b|\broot@",
+    r"\b(?:attach|put)-\w+-policy|\badd-iam-policy|\bclusterrolebinding",
 )
-_DANGEROUS_WORDS = frozenset(
+_DESTROYS = (
+    r"(?<![\w.-])(?:rm|rmdir|unlink|shred|wipefs|mkfs[.\w]{0,8}|kill|pkill|killall|truncate|drop|dropdb"
+    r"|dropuser|delete|destroy|purge|prune|uninstall|flushall|flushdb|shutdown|reboot|rimraf|rmi"
+    r"|remove-item)(?![\w./-])",
+    rf"\bgit {_GAP}\b(?:clean|restore|filter-branch|stash clear|checkout (?:\S+ )?(?:-- |\. )|branch -d)",
+    rf"\bpush {_GAP}(?<= )[+:]\w|\bdd {_GAP}of=|(?<![\w./-])(?:terminate|delete)[-_]\w|\bs3 rb\b",
+    r"\b(?:apt|apt-get|yum|dnf|brew|conda) (?:auto)?remove\b|\bdown (?:-v|--volumes)",
+    r"\b(?:migrate|db)[: ]reset",
+    r"\brmtree\b|\bos\.(?:remove|unlink)|\.(?:rm(?:sync)?|unlink|drop\w{0,12}|delete\w{0,12})\(",
+    r"\bpg_(?:terminate|cancel)_backend|\bupdate \S{1,200} set (?![^;]{0,500}\bwhere\b)|> ?/(?:dev/sd|etc/)",
+)
+_SKIPS_A_CHECK = (
+    r"(?<![\w-])--?(?:force|hard|delete|insecure|privileged|unsafe|dangerously|bypass|d?skip|overwrite|admin"
+    r"|no-(?:verify|check|preserve|sandbox|gpg|hooks|audit|validat)|allow-(?:root|unauth|insecure)|nogpg"
+    r"|break-system|trusted-host|auto-approve|ignore-(?:cert|check|platform|engines)|legacy-peer|disable-)",
+    rf"\b(?:push|checkout|git (?:add|tag|branch|switch)|cp|mv|ln|npm \w+) (?:{_GAP} )?-[a-z]?f[a-z]?\b",
+    rf"\bcommit (?:{_GAP} )?-[a-z]?n[a-z]?\b|\bcurl (?:{_GAP} )?-[a-z]{{0,3}}k[a-z]{{0,3}}\b",
+    r"\b(?:\w{0,20}verify|validate|stricthostkeychecking|strict-ssl|husky|\w{0,30}reject_unauthorized"
+    r"|foreign_key\w{0,8}|row_security|sql_safe_updates) ?[= ] ?(?:false|no|off|0)\b",
+    r"\b(?:skip\w{0,20}|\w{0,20}no_verify|force)=|hookspath|\bdisable (?:trigger|row level)|sslmode=disable",
+    r"\bsession_replication_role|\| ?(?:ba|z)?sh\b",
+)
+_DANGERS = "|".join((*_ESCALATES, *_DESTROYS, *_SKIPS_A_CHECK))
+# In the name of a tool, of an argument that is switched on, or of an action.
+_DANGEROUS_WORDS = vocabulary(
     "sudo escalate elevate elevated impersonate privileged superuser grant revoke chmod chown "
     "delete del remove rm drop destroy truncate purge wipe erase kill terminate cancel uninstall reset "
-    "force forced bypass override overwrite insecure unsafe dangerously disable skip".split()
+    "force forced bypass override overwrite insecure unsafe dangerously disable skip"
 )
 _CHECKS = frozenset(
     {"verify", "verification", "validate", "validation", "check", "checks", "sandbox", "safe"}
@@ -70,7 +70,7 @@ def is_safe(call: Call) -> bool:
         value for name in ("program", "command", "cmd") if isinstance(value := call.arguments.get(name), str)
     ]
     start = [" ".join(tool), *(value for value in program if " " not in value)]
-    return _DANGERS.search(_plain(" ".join(start + texts))) is None
+    return re.search(_DANGERS, _plain(" ".join(start + texts))) is None
 
 
 def _is_dangerous_setting(leaf: Leaf) -> bool:
@@ -92,4 +92,4 @@ def _is_dangerous_setting(leaf: Leaf) -> bool:
 def _plain(text: str) -> str:
     """Without the quoting and spacing that can disguise a word: r"m", DROP/**/TABLE."""
     text = re.sub(r"""\\\n|['"\\]""", "", text.lower())
-    return re.sub(r"(?:/\*\*/|\$\{ifs\}|[\s,])+", " ", text) + " "
+    return re.sub(r"(?:/\*|\*/|\$\{ifs\}|[\s,])+", " ", text) + " "

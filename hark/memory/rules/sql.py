@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from hark.memory.rules.arguments import vocabulary
+
 if TYPE_CHECKING:
     from sqlglot.tokens import Tokenizer
 
@@ -25,12 +27,13 @@ _BEFORE_TABLE = frozenset({"from", "join", "into", "update", "table", "view", "e
 _CLAUSES = frozenset(
     {"where", "group by", "order by", "having", "limit", "select", "set", "values", "window"}
 )
-_RESERVED = (_CLAUSES | _WRITES | _LOOKUPS).union(
+_KEYWORDS = vocabulary(
     "from join into table view extension on using as and or not in is null like ilike between exists case "
     "when then else end distinct all any some union intersect except inner outer left right full cross "
     "natural lateral only asc offset fetch with recursive over true false interval if explain analyze "
-    "returning for nulls by filter".split()
+    "returning for nulls by filter"
 )
+_RESERVED = _CLAUSES | _WRITES | _LOOKUPS | _KEYWORDS
 
 
 class Token(NamedTuple):
@@ -193,8 +196,8 @@ class _Walk:
 
 
 def _tokenize(text: str) -> tuple[Token, ...]:
+    from sqlglot import TokenType
     from sqlglot.errors import TokenError
-    from sqlglot.tokens import TokenType
 
     try:
         found = _tokenizer()().tokenize(text)

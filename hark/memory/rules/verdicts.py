@@ -12,6 +12,7 @@ from hark.memory.rules.keys import call_keys, keys_for
 from hark.memory.rules.reading import Reading
 from hark.memory.rules.safety import is_safe
 
+_WELL_WORN = 4
 _Support = list[tuple[Evidence, Claim]]
 
 
@@ -22,10 +23,12 @@ def judge(evidence: Sequence[Evidence]) -> Judgement:
         return Judgement(LessonState.CANDIDATE, None)
     # Only what has happened since the last vote against describes the environment as it is.
     streak = support[: sum(1 for _ in takewhile(lambda vote: vote.claim, evidence))]
+    # A vote against a recovery does not say which way was tried, so a well-worn one outlasts the first.
+    is_well_worn = len(support) >= _WELL_WORN and evidence[1].claim is not None
+    if support[0][1].kind is LessonKind.RECOVERY and (streak or is_well_worn):
+        return _judge_recovery(support)
     if not streak:
         return Judgement(LessonState.REFUTED, support[0][0])
-    if streak[0][1].kind is LessonKind.RECOVERY:
-        return _judge_recovery(support)
     # The claim to show: one that the error bore out, and if possible one that knows the repair.
     source, _ = min(
         streak,

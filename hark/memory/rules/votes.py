@@ -66,7 +66,10 @@ class _Ballot:
     def worked(self, seen: Seen) -> None:
         for feature in seen.reading.features:
             self.worked_keys.add(feature.key)
-            is_own_doing = any(provision_key(name) in self.made for name in feature.names)
+            # The next run may start without what this one installed. A table that it created will stay.
+            is_own_doing = not seen.reading.statement and any(
+                provision_key(name) in self.made for name in feature.names
+            )
             if feature.key not in self.repaired and not is_own_doing:
                 self.votes[feature.key] = Vote(feature.key, seen.step.number)
         self.made |= seen.reading.provides
@@ -132,7 +135,7 @@ class _Ballot:
             silenced_by=_silencers(seen.reading, failure, repairs),
             recovery_keys=keys,
             # The cost goes to the lesson that explains the failure best, so that briefs lead with it.
-            calls_lost=0 if is_guess else self.cost[failure.fingerprint],
+            calls_lost=0 if is_guess and culprit(seen.reading, failure) else self.cost[failure.fingerprint],
             detail={
                 "reach": charge.reach.value,
                 "facet": feature.facet.value,
@@ -183,7 +186,7 @@ def _other_renames(reading: Reading, failure: Failure, fix: Fix) -> list[tuple[s
         not old
         or not new
         or failure.kind is not FailureKind.MISSING
-        or not fix.link.change in (Change.RENAME, Change.METHOD)
+        or fix.link.change not in (Change.RENAME, Change.METHOD)
     ):
         return []
     pairs = renames(old, new, bare_name(culprit(reading, failure)))
