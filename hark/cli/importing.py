@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -51,7 +50,7 @@ def import_files(
     recordings = [path for path in named if path not in exports]
     counts, unreadable = Counts(), 0
     for path in exports:
-        _restore(path, counts)
+        _restore(path, workspace, counts)
     if recordings:
         names = {field: name for field, name in scope.items() if name is not None}
         with open_api(workspace, embeds=True) as api:
@@ -75,8 +74,10 @@ def _is_export(path: Path) -> bool:
     return isinstance(header, dict) and "hark_export" in header
 
 
-def _restore(path: Path, counts: Counts) -> None:
-    restored = import_module("hark.cli.data").restore(path)
+def _restore(path: Path, workspace: str | None, counts: Counts) -> None:
+    from hark.cli.data import restore
+
+    restored = restore(path, workspace)
     counts.runs += restored["runs"]
     counts.steps += restored["steps"]
     counts.failures += restored["failures"]

@@ -1,5 +1,6 @@
 """Stores runs that happened elsewhere, each in one transaction. Storing one again adds only what is new."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,16 +11,16 @@ from pgvector import Vector
 
 from hark.domain import limits
 from hark.domain.access import Access
-from hark.domain.errors import BadInput, Unauthorized
+from hark.domain.errors import BadInput
 from hark.domain.recordings import RecordedRun
 from hark.domain.runs import Outcome
 from hark.domain.values import derived_id, digest
-from hark.memory import inputs
+from hark.memory import inputs, rules
 from hark.memory.briefs import compose
 from hark.memory.learning import learn
 from hark.memory.probes import Setting
 from hark.memory.service import Memory, start_digest
-from hark.memory.steps import NewStep, append_step
+from hark.memory.steps import NewStep, next_link
 from hark.memory.uses import uses_parameter
 from hark.store.session import Row, Session, json_list
 
@@ -136,7 +137,9 @@ class _Importer:
         if receipt.status not in ("created", "grown"):
             return receipt
         vector = self._vector(stored["task"] if stored else part.run.task)
-        return self._memory.database.transaction(lambda tx: self._store(tx, part, steps, vector))
+        return self._memory.database.transaction(
+            lambda tx: self._store(tx, part, steps, vector, stored is None)
+        )
 
     def _vector(self, task: str) -> Vector | None:
         """Waits for an absent embedder once a request, not once a run. Maintenance fills the gaps."""
@@ -152,28 +155,23 @@ class _Importer:
         outlines = session.all("step_outlines", **self._where(part)) if stored else []
         return stored, compare(part, steps, stored, outlines)
 
-    def _store(self, tx: Session, part: Part, steps: Sequence[NewStep], vector: Vector | None) -> Receipt:
-        created = self._insert(tx, part)
-        tx.only("lock_run", **self._where(part))
-        stored, receipt = self._compare(tx, part, steps)
+    def _store(
+        self, tx: Session, part: Part, steps: Sequence[NewStep], vector: Vector | None, is_new: bool
+    ) -> Receipt:
+        created = is_new and self._insert(tx, part)
+        locked = tx.only("lock_run", **self._where(part))
+        stored, receipt = (locked, Receipt("created", steps)) if created else self._compare(tx, part, steps)
         assert stored is not None
-        if receipt.status != "grown" and not created:
+        if receipt.status not in ("created", "grown"):
             return receipt
-        was_finished = stored["status"] != "running"
-        if was_finished:
-            tx.execute("reopen_run", **self._where(part))
-        for step in receipt.steps:
-            if append_step(tx, self._access, part.run.id, step, step.read_failure()) is None:
-                raise Unauthorized("The key was revoked or has expired. Use another.")
+        _append(tx, locked, receipt.steps)
         # A run that its agent is still reporting is that agent's to finish.
-        if was_finished or (stored["kind"] == "imported" and not part.more):
+        if stored["status"] != "running" or (stored["kind"] == "imported" and not part.more):
             self._close(tx, part, stored, vector)
-        return replace(receipt, status="created") if created else receipt
+        return receipt
 
     def _insert(self, tx: Session, part: Part) -> bool:
         run = part.run
-        if tx.one("run_to_import_into", **self._where(part)):
-            return False
         setting = Setting(run.revision)
         where = {**self._where(part), "scope_id": run.scope.id}
         tx.execute("ensure_scope", **where, **vars(run.scope))
@@ -210,6 +208,38 @@ class _Importer:
             finished_at=run.ended_at and max(run.ended_at, stored["finished_at"] or run.ended_at),
         )
         learn(tx, closed, self._memory.index, vector, self._memory.probe_after)
+
+
+def _append(tx: Session, run: Row, steps: Sequence[NewStep]) -> None:
+    chain, rows = run["chain"], []
+    for number, step in enumerate(steps, run["step_count"] + 1):
+        step_digest, failure = step.digest, step.read_failure()
+        chain = next_link(chain, step_digest)
+        rows.append(
+            {
+                "number": number,
+                "key": step.key,
+                "tool": step.call.tool,
+                "ok": step.result.ok,
+                "duration_ms": step.result.duration_ms,
+                "dollars": step.dollars,
+                "at": step.at,
+                "digest": step_digest,
+                "chain": chain,
+                "content": json.dumps(step.content, ensure_ascii=False),
+                "failure": failure and failure.to_json(),
+                "success_keys": list(rules.success_keys(step.call)) if step.result.ok else [],
+            }
+        )
+    tx.execute(
+        "append_imported_steps",
+        workspace_id=run["workspace_id"],
+        run_id=run["id"],
+        steps=json_list(rows),
+        step_count=run["step_count"] + len(steps),
+        failures=sum(not step.result.ok for step in steps),
+        chain=chain,
+    )
 
 
 def _safe_run(run: RecordedRun) -> RecordedRun:

@@ -11,8 +11,9 @@ from dataclasses import asdict, replace
 from datetime import timedelta
 from uuid import UUID
 
+from hark.client.fitting import call_body, fitted_name, fitted_task
 from hark.client.importers.otlp import is_finished, run_of, trace_run_id
-from hark.client.importers.payloads import fitted_arguments, fitted_name, fitted_task, within_step_limit
+from hark.client.importers.payloads import within_step_limit
 from hark.client.importers.spans import Span
 from hark.domain.access import Access
 from hark.domain.runs import Call, Result
@@ -92,7 +93,7 @@ def _stored_form(span: Span) -> str:
         name=span.name and fitted_name(span.name),
         hints={key: (fitted_task if key == "hark.task" else fitted_name)(v) for key, v in span.hints.items()},
         task=span.task and fitted_task(span.task),
-        call=span.call and Call(fitted_name(span.call.tool), fitted_arguments(span.call.arguments)),
+        call=span.call and Call(**call_body(span.call.tool, dict(span.call.arguments), contents=True)),
         result=span.result and inputs.safe_result(span.result),
     )
     return json.dumps(asdict(safe))

@@ -294,6 +294,23 @@ def test_a_refused_run_costs_the_others_nothing(api):
     assert "Send parts in order" in answer["results"][1]["message"]
 
 
+def test_an_imported_step_is_stored_as_a_reported_one_is(api, store, access):
+    steps = [{**MISSING_TABLE, "id": "a", "duration_ms": 0.1, "dollars": 1e-7}, {**RIGHT_TABLE, "id": "b"}]
+    reported, imported = Agent(api).start(), body(steps=steps)
+    for step in steps:
+        reported.step(**step)
+    api.post("/v1/imports", {"runs": [imported]})
+
+    rows = (
+        "SELECT number, key, tool, ok, duration_ms, dollars, digest, content, failure IS NULL, failure, "
+        "success_keys FROM hark.steps JOIN hark.step_contents USING (workspace_id, run_id, number) "
+        "WHERE workspace_id = %s AND run_id = %s ORDER BY number"
+    )
+    expected = store.sql(rows, access.workspace_id, reported.id)
+    assert len(expected) == 2
+    assert store.sql(rows, access.workspace_id, imported["id"]) == expected
+
+
 def test_the_server_redacts_too(api, stored):
     api.post("/v1/imports", {"runs": [body(task=SECRET, summary=SECRET, steps=[query(SECRET, SECRET)])]})
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.inference import flagged_result, inferred_result
 from hark.client.importers.reader import BadRecord, Reader, name_in, object_in, objects_in, text_of, time_of
@@ -29,7 +30,7 @@ class Atif(Reader):
         turns = objects_in(trajectory.get("steps"))
         own_turns = [turn for turn in turns if turn.get("is_copied_context") is not True]
         prompts = (text_of(turn.get("message")).strip() for turn in turns if turn.get("source") == "user")
-        task = next(filter(None, prompts), reader.NO_TASK)
+        task = next(filter(None, prompts), NO_TASK)
         steps = reader.in_sequence(step for turn in own_turns for step in _steps(turn))
         times = [time for turn in own_turns if (time := time_of(turn.get("timestamp")))]
         names = [name_in(trajectory, "trajectory_id"), name_in(trajectory, "session_id")]

@@ -8,6 +8,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from hark.client import privacy
+from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.messages import block_result
 from hark.client.importers.reader import Reader, name_in, object_in, objects_in, text_of
@@ -73,7 +74,7 @@ class ClaudeCode(Reader):
     def _read_calls(self, record: JsonObject, blocks: list[JsonObject]) -> None:
         session = _session_of(record)
         if session not in self._current:
-            self._current[session] = self._prompt(record, reader.NO_TASK)
+            self._current[session] = self._prompt(record, NO_TASK)
         prompt = self._open.setdefault(self._current[session].run.id, self._current[session])
         prompt.ended_at = reader.time_of(record.get("timestamp")) or prompt.ended_at
         for block in blocks:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.inference import flagged_result, inferred_result
 from hark.client.importers.reader import Reader, arguments_of, name_in, object_in, objects_in, text_of
@@ -126,7 +127,7 @@ class _Conversation:
             return
         steps = reader.in_sequence(self._steps)
         scope = reader.scope_in(record)
-        task = self._task or reader.NO_TASK
+        task = self._task or NO_TASK
         name = name_in(record, "id")
         yield RecordedRun(
             id=derived_id("messages", scope.environment, task, name, steps[0].id),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, datetime
 from uuid import UUID
 
+from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.reader import Reader, name_in
 from hark.client.importers.spans import Span, holds_spans, read_spans
@@ -75,7 +76,7 @@ def run_of(spans: Collection[Span], source: str) -> RecordedRun | None:
         id=_stated_id(hints) or trace_run_id(lead.trace_id),
         source=source,
         scope=_scope(hints),
-        task=hints.get("hark.task") or asked or (agents or ordered)[0].name or reader.NO_TASK,
+        task=hints.get("hark.task") or asked or (agents or ordered)[0].name or NO_TASK,
         outcome=Outcome.FAILED if failed else reader.outcome_in({"outcome": hints.get("hark.outcome")}),
         steps=list(_steps(tools)),
         name=lead.trace_id,

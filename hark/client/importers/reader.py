@@ -14,7 +14,6 @@ from hark.domain.runs import Outcome, Scope
 from hark.domain.values import JsonObject, digest
 
 DEFAULT_SCOPE = Scope(skill="agent", workflow="imported", environment="default")
-NO_TASK = "(no task recorded)"
 
 
 class BadRecord(ValueError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.inference import inferred_result
 from hark.client.importers.reader import BadRecord, Reader, name_in, text_of, time_of
@@ -23,7 +24,7 @@ class RunLines(Reader):
             raise BadRecord('the run\'s "steps" must be a list')
         steps = reader.in_sequence(_step(step, number) for number, step in enumerate(record["steps"], 1))
         scope = reader.scope_in(record)
-        task = text_of(record.get("task")).strip() or reader.NO_TASK
+        task = text_of(record.get("task")).strip() or NO_TASK
         name = name_in(record, "id")
         outcome = reader.outcome_in(record)
         if outcome is Outcome.UNKNOWN and record.get("outcome") not in (None, "", "unknown"):

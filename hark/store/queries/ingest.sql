@@ -7,9 +7,28 @@ WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s;
 -- name: step_outlines
 SELECT key, tool, ok FROM hark.steps WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
 
--- name: reopen_run
--- Only within the transaction that closes it again, so nobody else sees it running.
-UPDATE hark.runs SET status = 'running' WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+-- name: append_imported_steps
+-- What `append_step` writes, for many steps in one round trip. The caller holds the run's lock.
+WITH step AS (
+    SELECT s.value, (s.value ->> 'number')::bigint AS number FROM jsonb_array_elements(%(steps)s::jsonb) AS s (value)
+), places AS (
+    INSERT INTO hark.steps (workspace_id, run_id, number, key, tool, ok, duration_ms, dollars, at, digest, chain)
+    SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, number, value ->> 'key', value ->> 'tool',
+           (value ->> 'ok')::boolean, (value ->> 'duration_ms')::double precision,
+           (value ->> 'dollars')::double precision, coalesce((value ->> 'at')::timestamptz, clock_timestamp()),
+           value ->> 'digest', value ->> 'chain'
+    FROM step
+    RETURNING 1
+), contents AS (
+    INSERT INTO hark.step_contents (workspace_id, run_id, number, content, failure, success_keys)
+    SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, number, value ->> 'content',
+           nullif(value -> 'failure', 'null'::jsonb), ARRAY(SELECT jsonb_array_elements_text(value -> 'success_keys'))
+    FROM step
+    RETURNING 1
+)
+UPDATE hark.runs
+SET step_count = %(step_count)s, failure_count = failure_count + %(failures)s, chain = %(chain)s, active_at = now()
+WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
 
 -- name: hold_spans
 INSERT INTO hark.held_spans (workspace_id, trace_id, id, span)

@@ -1,0 +1,99 @@
+"""Imports some runs and then ten times as many, each into an empty store, and compares time and memory.
+
+Usage: python benchmarks/importing.py [--runs N] [--array] [--json]
+
+Time is that of the whole `hark import` command, less that of importing one run, so that starting Python and
+Postgres does not flatter the ratio. Memory is the command's peak resident size; Postgres is not counted.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+MOST_TIME, MOST_MEMORY = 12, 1.5
+WORDS = "invoice order refund customer region month total late open largest average product".split()  # noqa: SIM905
+
+
+def made_up_run(number: int) -> dict[str, Any]:
+    """Twelve steps of 1 KB in one of ten environments. Two fail, in ways that other runs repeat."""
+    chance = random.Random(number)
+    table = f"{chance.choice(WORDS)}_{chance.randrange(20)}"
+    steps = [
+        {
+            "tool": "sql",
+            "arguments": {
+                "query": f"SELECT {chance.choice(WORDS)} FROM {table} WHERE id = {number * 12 + n}"
+            },
+            "ok": True,
+            "output": " ".join(chance.choices(WORDS, k=140)),
+        }
+        for n in range(12)
+    ]
+    for place, wrong in ((0, f"{table}s"), (6, f"old_{table}")):
+        error = f'ERROR: relation "{wrong}" does not exist'
+        steps[place] |= {"arguments": {"query": f"SELECT * FROM {wrong}"}, "ok": False, "output": error}
+    task = f"Report the {' '.join(chance.sample(WORDS, 5))}"
+    return {"id": number, "environment": f"shop-{number % 10}", "task": task, "steps": steps}
+
+
+def write_runs(path: Path, count: int, as_array: bool) -> None:
+    with path.open("w") as file:
+        for number in range(count):
+            before = ("," if number else "[") if as_array else "\n"
+            file.write(before + json.dumps(made_up_run(number)))
+        file.write("]" if as_array else "\n")
+
+
+def measure(count: int, as_array: bool) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(prefix="hark-benchmark-") as name:
+        folder = Path(name)
+        folder.chmod(0o711)
+        write_runs(folder / "runs", count, as_array)
+        environ = {key: value for key, value in os.environ.items() if not key.startswith("HARK_")}
+        began = time.monotonic()
+        with subprocess.Popen(
+            [sys.executable, "-m", "hark", "import", "--json", folder / "runs"],
+            env=environ | {"HARK_HOME": str(folder / "home")},
+            stdout=subprocess.PIPE,
+        ) as process:
+            assert process.stdout is not None
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - began
+    if status or json.loads(output)["runs"] != count:
+        raise click.ClickException(f"Importing {count} runs gave {output!r}.")
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {"runs": count, "seconds": round(seconds, 1), "megabytes": round(megabytes)}
+
+
+@click.command(help=__doc__)
+@click.option("--runs", default=300, type=click.IntRange(min=50), help="In the smaller input.")
+@click.option("--array", "as_array", is_flag=True, help="One JSON array on one line, in place of lines.")
+@click.option("--json", "as_json", is_flag=True)
+def main(runs: int, as_array: bool, as_json: bool) -> None:
+    measure(1, as_array)  # downloads what is missing
+    start, small, large = (measure(count, as_array) for count in (1, runs, 10 * runs))
+    time_ratio = round((large["seconds"] - start["seconds"]) / (small["seconds"] - start["seconds"]), 1)
+    memory_ratio = round(large["megabytes"] / small["megabytes"], 2)
+    if as_json:
+        figures = {"imports": [start, small, large], "time_ratio": time_ratio, "memory_ratio": memory_ratio}
+        click.echo(json.dumps(figures, indent=2))
+    else:
+        for one in (start, small, large):
+            click.echo(f"{one['runs']:>7,} runs {one['seconds']:>7} s {one['megabytes']:>5} MB")
+        click.echo(
+            f"Time {time_ratio}x (at most {MOST_TIME}), memory {memory_ratio}x (at most {MOST_MEMORY})"
+        )
+    sys.exit(time_ratio > MOST_TIME or memory_ratio > MOST_MEMORY)
+
+
+if __name__ == "__main__":
+    main()

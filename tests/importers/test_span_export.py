@@ -1,0 +1,135 @@
+"""Hosted runs as spans."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from hark.api.events import InProcessTransport
+from hark.runtime.spans import span_exporter
+from hark.settings import Settings
+from tests.support.clients import Client
+from tests.workflows.authoring import READ, Author, serving
+
+PROCEDURE = """
+[[procedure.steps]]
+id = "absent"
+tool = "read"
+arguments.path = "absent.log"
+optional = true
+
+[[procedure.steps]]
+id = "present"
+tool = "read"
+arguments.path = "present.log"
+"""
+CONTENT = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
+
+
+@pytest.fixture
+def collector():
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def investigate(make_plane, key, tmp_path):
+    """Runs an investigation of two calls, of which the first fails, under these settings."""
+
+    def investigate(**settings):
+        author = Author(tmp_path / "trial").write(READ + PROCEDURE)
+        author.put("present.log", "all is well")
+        plane = make_plane(HARK_WORKFLOWS=str(author.folder), **settings)
+        job = {"workflow": "trial", "environment": "live", "task": "Read the logs", "wait": True}
+        return InProcessTransport(plane.api, key).request("POST", "/v1/investigations", job)
+
+    return investigate
+
+
+def values(item):
+    return {pair.key: pair.value.string_value for pair in item.attributes}
+
+
+def test_a_hosted_run_is_an_agent_span_over_tool_spans(investigate, collector):
+    run = investigate(
+        OTEL_EXPORTER_OTLP_ENDPOINT=collector.url + "/",
+        OTEL_EXPORTER_OTLP_HEADERS="x-team=a%20b, x-key=dummy",
+        OTEL_SERVICE_NAME="memory",
+    )
+
+    [request] = collector.requests
+    assert (request.path, request.headers["x-team"]) == ("/v1/traces", "a b")
+    assert request.headers["Content-Type"] == "application/x-protobuf"
+    [resource] = ExportTraceServiceRequest.FromString(request.body).resource_spans
+    agent, failed, worked = resource.scope_spans[0].spans
+    assert values(resource.resource)["service.name"] == "memory"
+    assert (agent.name, agent.trace_id.hex()) == ("invoke_agent trial", run["id"].replace("-", ""))
+    for tool in (failed, worked):
+        assert (values(tool)["gen_ai.operation.name"], tool.parent_span_id) == ("execute_tool", agent.span_id)
+        assert agent.start_time_unix_nano <= tool.start_time_unix_nano <= tool.end_time_unix_nano
+    assert (failed.status.code, worked.status.code, "error.type" in values(failed)) == (2, 0, True)
+    assert not any(text in request.body for text in (b"all is well", b"absent.log", b"Read the logs"))
+
+
+@pytest.mark.parametrize("protocol", ["http/protobuf", "http/json"])
+def test_with_content_another_workspace_can_learn_from_the_spans(investigate, plane, server_url, protocol):
+    other = Client.in_new_workspace(plane)
+    run = investigate(
+        OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=f"{server_url}/v1/traces",
+        OTEL_EXPORTER_OTLP_TRACES_HEADERS=f"Authorization=Bearer%20{other.key}",
+        OTEL_EXPORTER_OTLP_PROTOCOL=protocol,
+        OTEL_EXPORTER_OTLP_TIMEOUT="60000",
+        **CONTENT,
+    )
+
+    copy = other.get(f"/v1/runs/{run['id']}")
+    assert (copy["task"], copy["status"]) == ("Read the logs", "succeeded")
+    assert [(step["arguments"]["path"], step["ok"]) for step in copy["steps"]] == [
+        ("absent.log", False),
+        ("present.log", True),
+    ]
+
+
+def test_spans_that_come_back_make_no_second_run(investigate, collector, api, stored):
+    investigate(OTEL_EXPORTER_OTLP_ENDPOINT=collector.url, OTEL_EXPORTER_OTLP_PROTOCOL="http/json")
+
+    api.post("/v1/traces", json.loads(collector.requests[0].body))
+
+    assert [(run["kind"], len(run["steps"])) for run in stored()] == [("hosted", 2)]
+
+
+@pytest.mark.parametrize("fault", ["the endpoint answered 503", "ReadTimeout"])
+def test_a_failing_collector_costs_only_a_warning(investigate, collector, caplog, fault):
+    released = threading.Event()
+    hangs = fault == "ReadTimeout"
+    collector.otherwise = lambda _: (hangs and released.wait(120), (503, {}, b""))[1]
+
+    run = investigate(
+        OTEL_EXPORTER_OTLP_ENDPOINT=collector.url, OTEL_EXPORTER_OTLP_TIMEOUT="500" if hangs else "60000"
+    )
+    released.set()
+
+    assert run["status"] == "succeeded"
+    assert f"were not exported: {fault}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"OTEL_EXPORTER_OTLP_ENDPOINT": ""},
+        {"OTEL_SDK_DISABLED": "true"},
+        {"OTEL_TRACES_EXPORTER": "none"},
+        {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"},
+    ],
+)
+def test_nothing_is_exported_unless_asked_for_over_http(setting):
+    assert span_exporter(Settings({"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:9", **setting})) is None
+
+
+def test_the_exporter_loads_nothing_heavy_until_it_sends():
+    code = "import sys, hark.runtime.spans; assert not {'httpx', 'google.protobuf'} & set(sys.modules)"
+
+    subprocess.run([sys.executable, "-c", code], check=True)
