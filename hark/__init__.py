@@ -6,6 +6,10 @@ imports this package before every tool call.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hark.client.sdk.memory import Memory
+    from hark.client.sdk.runs import Advice, DeadEnd, Run
+    from hark.client.sdk.values import explain
+    from hark.client.sdk.wrapping import tool
     from hark.domain.errors import HarkError, ToolError
     from hark.domain.investigations import Diagnosis, Finding, Investigation, Lead, Observation
     from hark.domain.workflows import Adapter
@@ -14,16 +18,26 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Adapter",
+    "Advice",
+    "DeadEnd",
     "Diagnosis",
     "Finding",
     "HarkError",
     "Investigation",
     "Lead",
+    "Memory",
     "Observation",
+    "Run",
     "ToolError",
+    "explain",
+    "tool",
 ]
 
 _MODULES = {
+    "hark.client.sdk.memory": ("Memory",),
+    "hark.client.sdk.runs": ("Advice", "DeadEnd", "Run"),
+    "hark.client.sdk.values": ("explain",),
+    "hark.client.sdk.wrapping": ("tool",),
     "hark.domain.errors": ("HarkError", "ToolError"),
     "hark.domain.investigations": ("Diagnosis", "Finding", "Investigation", "Lead", "Observation"),
     "hark.domain.workflows": ("Adapter",),
@@ -37,3 +51,7 @@ def __getattr__(name: str) -> object:
         if name in names:
             return getattr(import_module(module), name)
     raise AttributeError(f"module 'hark' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

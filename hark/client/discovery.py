@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Plain strings for paths: importing pathlib would take longer than the rest of a hook.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH103, PTH111, PTH118, PTH123, PTH208
 
 
 def hark_home(environ: "Mapping[str, str]" = os.environ) -> str:
@@ -19,6 +19,17 @@ def hark_home(environ: "Mapping[str, str]" = os.environ) -> str:
         return os.path.abspath(os.path.expanduser(home))
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
     return os.path.join(environ.get("XDG_DATA_HOME") or os.path.expanduser(usual), "hark")
+
+
+def private_file(path: str, flags: int) -> int:
+    """An `opener` for a file that only its owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+def private_folder(path: str) -> str:
+    """The folders above it stay open, as Postgres may have to pass through HARK_HOME as another user."""
+    os.makedirs(path, 0o700, exist_ok=True)
+    return path
 
 
 def key_path(home: str) -> str:

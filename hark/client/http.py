@@ -1,43 +1,158 @@
-"""The API over HTTP, with the standard library alone."""
+"""The API over HTTP, with the standard library alone. Hooks load this, so its imports are light."""
 
+import _thread
 import http.client
 import json
-from collections.abc import Mapping
-from typing import Any
-from urllib.parse import urlencode, urlsplit
+import os
+import select
+import socket
+import time
+from contextlib import suppress
+from urllib.parse import unquote, urlencode, urlsplit
 
-from hark.client.transport import error_from
 from hark.domain.errors import SetupError, Unavailable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    Reply = tuple[http.client.HTTPResponse, bytes]
+
+_ANSWER_BYTES = 64_000_000
+_IDLE_SECONDS = 30
+_IDLE_CONNECTIONS = 8
+# Statuses that judge the request itself. Only Hark may: from a proxy they mean that Hark was not reached.
+_JUDGEMENTS = (400, 404, 409, 413, 422)
 
 
 class HttpTransport:
+    """Thread-safe. `timeout` bounds a whole request, from the name lookup to the last byte."""
+
     def __init__(self, url: str, key: str | None, timeout: float = 300) -> None:
-        self._url = urlsplit(url)
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+        # Each with the process that opened it, so that a forked child does not speak on its parent's.
+        self._idle: list[tuple[http.client.HTTPConnection, int, float]] = []
+        try:
+            self._url = urlsplit(url)
+            self._host, self._port = self._url.hostname or "", self._url.port
+        except ValueError:
+            self._host = ""
+        if not self._host or self._url.scheme not in ("http", "https") or " " in url:
             raise SetupError("HARK_URL should begin with http:// or https:// and name a host.")
         if not key:
             raise SetupError("HARK_URL is set and HARK_API_KEY is not. `hark keys create` makes a key.")
-        self._key = key
+        if not (key.isascii() and key.isprintable()):
+            raise SetupError("HARK_API_KEY holds a character that no key has. Copy the key again.")
+        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._timeout = timeout
 
     def request(
-        self, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
-    ) -> Any:
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        query: "Mapping[str, object] | None" = None,
+        timeout: float | None = None,
+    ) -> "Any":
         parameters = urlencode({name: value for name, value in (query or {}).items() if value is not None})
         target = self._url.path.rstrip("/") + path + (f"?{parameters}" if parameters else "")
-        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
-        connection = kind(self._url.hostname or "", self._url.port, timeout=self._timeout)
+        payload = None if body is None else json.dumps(body, default=str).encode()
+        response, content = self._exchange(method, target, payload, timeout or self._timeout)
         try:
-            connection.request(
-                method, target, None if body is None else json.dumps(body, default=str), headers
-            )
-            response = connection.getresponse()
-            answer = json.loads(response.read() or "null")
-        except (OSError, http.client.HTTPException, ValueError) as error:
-            raise Unavailable(f"No answer from Hark at {self._url.hostname}: {error}") from error
-        finally:
+            answer = json.loads(content or "null")
+        except (ValueError, RecursionError):
+            raise self._stranger(response.status) from None
+        if response.status < 300:
+            return answer
+        if response.status in _JUDGEMENTS and not (isinstance(answer, dict) and "error" in answer):
+            raise self._stranger(response.status)
+        from hark.client.transport import error_from
+
+        raise error_from(response.status, answer, response.getheader("Retry-After"))
+
+    def __del__(self) -> None:
+        for connection, _, _ in self._idle:
             connection.close()
-        if response.status >= 300:
-            raise error_from(response.status, answer, response.getheader("Retry-After"))
-        return answer
+
+    def _stranger(self, status: int) -> Unavailable:
+        return Unavailable(f"{self._host} answered {status}, but not as Hark does. Check HARK_URL.")
+
+    def _exchange(self, method: str, target: str, payload: bytes | None, seconds: float) -> "Reply":
+        connection = self._idle_connection() or self._new_connection()
+
+        def exchange() -> "Reply":
+            connection.timeout = seconds
+            if connection.sock:
+                connection.sock.settimeout(seconds)
+            connection.request(method, target, payload, self._headers)
+            response = connection.getresponse()
+            return response, response.read(_ANSWER_BYTES)
+
+        try:
+            response, content = _within(seconds, exchange)
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            with suppress(OSError, AttributeError):
+                connection.sock.shutdown(socket.SHUT_RDWR)
+            if isinstance(error, TimeoutError):
+                message = f"No answer from Hark at {self._host} within {seconds:.2g} s."
+                raise Unavailable(message, code="timeout") from None
+            connection.close()
+            raise Unavailable(f"No answer from Hark at {self._host}: {error}") from error
+        if connection.sock and response.isclosed() and len(self._idle) < _IDLE_CONNECTIONS:
+            self._idle.append((connection, os.getpid(), time.time()))
+        else:
+            connection.close()
+        return response, content
+
+    def _idle_connection(self) -> http.client.HTTPConnection | None:
+        with suppress(IndexError):
+            while True:
+                connection, process, since = self._idle.pop()
+                hung_up = select.poll()
+                hung_up.register(connection.sock, select.POLLIN)
+                if process == os.getpid() and time.time() - since < _IDLE_SECONDS and not hung_up.poll(0):
+                    return connection
+                connection.close()
+        return None
+
+    def _new_connection(self) -> http.client.HTTPConnection:
+        if self._url.scheme == "http":
+            return http.client.HTTPConnection(self._host, self._port or 80)
+        proxy = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
+        if proxy:
+            from urllib.request import proxy_bypass
+
+            if not proxy_bypass(self._host):
+                return _tunnel(proxy, self._host, self._port or 443)
+        return http.client.HTTPSConnection(self._host, self._port or 443)
+
+
+def _tunnel(proxy: str, host: str, port: int) -> http.client.HTTPConnection:
+    from base64 import b64encode
+
+    parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+    login = b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
+    connection = http.client.HTTPSConnection(parts.hostname or "", parts.port or 80)
+    connection.set_tunnel(host, port, {"Proxy-Authorization": f"Basic {login}"} if parts.username else None)
+    return connection
+
+
+def _within(seconds: float, work: "Callable[[], Reply]") -> "Reply":
+    """A socket's timeout covers neither a name lookup nor an answer that trickles, hence the thread."""
+    outcome: list[Reply | Exception] = []
+    done = _thread.allocate_lock()
+    done.acquire()
+
+    def attempt() -> None:
+        try:
+            outcome.append(work())
+        except Exception as error:
+            outcome.append(error)
+        done.release()
+
+    _thread.start_new_thread(attempt, ())
+    if not done.acquire(timeout=seconds):
+        raise TimeoutError
+    if isinstance(outcome[0], Exception):
+        raise outcome.pop()  # type: ignore[misc]
+    return outcome[0]

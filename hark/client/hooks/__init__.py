@@ -1,0 +1,45 @@
+"""`hark hook claude-code`: one event on standard input, at most one JSON object on standard output.
+
+It runs around every tool call, so nothing that it loads may import typing, dataclasses, pathlib or logging.
+"""
+
+import json
+import sys
+from contextlib import suppress
+
+from hark.client.hooks.events import Hook, Options
+from hark.client.hooks.records import Health
+from hark.domain.errors import BadInput
+
+
+def main(argv: list[str]) -> int:
+    """Always 0, as 2 would block the call. It is silent about its own trouble, which `hark status` shows."""
+    health = Health()
+    try:
+        options = _options(argv)
+        event = json.loads(sys.stdin.buffer.read().decode(errors="replace"))
+        if not isinstance(event, dict):
+            raise BadInput("The hook's input is not a JSON object.")
+        if answer := Hook(event, options, health).answer():
+            output = {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **answer}}
+            print(json.dumps(output), flush=True)
+    except Exception as error:
+        with suppress(Exception):
+            health.note_trouble(error)
+    return 0
+
+
+def _options(argv: list[str]) -> Options:
+    options = Options()
+    words = iter(argv)
+    for word in words:
+        name, has_value, value = word.partition("=")
+        if word == "--block":
+            options.block = True
+        elif word == "--contents":
+            options.contents = True
+        elif name == "--environment":
+            options.environment = value if has_value else next(words, "")
+        else:
+            raise BadInput(f"The hook has no option {name}. Run `hark connect claude-code` again.")
+    return options

@@ -1,0 +1,1 @@
+"""The Python SDK. Its public names are those of `hark`."""

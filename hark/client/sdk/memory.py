@@ -1,0 +1,138 @@
+"""The memory of one scope."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, get_args
+from uuid import uuid4
+
+from hark.client.courier import timeout_setting
+from hark.client.destination import Destination
+from hark.client.fitting import fitted_label, fitted_name, fitted_task, fitted_text, present
+from hark.client.invalidating import invalidate
+from hark.client.sdk.link import Link
+from hark.client.sdk.runs import OnWarning, Run
+from hark.domain.errors import BadInput
+from hark.redaction import redact
+
+AnyTool = TypeVar("AnyTool")
+
+_NOTE_CHARACTERS = 2_000
+_DESCRIPTION_CHARACTERS = 1_000
+
+
+class Memory:
+    """Make one and share it among threads and tasks. Making it touches neither the network nor the disk.
+
+    Lessons hold within a scope: the agent's `skill`, its `workflow`, and the `environment` that its tools act
+    on. `url` and `key` default to HARK_URL and HARK_API_KEY; without a URL the local server is used.
+    `timeout` is the most seconds that Hark may add before a call, and again after it. Without `contents`,
+    the text of files and the output of successful calls are not sent.
+    """
+
+    def __init__(
+        self,
+        skill: str,
+        workflow: str = "default",
+        environment: str = "default",
+        *,
+        url: str | None = None,
+        key: str | None = None,
+        on_warning: OnWarning = "advise",
+        timeout: float | None = None,
+        contents: bool = True,
+    ) -> None:
+        names = {"skill": skill, "workflow": workflow, "environment": environment}
+        for field, name in names.items():
+            if not isinstance(name, str) or not name.strip():
+                raise BadInput(f'{field} should be a name, such as "support" or "staging".')
+        if timeout is not None and not 0 < timeout <= 3600:
+            raise BadInput("timeout should be a number of seconds, above 0 and up to 3,600.")
+        self.scope: Mapping[str, str] = {field: fitted_name(name) for field, name in names.items()}
+        self._on_warning = _checked(on_warning)
+        self._contents = contents
+        self._link = Link(Destination(url, key), timeout or timeout_setting())
+
+    def run(self, task: str, *, revision: str | None = None, on_warning: OnWarning | None = None) -> Run:
+        """`revision` is the environment's. A new one makes its dead ends due for another try."""
+        start = present(**self._about(task), revision=fitted_label(str(revision)) if revision else None)
+        return Run(self._link, start, _checked(on_warning or self._on_warning), self._contents)
+
+    def recall(self, task: str) -> str:
+        """The brief that a run would get. Records nothing."""
+        self._link.connect()
+        with self._link.guarded():
+            recalled = self._link.courier.ask("/v1/recall", self._about(task), "brief")
+            if recalled and isinstance(recalled["brief"], str):
+                return recalled["brief"]
+        return ""
+
+    def best_tools(self, task: str, tools: Iterable[AnyTool], limit: int = 3) -> list[AnyTool]:
+        """The best of these for the task, best first. All of them when Hark is away, so that none is missed.
+
+        A tool is a function, or an object or a dict with a `name` and a `description`.
+        """
+        offered = list(tools)
+        if type(limit) is not int or limit < 1:
+            raise BadInput("limit should be a whole number, 1 or more.")
+        if not offered:
+            return []
+        described = [_described(tool) for tool in offered]
+        self._link.connect()
+        with self._link.guarded():
+            by_name = {entry["name"]: tool for entry, tool in zip(described, offered, strict=True)}
+            body = {**self._about(task), "tools": described, "limit": min(limit, len(offered))}
+            if ranked := self._link.courier.ask("/v1/tools/best", body, "tools"):
+                return [by_name[entry["name"]] for entry in ranked["tools"]] or offered
+        return offered
+
+    def note(self, text: str, *, author: str = "agent") -> str:
+        """Add a statement that later briefs quote as its author's, never as evidence. Gives its id."""
+        if not (stated := fitted_text(str(text), _NOTE_CHARACTERS).strip()):
+            raise BadInput("The note is empty. Say what later runs should know.")
+        note_id = str(uuid4())
+        self._link.connect()
+        with self._link.guarded():
+            body = {"id": note_id, "scope": self.scope, "text": stated, "author": fitted_name(author)}
+            self._link.send(note_id, "note", body)
+        return note_id
+
+    def invalidate(self, memory_id: str, reason: str) -> None:
+        """Take a lesson, an experience or a note out of use. Raises a `HarkError` if it fails."""
+        invalidate(self._destination(), memory_id, redact(reason))
+
+    def hold_out(self, share: float) -> None:
+        """Give no memory to this share of runs, for `hark impact`. Raises a `HarkError` if it fails."""
+        self._destination().request("POST", "/v1/holdout", {"scope": self.scope, "share": share})
+
+    def flush(self, timeout: float = 10) -> bool:
+        """Deliver what waits in the spool, before a container is thrown away. True if nothing is left."""
+        return self._link.flush(timeout)
+
+    def _about(self, task: str) -> dict[str, Any]:
+        return {"scope": self.scope, "task": fitted_task(str(task))}
+
+    def _destination(self) -> Destination:
+        self._link.connect()
+        return self._link.courier.destination
+
+
+def _checked(on_warning: OnWarning) -> OnWarning:
+    if on_warning not in get_args(OnWarning):
+        raise BadInput(f'on_warning is {on_warning!r}. Use "advise" or "block".')
+    return on_warning
+
+
+def _described(tool: Any) -> dict[str, str]:
+    if isinstance(tool, Mapping):
+        fields = tool.get("function", tool)  # OpenAI nests them
+        name, description = fields.get("name"), fields.get("description")
+    else:
+        recorded_as = getattr(getattr(tool, "_hark_tool", tool), "name", None)
+        name = recorded_as or getattr(tool, "__name__", None)
+        description = getattr(tool, "description", None) or inspect.getdoc(tool)
+    if not isinstance(name, str):
+        raise BadInput(f"A {type(tool).__name__} has no name. Pass functions, or things with a `name`.")
+    return {
+        "name": fitted_name(name),
+        "description": redact(str(description or ""))[:_DESCRIPTION_CHARACTERS],
+    }
