@@ -1,3 +1,77 @@
+"""The figures of the console's overview."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
 from aws_lambda_powertools.event_handler.api_gateway import Router
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import BaseModel, Field
+
+from hark.api.context import current
+from hark.api.schemas.common import Scope
+from hark.api.schemas.queries import Exactly
+from hark.domain.errors import BadInput
+from hark.memory.overview import MOST_LISTED, overview
+from hark.redaction import clean
 
 router = Router()
+
+Days = Annotated[
+    int | None, Query(ge=1, le=3_650, description="Runs of the last so many days. Default: all.")
+]
+
+
+class Totals(BaseModel):
+    runs: int
+    succeeded: int
+    failed: int
+    tool_calls: int
+    failures: int
+    repeated_failures: int = Field(description="Failures that an earlier run of the scope had met.")
+    calls_avoided: int = Field(
+        description="Dead ends that a finished run was warned of or spared, and did not try. One for each lesson."
+    )
+    priced_runs: int = Field(description="Runs whose cost is known.")
+    dollars: float | None = Field(description="Of the priced runs. Null when there is none.")
+
+
+class PeriodTotals(Totals):
+    start: datetime
+
+
+class ScopeTotals(Totals):
+    scope: Scope
+
+
+class ToolTotals(BaseModel):
+    tool: str
+    calls: int
+    failures: int
+    success_rate: float
+    median_ms: float | None
+    p95_ms: float | None
+    dollars: float | None
+
+
+class Overview(BaseModel):
+    totals: Totals
+    period_seconds: int
+    periods: list[PeriodTotals] = Field(description="Oldest first, without gaps, up to the latest run.")
+    scopes: list[ScopeTotals] = Field(description=f"The {MOST_LISTED} with the most runs.")
+    tools: list[ToolTotals] = Field(description=f"The {MOST_LISTED} with the most calls.")
+    tool_runs: int = Field(description="How many of the latest runs `tools` covers.")
+
+
+@router.get("/v1/overview", summary="Sum runs up over time, by scope and by tool", tags=["Workspace"])
+def get_overview(
+    skill: Exactly = None, workflow: Exactly = None, environment: Exactly = None, days: Days = None
+) -> Overview:
+    request = current()
+    scope = {"skill": skill or None, "workflow": workflow or None, "environment": environment or None}
+    for name, value in scope.items():
+        if value and clean(value) != value:
+            raise BadInput(f"{name} holds a control character. Remove it.")
+    since = datetime.now(UTC) - timedelta(days=days) if days else None
+    return Overview.model_validate(
+        overview(request.services.database, request.access.workspace_id, scope, since)
+    )

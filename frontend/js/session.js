@@ -1,0 +1,24 @@
+// The key that opens the console. It is kept by the browser, and never in an address.
+
+import { client } from "./api.js";
+import { keep } from "./storage.js";
+
+/** Takes a key or a sign-in code out of the address and its history entry. */
+export function takeCredential() {
+  const [, kind, secret] = location.hash.match(/^#(key|sign-in)=(.*)$/) ?? [];
+  if (!kind) return null;
+  const inConsole = /^\/console(\/|$)/.test(location.pathname);
+  history.replaceState(null, "", inConsole ? location.pathname + location.search : "/console");
+  return { kind, secret };
+}
+
+/** A key is kept only once the server has accepted it, so a bad link signs nobody out. */
+export async function signIn({ kind, secret }, signal, lasting = true) {
+  const key = kind === "key" ? secret : (await client(secret, signal).post("/local/sign-in")).key;
+  await client(key, signal).get("/v1/workspace");
+  keep("key", key, { lasting });
+}
+
+const ROLES = { steer: ["write", "admin", "demo"], write: ["write", "admin"], admin: ["admin"] };
+
+export const may = (workspace, need) => ROLES[need].includes(workspace?.role);

@@ -1,0 +1,98 @@
+// The small pieces that views are made of.
+
+import { h } from "./dom.js";
+import { argumentsText, capital, fromNow, moment, words } from "./format.js";
+import { icon } from "./icons.js";
+import { toast } from "./states.js";
+
+const TONES = {
+  good: ["succeeded", "active", "passed", "ok"],
+  bad: ["failed", "denied", "missing", "invalid", "refuted", "dead_end"],
+  warn: ["transient", "warned", "probed", "candidate"],
+  memory: ["running", "briefed", "withheld", "suggested", "recovery"],
+};
+
+export function badge(name, text = capital(words(name))) {
+  const tone = Object.keys(TONES).find((each) => TONES[each].includes(name)) ?? "plain";
+  return h(`span.badge.${tone}${name === "running" ? ".live" : ""}`, text);
+}
+
+export const time = (at) => h("time", { datetime: at, title: moment(at) }, fromNow(at));
+
+export function pageHead(title, lead, ...actions) {
+  const text = h("div.grow", h("h1", { tabindex: -1 }, title), lead && h("div.lead", lead));
+  return h("div.page-head", text, actions.some(Boolean) && h("div.row", actions));
+}
+
+export const backLink = (href, text) => h("a.back", { href }, icon("back"), text);
+
+/** `flush` is for a table or a list that reaches the card's edges. */
+export function card({ title, hint, aside, flush }, ...body) {
+  const head = title && h("div.card-head", h("div.grow", h("h2", title), hint && h("p.hint", hint)), aside);
+  return h("section.card", head, h(flush ? "div.card-flush" : "div.card-body", body));
+}
+
+export function stats(entries) {
+  const tile = ({ label, value, note, tone = "plain" }) =>
+    h("div.stat", h("dt", label), h(`dd.figure.${tone}`, value), note && h("dd.hint", note));
+  return h("dl.stats", entries.map(tile));
+}
+
+/** Pairs whose value is null or false are left out. */
+export function facts(pairs) {
+  const stated = pairs.filter(([, value]) => value != null && value !== false);
+  return h("dl.facts", stated.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+export const scroller = (selector, label, ...children) =>
+  h(selector, { tabindex: 0, role: "group", "aria-label": label }, children);
+
+/** A column is { title, cell, kind }. The kind "main" leads its row, and "number" aligns right. */
+export function table(label, columns, rows) {
+  const head = columns.map(({ title, kind = "text" }) => h(`th.${kind}`, { scope: "col" }, title));
+  const cells = (row) =>
+    columns.map(({ title, cell, kind = "text" }) => h(`td.${kind}`, { "data-title": title }, cell(row)));
+  const body = h("tbody", rows.map((row) => h("tr", cells(row))));
+  return scroller("div.scrolls", label, h("table.listing", h("thead", h("tr", head)), body));
+}
+
+export function pager(ctx, page) {
+  if (!page.next_cursor && !ctx.query.cursor) return null;
+  const link = (id, cursor, ...text) =>
+    h("a.button", { id, href: ctx.here({ cursor }), onclick: () => setTimeout(() => scrollTo(0, 0)) }, text);
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    ctx.query.cursor && link("first-page", null, icon("back"), "First page"),
+    page.next_cursor && link("next-page", page.next_cursor, "Next page", icon("arrow")),
+  );
+}
+
+/** Links that act as tabs: [text, href, current]. */
+export function tabs(label, entries) {
+  const tab = ([text, href, current], index) =>
+    h("a", { id: `tab-${label.replaceAll(" ", "-")}-${index}`, href, "aria-current": current && "true" }, text);
+  return h("nav.tabs", { "aria-label": label }, entries.map(tab));
+}
+
+export function copyButton(text, label = "Copy") {
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      toast("Copied");
+    } catch {
+      toast("The browser refused to copy. Select the text and copy it yourself.");
+    }
+  }
+  return h("button.button.small", { type: "button", onclick: copy }, icon("copy"), label);
+}
+
+export const textBlock = (label, text) => scroller("pre.block", label, text);
+
+export const snippet = (title, text) =>
+  h("div.snippet", h("div.snippet-head", h("span", title), copyButton(text)), scroller("pre", title, text));
+
+export const callLine = (call, limit = 400) =>
+  h("code.call", h("b", call.tool), " ", argumentsText(call.arguments, limit));
+
+export const callList = (calls) => h("ol.calls", calls.map((call) => h("li", callLine(call))));

@@ -1,0 +1,87 @@
+// The frame around a view: the console's sidebar, or the public top bar.
+
+import { forget, keep, recalled } from "../storage.js";
+import { h } from "./dom.js";
+import { capital } from "./format.js";
+import { icon } from "./icons.js";
+import { pausedNotice } from "./states.js";
+
+const SECTIONS = [
+  ["Observe", ["overview", "runs", "impact"]],
+  ["Memory", ["lessons", "experiences", "notes", "recall"]],
+  ["Build", ["investigate", "connect", "reference"]],
+  ["Workspace", ["keys", "audit"]],
+];
+const TITLES = { connect: "Connect an agent", reference: "API reference", audit: "Audit trail" };
+// These keep the chosen scope as one moves between them.
+const SCOPED = SECTIONS.slice(0, 2).flatMap(([, names]) => names);
+
+export function shell(ctx, view) {
+  const main = h("main", { tabindex: -1 }, ctx.workspace?.paused && pausedNotice(), h("div.view", view));
+  const skip = h("button.skip", { type: "button", onclick: () => main.focus() }, "Skip to content");
+  if (ctx.area === "console" && ctx.key) return h("div.console", sidebar(ctx, skip), main);
+  return h("div.public", topBar(ctx, skip), main);
+}
+
+const brand = () => h("a.brand", { href: "/" }, h("span.logo", icon("logo")), "Hark");
+
+const iconButton = (symbol, label, attributes) =>
+  h(`button.icon-button.${symbol}`, { type: "button", "aria-label": label, title: label, ...attributes }, icon(symbol));
+
+function themeButton() {
+  function onclick() {
+    const { dataset } = document.documentElement;
+    const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    dataset.theme = dark ? "light" : "dark";
+    keep("theme", dataset.theme);
+  }
+  return iconButton("theme", "Switch between light and dark", { onclick });
+}
+
+function navLink(ctx, path, query, ...text) {
+  const current = path ? ctx.path.startsWith(path) : ctx.path === "";
+  return h("a", { href: ctx.href(path, query), "aria-current": current && "page" }, text);
+}
+
+function sidebar(ctx, skip) {
+  const { skill, workflow, environment } = ctx.query;
+  const link = (name) => {
+    const scope = SCOPED.includes(name) ? { skill, workflow, environment } : {};
+    return navLink(ctx, name === "overview" ? "" : `/${name}`, scope, icon(name), TITLES[name] ?? capital(name));
+  };
+  function signOut() {
+    forget("key");
+    ctx.go("/console");
+  }
+  const menu = iconButton("menu", "Menu", { "aria-expanded": "false" });
+  menu.addEventListener("click", () => (menu.ariaExpanded = String(menu.ariaExpanded !== "true")));
+  const { name, role } = ctx.workspace ?? {};
+  return h(
+    "header.sidebar",
+    skip,
+    h("div.sidebar-top", brand(), menu),
+    h("nav", { "aria-label": "Console" }, SECTIONS.map(([title, names]) => [h("p.eyebrow", title), names.map(link)])),
+    h(
+      "div.account",
+      h("div.grow", h("p.clip", h("b", name)), h("p.hint", role && `${capital(role)} key`)),
+      themeButton(),
+      iconButton("out", "Sign out", { onclick: signOut }),
+    ),
+  );
+}
+
+function topBar(ctx, skip) {
+  const links = ["runs", "lessons", "experiences", "recall"].map((name) => navLink(ctx, `/${name}`, {}, capital(name)));
+  const inDemo = ctx.area === "demo" && ctx.workspace;
+  return h(
+    "header.top-bar",
+    skip,
+    brand(),
+    inDemo && h("nav", { "aria-label": "Demo" }, navLink(ctx, "", {}, "Demo"), links),
+    h(
+      "div.row.end",
+      themeButton(),
+      ctx.area !== "console" && h("a.button", { href: "/console" }, recalled("key") ? "Open the console" : "Sign in"),
+    ),
+  );
+}

@@ -1,0 +1,75 @@
+// The front page: what Hark is, and a demo to start.
+
+import { client } from "../api.js";
+import { forget, keep, recalled } from "../storage.js";
+import { h } from "../ui/dom.js";
+import { counted } from "../ui/format.js";
+import { form, submit, taskField } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { demoRequest, starter } from "../ui/starting.js";
+import { inlineProblem, notice, pausedNotice } from "../ui/states.js";
+
+const MOMENTS = [
+  ["notes", "Before the run", "A brief", "Similar earlier runs and what they found, as leads to check."],
+  ["avoid", "Before a call", "A warning", "This call was denied here, or its table is missing. Skip it."],
+  ["recovery", "After a failure", "A recovery", "The calls that got past this same error last time."],
+];
+
+export default async function landing(ctx) {
+  const offer = await ctx.api.get("/v1/site").then(
+    (site) => demoOffer(ctx, site),
+    (error) => [inlineProblem(error), h("button.button", { type: "button", onclick: ctx.refresh }, "Try again")],
+  );
+  const moment = ([symbol, when, what, text]) =>
+    h("li", h("span.emblem", icon(symbol)), h("div", h("p.eyebrow", when), h("h2", what), h("p", text)));
+  return [
+    h(
+      "div.hero",
+      h(
+        "div.stack",
+        h("p.eyebrow.accent", "Execution memory for AI agents"),
+        h("h1", { tabindex: -1 }, "Stop paying twice for ", h("em", "the same mistake.")),
+        h(
+          "p.lead",
+          "An agent that meets a denied permission or a missing table today meets it again tomorrow. ",
+          "Hark records what its tool calls really did, derives lessons from them, and brings those back in time. ",
+          "Each one points to its evidence, and retires when the evidence turns.",
+        ),
+      ),
+      h("section.card.launch.stack", h("h2", "Watch it learn"), offer),
+    ),
+    h("ol.moments", MOMENTS.map(moment)),
+  ];
+}
+
+function demoOffer(ctx, site) {
+  if (!site.demo) {
+    return [
+      notice("plain", "info", "Demos are turned off on this server.", "With a key, you can open its console."),
+      h("a.button.primary", { href: "/console" }, "Open the console"),
+    ];
+  }
+  const start = starter();
+  let demo;
+  async function begin({ task }) {
+    demo ??= await ctx.api.post("/v1/demos");
+    await start(client(demo.key, ctx.signal), demoRequest(site.demo, task));
+    keep("demo", `${demo.key} ${demo.expires_at}`);
+    await ctx.go(`/demo#${demo.key}`);
+  }
+  const link = (key, text) => key && h("a", { href: `/demo#${key}` }, text);
+  return [
+    h("p.lead", "Hark investigates a real database. Then give it a related task, and see what memory changes."),
+    site.paused && pausedNotice(),
+    form(begin, taskField(site.demo.task), submit("Start the investigation", "investigate", { disabled: site.paused })),
+    h("p.hint", `No sign-in. You get a workspace of your own and ${counted(site.demo.runs_per_demo, "run")} a day.`),
+    h("div.row.links", link(lastDemo(), "Return to your demo"), link(site.demo.showcase_key, "See a prepared pair of runs")),
+  ];
+}
+
+function lastDemo() {
+  const [key, expiry] = recalled("demo")?.split(" ") ?? [];
+  if (new Date(expiry) > Date.now()) return key;
+  forget("demo");
+  return null;
+}
