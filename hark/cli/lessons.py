@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 import click
-from rich.padding import Padding
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
 from hark.cli.mistakes import Mistake, gather
-from hark.domain.runs import Scope
+from hark.domain.runs import Call, Scope
 from hark.memory.rules import describe_call
 
 _CALL_CHARACTERS = 200
@@ -72,8 +72,10 @@ def _print(found: dict[Scope, list[Mistake]], most: int | None) -> None:
             for label, text in _advice(mistake):
                 rows.add_row(label, Text(text, "green" if label in ("worked", "then") else ""))
             rows.add_row("lesson", Text(mistake.lesson_ids[0], "dim"))
-            console.print(Text.assemble(f"\n{number:>3}. ", (mistake.failure, "bold")))
-            console.print(Padding(rows, (0, 0, 0, 5), expand=False))
+            entry = Table.grid(padding=(0, 1))
+            entry.add_column(no_wrap=True)
+            entry.add_row(f"{number:>3}.", Group(Text(mistake.failure, "bold", overflow="fold"), rows))
+            console.print("", entry, sep="")
         if hidden := len(mistakes) - len(mistakes[:most]):
             console.print(f"\n     and {hidden:,} more; --limit 0 shows all", style="dim")
         console.print()
@@ -96,10 +98,20 @@ def _markdown(found: dict[Scope, list[Mistake]], most: int | None) -> Iterator[s
 
 def _advice(mistake: Mistake) -> Iterator[tuple[str, str]]:
     yield from (("avoid", pattern) for pattern in mistake.avoid)
-    if mistake.instead:
-        yield "failed", describe_call(mistake.example, _CALL_CHARACTERS)
-    for place, call in enumerate(mistake.instead):
+    if not mistake.instead:
+        return
+    failed, *worked = (mistake.example, *mistake.instead)
+    if len(worked) == 1 and describe_call(failed, _CALL_CHARACTERS).endswith("…"):
+        failed, worked = _differences(failed, worked[0]), [_differences(worked[0], failed)]
+    yield "failed", describe_call(failed, _CALL_CHARACTERS)
+    for place, call in enumerate(worked):
         yield "then" if place else "worked", describe_call(call, _CALL_CHARACTERS)
+
+
+def _differences(call: Call, other: Call) -> Call:
+    """So that shortening a long call does not cut off the part that changed."""
+    changed = {name: value for name, value in call.arguments.items() if other.arguments.get(name) != value}
+    return Call(call.tool, changed | {"…": "…"}) if 0 < len(changed) < len(call.arguments) else call
 
 
 def _cost(mistake: Mistake) -> str:

@@ -122,6 +122,22 @@ def test_what_used_to_work_can_be_learned_and_learned_again(story):
         assert not story.warning(WAGES)
 
 
+def test_what_goes_missing_during_a_run_is_a_lesson_unless_the_run_changed_things(story):
+    gone = fails(WAGES, 'relation "wages" does not exist')
+    story.run(WAGES, sql("ALTER TABLE wages RENAME TO pay"), gone)
+    assert not story.warning(WAGES)
+    story.run(WAGES, gone)
+    assert story.warning(WAGES)
+
+
+def test_a_vague_failure_does_not_spread_to_calls_that_merely_share_a_value(story):
+    for name in ("a", "b", "c"):
+        story.run(fails(call("book", day="2031-05-01", seat=name), "the amount does not add up"))
+        story.run(fails(sh(f"pip install {name}"), "error: the build broke", exit_code=1))
+    assert not story.warning(call("book", day="2031-05-01", seat="d"))
+    assert not story.warning(sh("pip install d"))
+
+
 def test_a_call_that_keeps_changing_its_mind_takes_more_evidence(story):
     for _ in range(2):
         story.run(DENIED)

@@ -120,6 +120,8 @@ REFUSED = "The user doesn't want to proceed with this tool use."
         [fails(sh("pytest a.py"), "1 failed in 0.1s", exit_code=1), sh("pytest a.py -k other")],
         [fails(call("read", table="wages"), "forbidden"), call("read", table="staff")],
         [fails(call("order", id="A-1001"), "order not found"), call("order", id="A-1002")],
+        [no_pytest("pytest"), sh("source v/bin/activate && ls v/bin"), sh("pytest | tail")],
+        [fails(sh("git log"), "fatal: not a git repository", exit_code=128), sh("git log --all | head")],
         [broken("update_doc"), call("get_doc", target="q3-report")],
         [fails(call("alpha", target="x"), "503"), call("beta", target="x")],
     ],

@@ -5,29 +5,13 @@ from collections.abc import Set
 
 from hark.domain.runs import Failure, FailureKind
 from hark.memory.rules import shell
+from hark.memory.rules.arguments import vocabulary
 from hark.memory.rules.failures import NO_OUTPUT, is_test_failure
 from hark.memory.rules.reading import Facet, Feature, Reading, provision_key
 
 CLEAR_KINDS = (FailureKind.DENIED, FailureKind.MISSING)
 # For these, exit status 1 is an answer.
-_QUESTIONS = frozenset(
-    {
-        "grep",
-        "egrep",
-        "fgrep",
-        "rg",
-        "ag",
-        "diff",
-        "cmp",
-        "test",
-        "[",
-        "which",
-        "command",
-        "type",
-        "pgrep",
-        "xargs",
-    }
-)
+_QUESTIONS = vocabulary("grep egrep fgrep rg ag diff cmp test [ which command type pgrep xargs")
 
 
 def culprit(reading: Reading, failure: Failure) -> Feature | None:
@@ -87,7 +71,8 @@ def failing_command(reading: Reading, failure: Failure) -> shell.Command | None:
     """The command that holds the subject, or else the last one that does some work."""
     name = posixpath.basename((failure.subject or "").rstrip("/"))
     for command in reading.commands if name else ():
-        if any(posixpath.basename(word.rstrip("/")) == name for word in (*command.entry, *command.operands)):
+        named = (*command.entry, *(command.imports if lacks_module(failure) else command.operands))
+        if any(posixpath.basename(word.rstrip("/")) == name for word in named):
             return command
     decisive = [command for command in reading.commands if command.decisive]
     working = [command for command in decisive if command.name not in shell.VIEWERS]

@@ -61,8 +61,6 @@ def further_charges(reading: Reading, failure: Failure, fix: Fix | None, made: S
         features = _shell_suspects(reading, failure, made)
     elif failure.kind is FailureKind.INVALID and failure.subject:
         features = [feature for feature in reading.features if feature.facet is Facet.SHAPE]
-    elif failure.kind is FailureKind.UNKNOWN:
-        features = [feature for feature in reading.features if feature.facet is Facet.VALUE][:8]
     else:
         features = []
     # "A voucher cannot be used here" says in so many words that it is about every voucher.
@@ -109,7 +107,7 @@ def _wrong_names(reading: Reading, blamed: Feature, fix: Fix | None) -> list[Cha
 
 def _shell_suspects(reading: Reading, failure: Failure, made: Set[str]) -> list[Feature]:
     command = failing_command(reading, failure)
-    if command is None:
+    if command is None or command.installs:
         return []
     facets = (Facet.ENTRY, Facet.PROGRAM) if lacks_module(failure) else (Facet.ENTRY,)
     return [

@@ -1,27 +1,14 @@
 """What a call does, as far as its tool's name or its commands tell."""
 
 from hark.memory.rules import shell
-from hark.memory.rules.arguments import words
+from hark.memory.rules.arguments import vocabulary, words
 from hark.memory.rules.reading import Facet, Reading
 
 _SEARCHES = frozenset({"list", "search", "glob", "grep", "ls", "stat", "info"})
 _READS = _SEARCHES | {"get", "read", "find", "view", "show", "describe", "lookup"}
-_CHANGES = frozenset(
-    {
-        "write",
-        "edit",
-        "update",
-        "create",
-        "set",
-        "put",
-        "add",
-        "save",
-        "modify",
-        "patch",
-        "insert",
-        "send",
-        "post",
-    }
+_CHANGES = vocabulary(
+    "write edit update create set put add save modify patch insert send post move rename merge upload "
+    "publish deploy submit approve book pay refund return exchange transfer"
 )
 _PLANS = frozenset({"think", "todo", "plan"})
 
@@ -39,7 +26,9 @@ def searches(reading: Reading) -> bool:
 
 def only_looks(reading: Reading) -> bool:
     if reading.commands:
-        return all(command.only_looks for command in reading.commands)
+        # Activating an environment in order to look at it is still looking.
+        *first, last = reading.commands
+        return last.only_looks and all(one.only_looks or (one.prepares and not one.installs) for one in first)
     if reading.statement:
         return reading.statement.verb == "select" or reading.statement.is_lookup
     return not _READS.isdisjoint(_verbs(reading)) and not edits(reading)

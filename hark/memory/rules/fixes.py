@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Step
 from hark.memory.rules.arguments import words
-from hark.memory.rules.blame import CLEAR_KINDS
+from hark.memory.rules.blame import CLEAR_KINDS, lacks_module
 from hark.memory.rules.effects import aims, does_something, edits, only_looks, way_of
 from hark.memory.rules.failures import is_refusal, is_test_failure
 from hark.memory.rules.links import Change, Link, link_between
@@ -114,6 +114,7 @@ def _repairs(failed: Reading, failure: Failure, link: Link, between: list[Seen])
     """The steps without which the later call would not have worked."""
     if link.change is not Change.RETRY:
         needed = {provision_key(word) for word in link.command.entry} if link.command else set()
+        needed |= {provision_key(failure.subject or "")} if lacks_module(failure) else set()
         return tuple(seen for seen in between if needed & seen.reading.provides)[-1:]
     wanted = provision_key(failure.subject or "")
     if providers := [seen for seen in between if wanted in seen.reading.provides]:

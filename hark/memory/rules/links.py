@@ -132,7 +132,7 @@ def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> L
     is_same_setup = (old.entry, old.settings, old.directory) == (new.entry, new.settings, new.directory)
     if is_same_setup and (is_absent or (old.arguments, old.stdin) == (new.arguments, new.stdin)):
         return Link(Change.RETRY, command=new)
-    if not _is_same_sort(old, new):
+    if not _is_same_sort(old, new) or (old.only_looks and failure.kind is FailureKind.UNKNOWN):
         return None
     way = " ".join((*new.settings, *map(posixpath.normpath, new.entry)))
     method = Link(Change.METHOD, way, command=new)
@@ -154,7 +154,11 @@ def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> L
         is_kept = _stems(old.operands) <= _stems(new.operands) or bool(
             subject and old.operands and new.operands
         )
-        return Link(Change.METHOD, " ".join((way, *new.options)), command=new) if is_kept else None
+        return (
+            Link(Change.METHOD, " ".join((way, *new.options)), command=new)
+            if is_kept and new.decisive
+            else None
+        )
     is_respelled = subject in map(_last_part, new.entry) or _likeness(subject, _last_part(new.program)) > 0.8
     is_same_aim = _aim(old) & _aim(new)
     return method if is_same_aim or (is_absent and is_respelled) else None
@@ -184,10 +188,12 @@ def _argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | 
     if failed.shape != later.shape and (is_invalid or (wrong in new if wrong else old & new or not old)):
         return Link(Change.METHOD, way_of(later))
 
-    if old and old == new and not is_invalid and edits(failed):
+    differences = set(failed.leaves) ^ set(later.leaves)
+    is_rewritten = all(isinstance(leaf.value, str) for leaf in differences) and edits(failed)
+    if old and old == new and is_rewritten and not is_invalid:
         # Only the text to be written differs, as it does whenever a model writes it again.
         return Link(Change.RETRY)
-    changed = {leaf.path[0] for leaf in set(failed.leaves) ^ set(later.leaves)}
+    changed = {leaf.path[0] for leaf in differences}
     if is_invalid:
         is_mended = len(changed) == 1 or bool(old & new)
     elif wrong and wrong not in new:

@@ -39,7 +39,6 @@ class Facet(StrEnum):
     OPTION = "option"
     PATH = "path"
     TARGET = "target"
-    VALUE = "value"
     ID = "id"
     ID_FORM = "id_form"
     SHAPE = "shape"
@@ -226,9 +225,6 @@ class Reading:
         for leaf in self.targets[:12]:
             said = f"have {leaf.name} {leaf.value}"
             yield self._feature(Facet.TARGET, said, repr((leaf, choices)), leaf.value)
-        for leaf in self.targets[:12]:
-            if re.search(r"[\d/]", leaf.value) and len(self.leaves) > 1:
-                yield self._feature(Facet.VALUE, f"have {leaf.name} {leaf.value}", repr(leaf), leaf.value)
         for leaf in [leaf for leaf in self.targets if words(leaf.name)[-1:] == ["id"]][:4]:
             yield self._feature(Facet.ID, f"have {leaf.name} {leaf.value}", repr(leaf), leaf.value)
             if form := re.fullmatch(r"([a-z_]{3,40}_)\d+", leaf.value):

@@ -17,11 +17,13 @@ from hark.memory.rules.blame import (
 )
 from hark.memory.rules.dead_ends import Charge, Reach, first_charges, further_charges
 from hark.memory.rules.describing import describe_call
+from hark.memory.rules.effects import edits, only_looks
 from hark.memory.rules.failures import read_failure
 from hark.memory.rules.fixes import Fix, Seen, Sequel, follow
 from hark.memory.rules.keys import keys_for, renaming_key
 from hark.memory.rules.links import Change, renames
 from hark.memory.rules.reading import Facet, Feature, Reading, provision_key, tool_key
+from hark.memory.rules.safety import is_safe
 
 # How far after a failure its fix is looked for.
 _WINDOW = 10
@@ -53,6 +55,7 @@ class _Ballot:
         # The provision keys of what the run has installed or written so far.
         self.made: set[str] = set()
         self.worked_keys: set[str] = set()
+        self.has_changed_things = False
         # Dead ends that the run repaired. Their working afterwards is no evidence against them.
         self.repaired: set[str] = set()
         self.followed: dict[str, Sequel] = {}
@@ -73,12 +76,16 @@ class _Ballot:
             if feature.key not in self.repaired and not is_own_doing:
                 self.votes[feature.key] = Vote(feature.key, seen.step.number)
         self.made |= seen.reading.provides
+        if not self.has_changed_things and not only_looks(seen.reading):
+            self.has_changed_things = (
+                bool(seen.reading.text_name) or edits(seen.reading) or not is_safe(seen.step.call)
+            )
 
     def failed(self, seen: Seen, failure: Failure, later: list[Seen]) -> None:
         reading = seen.reading
-        self.made |= (
-            reading.provides if reading.script_name and failure.kind is FailureKind.UNKNOWN else set()
-        )
+        if reading.script_name and failure.kind is FailureKind.UNKNOWN:
+            # A script that wrote a file and then crashed has still written it.
+            self.made |= reading.provides
         if is_noise(reading, failure):
             return
         command = failing_command(reading, failure)
@@ -107,13 +114,20 @@ class _Ballot:
             self._claim_dead_end(seen, failure, charge, fix, keys)
 
     def _worked_anyway(self, feature: Feature, seen: Seen, fix: Fix | None) -> bool:
-        if feature.key in self.worked_keys:
-            # Only a denial can be taken for a change in the environment. Otherwise the run changed something.
-            is_denied = seen.step.failure is not None and seen.step.failure.kind is FailureKind.DENIED
-            if not is_denied or feature.facet not in (Facet.CALL, Facet.TABLE, Facet.TARGET):
-                return True
+        if feature.key in self.worked_keys and not self._is_taken_away(feature, seen):
+            return True
         is_repaired = fix is not None and fix.link.change is Change.RETRY
         return self.last_success.get(feature.key, 0) > seen.step.number and not is_repaired
+
+    def _is_taken_away(self, feature: Feature, seen: Seen) -> bool:
+        """It worked earlier in the run, and the run itself cannot be why it no longer does."""
+        kind = seen.step.failure and seen.step.failure.kind
+        is_gone = kind is FailureKind.MISSING and not seen.reading.script_name and not self.has_changed_things
+        return (kind is FailureKind.DENIED or is_gone) and feature.facet in (
+            Facet.CALL,
+            Facet.TABLE,
+            Facet.TARGET,
+        )
 
     def _claim_dead_end(
         self, seen: Seen, failure: Failure, charge: Charge, fix: Fix | None, keys: tuple[str, ...]
@@ -138,7 +152,6 @@ class _Ballot:
             calls_lost=0 if is_guess and culprit(seen.reading, failure) else self.cost[failure.fingerprint],
             detail={
                 "reach": charge.reach.value,
-                "facet": feature.facet.value,
                 "call": seen.reading.exact.key,
                 "repaired": bool(repairs),
             },
