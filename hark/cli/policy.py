@@ -77,11 +77,12 @@ def remove(reference: str, workspace: str | None) -> None:
 @workspace_option
 def apply(workspace: str | None) -> None:
     """Apply the workspace's rules now."""
-    from hark.memory.custody.policies import apply_policies
+    from hark.memory.custody.policies import Action, apply_policies
 
     with open_store() as plane:
         workspace_id = local_access(plane, workspace).workspace_id
-        for action, done in (("invalidate", "Invalidated"), ("erase", "Erased")):
+        actions: dict[Action, str] = {"invalidate": "Invalidated", "erase": "Erased"}
+        for action, done in actions.items():
             total = 0
             while count := apply_policies(plane.services.memory, plane.maintenance, action, workspace_id):
                 total += count

@@ -30,7 +30,7 @@ class RecallIndex:
     def __init__(self, embedder: Embedder | None) -> None:
         self.embedder = embedder
         # A run's task is embedded at its start and wanted again at its finish.
-        self._embed = lru_cache(maxsize=256)(_embed)
+        self._embed = lru_cache(maxsize=256)(partial(_embed, embedder)) if embedder else None
         self._indexed_shelves: set[UUID] = set()
 
     @property
@@ -42,10 +42,10 @@ class RecallIndex:
 
         It may use the network, so never call it inside a transaction.
         """
-        if self.embedder is None:
+        if self._embed is None:
             return None
         try:
-            return self._embed(self.embedder, text)
+            return self._embed(text)
         except Unavailable as error:
             logger.warning("Carrying on without a vector: %s", error.message)
             return None

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from hark.domain.values import digest
+
 # How long a run keeps the probe before another may have it.
 PROBE_HOLD = timedelta(hours=1)
 _MOST_DOUBLINGS = 5
@@ -20,6 +22,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Schedule:
+    # Where the lesson has been seen to hold. Digests, so that an erased run leaves no words here.
     revisions: tuple[str, ...] = ()
     skill_digests: tuple[str, ...] = ()
     failed_probes: int = 0
@@ -31,8 +34,8 @@ class Schedule:
 def is_due(schedule: Schedule, setting: Setting, now: datetime) -> bool:
     return (
         (schedule.next_probe_at is not None and schedule.next_probe_at <= now)
-        or (setting.revision is not None and setting.revision not in schedule.revisions)
-        or (setting.skill_digest is not None and setting.skill_digest not in schedule.skill_digests)
+        or _is_new(setting.revision, schedule.revisions)
+        or _is_new(setting.skill_digest, schedule.skill_digests)
     )
 
 
@@ -61,7 +64,15 @@ def released(schedule: Schedule, run_id: UUID) -> Schedule:
     return replace(schedule, probe_run_id=None, probe_until=None)
 
 
+def _is_new(label: str | None, seen: tuple[str, ...]) -> bool:
+    return label is not None and _mark(label) not in seen
+
+
+def _mark(label: str) -> str:
+    return digest(label)[:16]
+
+
 def _with_latest(seen: tuple[str, ...], latest: str | None) -> tuple[str, ...]:
     if latest is None:
         return seen
-    return (*(value for value in seen if value != latest), latest)[-_REMEMBERED:]
+    return (*(value for value in seen if value != _mark(latest)), _mark(latest))[-_REMEMBERED:]

@@ -1,5 +1,6 @@
 """Public demos: anonymous workspaces that can run only the demo workflow, within exact limits."""
 
+import ipaddress
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -173,7 +174,8 @@ class Demos:
         limits = self.limits
 
         def until_free(oldest: datetime | None) -> int:
-            return math.ceil(((oldest or usage["now"]) + _DAY - usage["now"]).total_seconds())
+            now: datetime = usage["now"]
+            return math.ceil(((oldest or now) + _DAY - now).total_seconds())
 
         if usage["in_all"] >= limits.runs_in_all:
             why, wait = f"This server has made all its {limits.runs_in_all:g} demo runs.", until_free(None)
@@ -192,8 +194,6 @@ class Demos:
 
 def _network_of(address: str) -> str:
     """One IPv6 client has a whole /64 to choose addresses from."""
-    import ipaddress
-
     try:
         return str(ipaddress.IPv6Network((address, 64), strict=False))
     except ValueError:

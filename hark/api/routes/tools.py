@@ -1,7 +1,5 @@
 """Which of an agent's tools to load for a task."""
 
-from functools import lru_cache
-
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictInt
 
@@ -14,7 +12,7 @@ from hark.runtime.tool_choice import best_tools
 router = Router()
 
 # A ranker keeps the vectors of the descriptions that it has seen.
-_ranker = lru_cache(maxsize=4)(ToolRanker)
+_rankers: dict[str, ToolRanker] = {}
 
 
 class OfferedTool(Body):
@@ -52,6 +50,8 @@ def rank_tools(body: BestToolsRequest) -> BestTools:
     request = current()
     memory = request.services.memory
     offered = [ToolSpec(tool.name, tool.description, {}) for tool in body.tools]
-    ranker = _ranker(memory.index.embedder)
+    embedder = memory.index.embedder
+    assert embedder is not None
+    ranker = _rankers.setdefault(embedder.space, ToolRanker(embedder))
     best = best_tools(memory, ranker, request.access, body.scope.value(), body.task, offered, body.limit)
     return BestTools(tools=[RankedTool(**vars(tool)) for tool in best])

@@ -106,7 +106,7 @@ def _rows(lines: Iterable[str]) -> Iterator[tuple[str, Row]]:
         raise _damaged("its first line is not an export's header")
     if header["hark_export"] > FORMAT:
         raise BadInput(
-            f"The export has format {header['hark_export']}, and this Hark reads up to {FORMAT}. Upgrade Hark."
+            f"The export has format {header['hark_export']}; this Hark reads up to {FORMAT}. Upgrade Hark."
         )
     checksum = hashlib.sha256()
     for number, record in records:

@@ -33,7 +33,7 @@ class Policy:
     def __post_init__(self) -> None:
         if not self.conditions:
             raise BadInput(
-                "A policy needs a condition: --older-than, --environment, --skill-digest or --superseded-skill."
+                "A policy needs --older-than, --environment, --skill-digest or --superseded-skill."
             )
 
     @property

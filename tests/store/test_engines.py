@@ -1,0 +1,150 @@
+"""Every statement against CockroachDB's documented differences, and each engine's vector index."""
+
+import random
+import re
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import pytest
+from pgvector import Vector
+
+import hark
+from hark.domain.runs import Scope
+from hark.memory.index import shelf_id
+from hark.memory.service import Memory
+from hark.store.database import Database
+from hark.store.indexes import build_vector_indexes
+from hark.store.schema import migrations
+from hark.store.session import Inlined
+from hark.store.statements import Engine, statements
+from tests.support.clients import SCOPE
+
+FORBIDDEN = {
+    "advisory locks can succeed without locking": r"pg_(try_)?advisory",
+    "there is no LISTEN or NOTIFY": r"\b(LISTEN|NOTIFY|pg_notify)\b",
+    "SERIAL is too large for JavaScript": r"\b(SMALL|BIG)?SERIAL\b",
+    "INT is 64 bits there and 32 here": r"\b(INT|INTEGER)\b",
+    "pgvector's index methods and settings are absent": r"\b(hnsw|ivfflat|halfvec)\b|SET STORAGE",
+    "triggers and row-level security differ": r"\b(TRIGGER|ROW LEVEL SECURITY|CREATE POLICY)\b",
+    "full-text search is partial": r"websearch_to_tsquery|ts_rank_cd|setweight",
+    "internals need allow_unsafe_internals": r"\b(crdb_internal|system)\.",
+    "sha256 gives text there": r"encode\(sha256",
+    "Postgres' statistics and system columns are absent": r"\bpg_stat_|\b(ctid|xmin|xmax)\b",
+    "a vector is sent as text and needs a cast": r"%\(vector\)s(?!::vector)",
+    "a new table is schema_locked": r"\bALTER TABLE\b",
+}
+SEARCH = re.compile(
+    r"FROM hark\.recall_index\s+WHERE shelf_id = %\(shelf_id\)s\s+"
+    r"ORDER BY embedding <=> %\(vector\)s::vector\s+LIMIT %\(\w+\)s\)"
+)
+COCKROACH = dict(statements(Engine.COCKROACH)) | {
+    f"{migration.path.name} #{number}": statement
+    for migration in migrations()
+    for number, statement in enumerate(migration.statements(Engine.COCKROACH))
+}
+
+
+def differences(sql):
+    found = [why for why, pattern in FORBIDDEN.items() if re.search(pattern, sql, re.IGNORECASE)]
+    written = re.findall(r"(?:INSERT INTO|UPDATE|DELETE FROM) (hark\.\w+)", sql)
+    if len(written) != len(set(written)):
+        found.append("a statement may modify a table only once")
+    if re.search("<=>|<->|<#>", sql) and not SEARCH.search(sql):
+        found.append(
+            "any filter but the prefix, or any order but the bare distance, defeats the vector index"
+        )
+    if sql.startswith("CREATE") and "IF NOT EXISTS" not in sql:
+        found.append("DDL commits at once, so it must be safe to run again")
+    return found
+
+
+def test_no_statement_meets_a_difference():
+    assert len(COCKROACH) > 100
+    assert {name: found for name, sql in COCKROACH.items() if (found := differences(sql))} == {}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        statements(Engine.POSTGRES)["lock_migrations"],
+        statements(Engine.POSTGRES)["append_step"],
+        COCKROACH["recall"].replace("= %(shelf_id)s\n", "= %(shelf_id)s AND copies > 0\n"),
+        "WITH a AS (UPDATE hark.runs SET epoch = 1) DELETE FROM hark.runs",
+        "CREATE TABLE t (id BIGINT)",
+    ],
+    ids=range(5),
+)
+def test_the_check_can_fail(sql):
+    assert differences(sql)
+
+
+def test_the_vector_index_is_prefixed_by_shelf_and_matches_the_operator():
+    assert [sql for sql in COCKROACH.values() if "VECTOR INDEX" in sql] == [
+        "CREATE VECTOR INDEX IF NOT EXISTS recall_by_shelf ON hark.recall_index "
+        "(shelf_id, embedding vector_cosine_ops)"
+    ]
+
+
+def test_every_statement_is_used():
+    source = "".join(path.read_text() for path in Path(hark.__file__).parent.rglob("*.py"))
+    names = {*statements(Engine.POSTGRES), *statements(Engine.COCKROACH)}
+    assert [name for name in names if f'"{name}"' not in source and not name.startswith("get_")] == []
+
+
+class Scattered:
+    space, default_threshold, calibrated = "scattered", -1.0, False
+
+    def embed(self, text, timeout):
+        luck = random.Random(text)
+        return [luck.gauss(0, 1) for _ in range(256)]
+
+
+def plan_of_recall(store, shelf):
+    """The plan of the statement as the product sends it."""
+    sql = statements(store.engine)["recall"]
+    if isinstance(shelf, Inlined):
+        sql, shelf = sql.replace("%(shelf_id)s", f"'{shelf.value}'"), shelf.value
+    parameters = dict.fromkeys(re.findall(r"%\((\w+)\)s", sql)) | {
+        "workspace_id": uuid4(),
+        "shelf_id": shelf,
+        "vector": Vector(Scattered().embed("anything", 1)).to_text(),
+        "candidates": 8,
+        "with_misses": True,
+    }
+    with psycopg.connect(store.runtime_url, cursor_factory=psycopg.ClientCursor) as connection:
+        return "\n".join(line for (line,) in connection.execute("EXPLAIN " + sql, parameters))
+
+
+@pytest.fixture
+def stocked(own_store, make_plane):
+    """A scope of 4,000 vectors, copied from one that went in through the product."""
+    plane = make_plane(store=own_store)
+    access = plane.services.keys.authenticate(plane.key)
+    memory = Memory(plane.services.database, Scattered())
+    experience_id = memory.finish(access, memory.start(access, Scope(**SCOPE), "first")["id"], "succeeded")
+    shelf = shelf_id(access.workspace_id, Scope(**SCOPE).id, Scattered.space)
+    with psycopg.connect(own_store.maintenance_url, autocommit=True) as connection:
+        connection.cursor().executemany(
+            "INSERT INTO hark.recall_index VALUES (%s, %s, %s, 1, %s::vector)",
+            [(shelf, uuid4(), uuid4(), Vector(Scattered().embed(str(n), 1)).to_text()) for n in range(4_000)],
+        )
+        connection.execute("ANALYZE hark.recall_index")
+    return memory, access, shelf, experience_id
+
+
+def test_recall_uses_the_engines_vector_index(own_store, stocked):
+    memory, access, shelf, experience_id = stocked
+    with Database(own_store.maintenance_url, timeout=None) as maintenance:
+        built = [build_vector_indexes(maintenance) for _ in range(2)]
+
+    for _ in range(2):  # the first answer says that the shelf has an index
+        found = memory.recall(access, Scope(**SCOPE), "first").briefing.answer["experiences"]
+        assert [item["id"] for item in found] == [str(experience_id)]
+
+    plan = plan_of_recall(own_store, memory.index.shelf_parameter(shelf))
+    if own_store.engine is Engine.COCKROACH:
+        assert "vector search" in plan and "recall_by_shelf" in plan
+    else:
+        assert built == [1, 0]
+        assert f"recall_hnsw_{shelf.hex}" in plan
