@@ -31,13 +31,11 @@ async function content(ctx) {
   const missing = new ApiError(404, "not_found", "There is no page at this address.");
   if (!ctx.view) throw missing;
   if (ctx.area === "console" && !ctx.key) return (await load("sign-in"))(ctx);
-  if (ctx.area === "demo" && !ctx.key) {
-    throw new ApiError(401, "unauthorized", "A demo's link ends with # and its token. Copy all of it.");
-  }
+  if (ctx.area === "demo" && !ctx.key) throw new ApiError(401, "unauthorized", "The link has no token.");
   const [view, workspace] = await Promise.all([load(ctx.view), ctx.key && ctx.api.get("/v1/workspace")]);
   if (ctx.area === "demo" && !workspace.is_demo) {
     history.replaceState(null, "", "/demo");
-    throw new ApiError(401, "unauthorized", "That is a workspace's key, not a demo. Paste it into the console.");
+    throw new ApiError(401, "not_a_demo", "That is a workspace's key, not a demo. Paste it into the console.");
   }
   ctx.workspace = workspace;
   return view(ctx);
@@ -52,6 +50,9 @@ async function load(view) {
 }
 
 async function explained(ctx, error) {
+  if (ctx.area === "demo" && error.code === "unauthorized") {
+    return problem(new ApiError(401, error.code, "This link is incomplete, or its demo has ended. Copy all of it, or start again."), ctx);
+  }
   if (ctx.area !== "console" || error.status !== 401) return problem(error, ctx);
   forget("key");
   return signInAgain(ctx, error);

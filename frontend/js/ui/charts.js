@@ -13,14 +13,14 @@ export const bar = (share, tone = "plain") =>
     svg(`rect.mark.${tone}`, { width: at(share), height: "100%", rx: 3 }),
   );
 
-export function similarityMeter(similarity, threshold) {
+export function similarityMeter(similarity, threshold, tone = "memory") {
   const passes = similarity >= threshold;
   const label = `Similarity ${similarity.toFixed(2)}, ${passes ? "over" : "under"} the threshold of ${threshold.toFixed(2)}`;
   const picture = svg(
     "svg",
     { role: "img", "aria-label": label, height: 34, width: "100%" },
     svg("rect.track", { y: 5, width: "100%", height: 8, rx: 4 }),
-    svg(`rect.mark.${passes ? "memory" : "plain"}`, { y: 5, width: at(similarity), height: 8, rx: 4 }),
+    svg(`rect.mark.${tone}`, { y: 5, width: at(similarity), height: 8, rx: 4 }),
     svg("line.threshold", { x1: at(threshold), x2: at(threshold), y1: 0, y2: 18 }),
     svg("text", { x: at(threshold), y: 31, "text-anchor": "middle" }, `threshold ${threshold.toFixed(2)}`),
   );

@@ -61,10 +61,13 @@ function nextRun(ctx, offer, task, running) {
   async function run(values) {
     await start(ctx.api, demoRequest(offer, values.task));
     await ctx.go(ctx.href(""));
+    // On a phone the runs are stacked, and the new one is out of sight.
+    const newest = [...document.querySelectorAll(".run-card")].at(-1);
+    if (newest?.getBoundingClientRect().top > innerHeight) newest.scrollIntoView();
   }
   const box = taskField(task, demoSuggestions(offer));
-  box.lastChild.append(submit("Run", "investigate", { disabled: running || paused }));
-  return form(run, box);
+  box.lastChild.append(submit("Run", "investigate"));
+  return form(run, h("fieldset", { disabled: running || paused }, box));
 }
 
 function invalidateButton(ctx, memories) {

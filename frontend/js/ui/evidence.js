@@ -60,7 +60,7 @@ function records(list, label) {
   const kinds = names.map((name) => {
     const values = list.map((row) => valueOf(row, name));
     if (values.some((value) => inline(value).length > SHORT)) return "long";
-    return values.every((value) => value === null || typeof value === "number") ? "number" : "text";
+    return values.some((value) => typeof value === "number") ? "number" : "text";
   });
   const head = h("tr", names.map((name, index) => h(`th.${kinds[index]}`, { scope: "col" }, words(name))));
   const line = (row) => h("tr", names.map((name, index) => h(`td.${kinds[index]}`, inline(valueOf(row, name)))));
@@ -73,7 +73,7 @@ function branch(node, depth) {
   const title = entries.find(([, value]) => typeof value === "string");
   const detail = ([name, value]) =>
     h("span", h("span.hint", words(name)), " ", isFlat(value) ? inline(value) : JSON.stringify(value));
-  const box = h("div.node", title && h("b", title[1]), entries.filter((entry) => entry !== title).map(detail));
+  const box = h("div.node", title && h("b", title[1]), h("p.row", entries.filter((entry) => entry !== title).map(detail)));
   if (!isTree(node) || node.children.length === 0) return h("li", box);
   if (depth > DEEPEST) return h("li", box, textBlock("Deeper nodes", JSON.stringify(node.children)));
   return h("li", box, h("ul", node.children.map((child) => branch(child, depth + 1))));

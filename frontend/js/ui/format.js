@@ -14,7 +14,7 @@ export const counted = (value, one, many = `${one}s`) => `${count(value)} ${valu
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const moment = (time) => dated.format(new Date(time));
-export const scopeName = (scope) => [scope.skill, scope.workflow, scope.environment].join(" / ");
+export const scopeName = (scope) => [scope.skill, scope.workflow, scope.environment].map((name) => name ?? "any").join(" / ");
 
 export function percent(share) {
   if (!Number.isFinite(share)) return UNKNOWN;

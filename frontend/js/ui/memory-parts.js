@@ -1,15 +1,15 @@
 // Naming a memory, and invalidating it.
 
 import { h } from "./dom.js";
-import { capital, oneLine } from "./format.js";
+import { oneLine } from "./format.js";
 import { dialog, field, form, submit } from "./forms.js";
 import { toast } from "./states.js";
 
 export function memoryTitle(kind, memory) {
   if (kind === "notes") return oneLine(memory.text) || "Erased note";
   if (kind === "experiences") return oneLine(memory.task) || "Erased experience";
-  if (memory.kind === "recovery") return `After ${oneLine(memory.failure.fingerprint)}`;
-  return capital(oneLine(memory.pattern)) || "Erased lesson";
+  if (memory.kind === "recovery") return `After “${oneLine(memory.failure.fingerprint)}”`;
+  return memory.pattern ? `Avoid ${oneLine(memory.pattern)}` : "Erased lesson";
 }
 
 /** Each target is a path such as /v1/lessons/ID. */

@@ -1,7 +1,7 @@
 // The small pieces that views are made of.
 
 import { h } from "./dom.js";
-import { argumentsText, capital, fromNow, moment, words } from "./format.js";
+import { argumentsText, capital, fromNow, moment, UNKNOWN, words } from "./format.js";
 import { icon } from "./icons.js";
 import { toast } from "./states.js";
 
@@ -20,7 +20,7 @@ export function badge(name, text = capital(words(name))) {
 export const time = (at) => h("time", { datetime: at, title: moment(at) }, fromNow(at));
 
 export function pageHead(title, lead, ...actions) {
-  const text = h("div.grow", h("h1", { tabindex: -1 }, title), lead && h("div.lead", lead));
+  const text = h("div.grow", h(title.length > 60 ? "h1.long" : "h1", { tabindex: -1 }, title), lead && h("div.lead", lead));
   return h("div.page-head", text, actions.some(Boolean) && h("div.row", actions));
 }
 
@@ -51,20 +51,44 @@ export const scroller = (selector, label, ...children) =>
 export function table(label, columns, rows) {
   const head = columns.map(({ title, kind = "text" }) => h(`th.${kind}`, { scope: "col" }, title));
   const cells = (row) =>
-    columns.map(({ title, cell, kind = "text" }) => h(`td.${kind}`, { "data-title": title }, cell(row)));
+    columns.map(({ title, cell, kind = "text" }) => {
+      const content = cell(row);
+      return h(`td.${kind}${content === UNKNOWN ? ".unknown" : ""}`, { "data-title": title }, content);
+    });
   const body = h("tbody", rows.map((row) => h("tr", cells(row))));
   return scroller("div.scrolls", label, h("table.listing", h("thead", h("tr", head)), body));
 }
 
+/** The first rows, and all of them on request. */
+export function shortTable(label, columns, rows, first = 8) {
+  const short = table(label, columns, rows.slice(0, first));
+  function onclick({ target }) {
+    const whole = table(label, columns, rows);
+    short.replaceWith(whole);
+    target.remove();
+    whole.focus({ preventScroll: true });
+  }
+  return [short, rows.length > first && h("button.show-all", { type: "button", onclick }, `Show ${rows.length - first} more`)];
+}
+
+/** Memory quotes recorded text as JSON strings and calls in backticks. People read those better unescaped. */
+export function memoryText(text) {
+  return text.split(/("(?:[^"\\]|\\.)*"|`[^`]*`)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    const inner = part.slice(1, -1);
+    return part[0] === "`" ? h("code", inner) : h("q", inner.replace(/\\(["\\])/g, "$1"));
+  });
+}
+
 export function pager(ctx, page) {
   if (!page.next_cursor && !ctx.query.cursor) return null;
-  const link = (id, cursor, ...text) =>
-    h("a.button", { id, href: ctx.here({ cursor }), onclick: () => setTimeout(() => scrollTo(0, 0)) }, text);
+  const link = (cursor, ...text) =>
+    h("a.button", { href: ctx.here({ cursor }), onclick: () => setTimeout(() => scrollTo(0, 0)) }, text);
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    ctx.query.cursor && link("first-page", null, icon("back"), "First page"),
-    page.next_cursor && link("next-page", page.next_cursor, "Next page", icon("arrow")),
+    ctx.query.cursor && link(null, icon("back"), "First page"),
+    page.next_cursor && link(page.next_cursor, "Next page", icon("arrow")),
   );
 }
 

@@ -2,13 +2,19 @@
 
 import { similarityMeter } from "./charts.js";
 import { h } from "./dom.js";
-import { oneLine, valueText, words } from "./format.js";
+import { capital, oneLine, valueText, words } from "./format.js";
 import { icon } from "./icons.js";
-import { badge } from "./parts.js";
+import { badge, memoryText } from "./parts.js";
+
+const LOOKS = {
+  dead_end: { tone: "bad", symbol: "avoid" },
+  recovery: { tone: "memory", symbol: "recovery" },
+  note: { tone: "plain", symbol: "notes" },
+};
 
 export function recalledExperience(ctx, found, threshold, title = "Recalled experience") {
-  const link = h("a", { href: ctx.href(`/experiences/${found.id}`) }, oneLine(found.task || "Erased", 140));
-  const copies = found.copies > 1 ? `, the latest of ${found.copies} like it` : "";
+  const link = h("a.title", { href: ctx.href(`/experiences/${found.id}`) }, oneLine(found.task || "Erased", 140));
+  const copies = found.copies > 1 ? ` · latest of ${found.copies}` : "";
   return h(
     "div.recalled",
     h("p.eyebrow", icon("experiences"), title + copies),
@@ -18,16 +24,13 @@ export function recalledExperience(ctx, found, threshold, title = "Recalled expe
 }
 
 export function briefedLines(ctx, brief) {
-  const line = (kind, title) => (each) =>
+  const line = (path) => ({ id, text, kind = "note" }) =>
     h(
-      "div.recalled",
-      h("p.eyebrow", icon(kind), title(each)),
-      h("p", h("a.quiet", { href: ctx.href(`/${kind}/${each.id}`) }, each.text || "Erased")),
+      `div.briefed.${LOOKS[kind].tone}`,
+      h("p.eyebrow", icon(LOOKS[kind].symbol), words(kind)),
+      h("p", h("a.quiet", { href: ctx.href(`${path}/${id}`) }, memoryText(text || "Erased"))),
     );
-  return [
-    brief.lessons.map(line("lessons", (lesson) => words(lesson.kind))),
-    brief.notes.map(line("notes", () => "Note")),
-  ];
+  return [...brief.lessons.map(line("/lessons")), ...brief.notes.map(line("/notes"))];
 }
 
 /** `reveal(number)` shows a step that a finding rests on. */
@@ -36,8 +39,8 @@ export function diagnosis(summary, findings, reveal) {
   const finding = ({ kind, subject, steps }) =>
     h(
       "div.row.finding",
-      badge("finding", words(kind)),
-      h("code.grow", Object.values(subject).map(valueText).join(" · ")),
+      badge("finding", capital(words(kind))),
+      h("code.plain", Object.values(subject).map(valueText).join(" · ")),
       reveal && h("div.row.chips", steps.map(cited)),
     );
   return h("div.stack.tight", summary && h("p.prose", summary), findings.map(finding));

@@ -47,7 +47,8 @@ function describe(error) {
   if (error.status === undefined) reportError(error);
   const [symbol, title] = BY_CODE[error.code] ?? BY_STATUS[error.status] ?? ["alert", "Something went wrong"];
   const wait = error.retryAfter ? ` You can try again in ${span(error.retryAfter)}.` : "";
-  return { symbol, title, text: error.message + wait };
+  const text = (error.message + wait).split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+  return { symbol, title, text };
 }
 
 /** An error beside the form or the content that it concerns. */

@@ -5,7 +5,7 @@ import { disclosure, fill, h } from "./dom.js";
 import { evidence, shaped } from "./evidence.js";
 import { argumentsText, count, dollars, duration, moment, oneLine } from "./format.js";
 import { icon } from "./icons.js";
-import { badge, callList, facts } from "./parts.js";
+import { badge, callList, facts, memoryText } from "./parts.js";
 
 const EFFECTS = {
   withheld: ["memory", "avoid", "Spared by memory"],
@@ -15,7 +15,10 @@ const EFFECTS = {
   held_out: ["plain", "pause", "Advice held back"],
 };
 
-export function timeline(ctx) {
+// Steps that the visitor has opened, so that they stay open when a view is drawn again.
+const opened = new Set();
+
+export function timeline(ctx, runId) {
   const list = h("ol.timeline");
   const ending = h("p.timeline-end", { role: "status" });
   const rows = new Map();
@@ -27,7 +30,7 @@ export function timeline(ctx) {
     const meter = step.duration_ms != null && bar(0, step.ok ? "plain" : "bad");
     if (meter) bars.push([meter.lastChild, step.duration_ms]);
     longest = Math.max(longest, step.duration_ms ?? 0);
-    const row = stepRow(ctx, step, meter);
+    const row = stepRow(ctx, step, meter, `${runId} ${step.number}`);
     row.classList.toggle("arriving", arriving);
     if (step.recovery) drawn.add(`suggested ${step.recovery.lesson_id}`);
     rows.set(step.number, row);
@@ -44,7 +47,7 @@ export function timeline(ctx) {
     const running = run.status === "running";
     for (const step of run.steps) if (!rows.has(step.number)) addStep(step, list.isConnected && run.steps.length < 20);
     for (const [mark, ms] of bars) mark.setAttribute("width", at(ms / longest));
-    for (const use of run.uses.filter(({ effect }) => effect in EFFECTS)) {
+    for (const use of Object.keys(EFFECTS).flatMap((effect) => run.uses.filter((use) => use.effect === effect))) {
       addEvent(`${use.effect} ${use.memory_id}`, use.after_step, () => useRow(ctx, use, run.report));
     }
     for (const [index, call] of (run.report?.skipped ?? []).entries()) {
@@ -65,7 +68,7 @@ export function timeline(ctx) {
   return { node: h("div.steps", list, ending), update, reveal, shown: () => rows.size };
 }
 
-function stepRow(ctx, step, meter) {
+function stepRow(ctx, step, meter, name) {
   const code = step.error_code ?? (step.exit_code ? `exit ${step.exit_code}` : null);
   const kind = step.failure_kind && step.failure_kind !== "unknown" ? step.failure_kind : "failed";
   const summary = [
@@ -81,8 +84,9 @@ function stepRow(ctx, step, meter) {
       h("a", { href: ctx.href(`/lessons/${step.recovery.lesson_id}`) }, "Hark answered with what worked last time"),
       callList(step.recovery.calls),
     );
-  const row = h(`li.step.${step.ok ? "good" : "bad"}`, { "data-step": step.number });
-  return fill(row, disclosure("details", summary, () => stepBody(step)), recovery);
+  const details = disclosure("details", summary, () => stepBody(step), opened.has(name));
+  details.addEventListener("toggle", () => (details.open ? opened.add(name) : opened.delete(name)));
+  return h(`li.step.${step.ok ? "good" : "bad"}`, details, recovery);
 }
 
 function stepBody(step) {
@@ -111,7 +115,7 @@ function useRow(ctx, use, report) {
   const spared = use.effect === "withheld" && report?.spared.find((each) => each.lesson_id === use.memory_id);
   const cost = spared?.duration_ms ? ` It last took ${duration(spared.duration_ms)}.` : "";
   const link = h("a", { href: ctx.href(`/${use.memory_kind}s/${use.memory_id}`) }, `See the ${use.memory_kind}`);
-  return eventRow(...EFFECTS[use.effect], use.tool, use.text ?? "Its source was erased.", cost, " ", link);
+  return eventRow(...EFFECTS[use.effect], use.tool, memoryText(use.text ?? "Its source was erased."), cost, " ", link);
 }
 
 const skippedRow = (call) => eventRow("plain", "avoid", `Not called: ${call.why}`, call.tool, call.message);

@@ -14,10 +14,10 @@ export default function connect(ctx) {
     card(
       { title: "2. Choose a way in" },
       h(
-        "div.stack",
+        "div.stack.source",
         tabs("Ways in", WAYS.map((way) => [way.title, ctx.here({ way: way.name }), way === chosen])),
         h("p.lead", chosen.text),
-        chosen.snippets.map(([title, code]) => snippet(title, code.replaceAll("{origin}", location.origin))),
+        chosen.snippets.map(([title, code]) => snippet(title, code)),
       ),
     ),
     card({ title: "3. Run it", aside: check }, h("p.lead", "The first run teaches Hark. The next one in the same scope gets the brief, the warnings and the recoveries.")),

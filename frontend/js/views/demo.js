@@ -31,7 +31,6 @@ export default async function demo(ctx) {
   const pair = runs.slice(Math.max(0, second - 1), second + 1);
   const pairTab = (run) => [`Runs ${run.number - 1} and ${run.number}`, ctx.href("", { run: run.number }), run === runs[second]];
   const learned = memoryCard(ctx, memories);
-  ctx.onShown = () => document.querySelector(".run-card.running")?.scrollIntoView({ block: "nearest" });
 
   return [
     head(ctx),
@@ -72,7 +71,7 @@ function head(ctx) {
 }
 
 function runCard(ctx, run, runs) {
-  const steps = timeline(ctx);
+  const steps = timeline(ctx, run.id);
   const trouble = h("div.trouble", { role: "alert" });
   steps.update(run);
   follow(ctx, run, {
@@ -87,7 +86,7 @@ function runCard(ctx, run, runs) {
   const running = run.status === "running";
   const totals = `${counted(calls, "call")} · ${counted(failures, "failure")} · ${duration(ms)}`;
   return h(
-    `section.card.run-card${running ? ".running" : ""}${hadMemory(run) ? ".warm" : ""}`,
+    `section.card.run-card${hadMemory(run) ? ".warm" : ""}`,
     h(
       "div.card-head",
       h("h2.grow", `Run ${run.number}`, h("span.hint", hadMemory(run) ? " · with memory" : " · without memory")),

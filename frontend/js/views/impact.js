@@ -2,7 +2,7 @@
 
 import { at, bar } from "../ui/charts.js";
 import { h, svg } from "../ui/dom.js";
-import { counted, dollars, percent, rounded, UNKNOWN } from "../ui/format.js";
+import { capital, counted, dollars, percent, rounded, UNKNOWN } from "../ui/format.js";
 import { field, form, submit } from "../ui/forms.js";
 import { badge, card, pageHead } from "../ui/parts.js";
 import { allScopes, oneScope, scopeFilter } from "../ui/scopes.js";
@@ -58,10 +58,11 @@ function measureCard(measure, fewest) {
   const most = measure.name === "success" ? 1 : Math.max(...groups.map(([, group]) => group.mean ?? 0));
   const line = ([name, group, colour]) =>
     h("li", h("span", name, h("span.hint", counted(group.runs, "run"))), bar(group.mean / most, colour), h("b", mean(group.mean)));
-  const signed = (value) => (value == null ? UNKNOWN : (value < 0 ? "−" : "+") + change(Math.abs(value)));
+  // The word joiner keeps a sign on the same line as its number.
+  const signed = (value) => (value == null ? UNKNOWN : (value < 0 ? "−\u2060" : "+\u2060") + change(Math.abs(value)));
   const range = `from ${signed(measure.low)} to ${signed(measure.high)}`;
   return card(
-    { title, aside: badge(state, measure.verdict) },
+    { title, aside: badge(state, capital(measure.verdict)) },
     h(
       "div.stack",
       h("div.measure.groups", h("ul", groups.map(line))),

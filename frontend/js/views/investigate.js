@@ -41,7 +41,7 @@ function startForm(ctx, workflow, demo) {
   return form(
     begin,
     !ctx.may("steer") && notice("plain", "keys", "This key can only read.", "Starting a run takes a write or admin key."),
-    taskField("", workflow.example_tasks.map((task) => [oneLine(task, 44), task])),
+    taskField(workflow.example_tasks[0], workflow.example_tasks.map((task) => [oneLine(task, 44), task])),
     h(
       "div.fields",
       field("Environment", select({ name: "environment" }, workflow.environments.map((name) => [name, name]), ready)),

@@ -10,9 +10,9 @@ import { demoRequest, starter } from "../ui/starting.js";
 import { inlineProblem, notice, pausedNotice } from "../ui/states.js";
 
 const MOMENTS = [
-  ["notes", "Before the run", "A brief", "Similar earlier runs and what they found, as leads to check."],
-  ["avoid", "Before a call", "A warning", "This call was denied here, or its table is missing. Skip it."],
-  ["recovery", "After a failure", "A recovery", "The calls that got past this same error last time."],
+  ["notes", "Before the run", "A brief", "Similar earlier runs and what they found, as leads to check.", "Why is checkout slow?", "Last time: a missing index"],
+  ["avoid", "Before a call", "A warning", "This call was denied here, or its table is missing. Skip it.", "SELECT * FROM countries", "No such table here; use country"],
+  ["recovery", "After a failure", "A recovery", "The calls that got past this same error last time.", "No module named pytest", "This worked: bin/test"],
 ];
 
 export default async function landing(ctx) {
@@ -20,8 +20,13 @@ export default async function landing(ctx) {
     (site) => demoOffer(ctx, site),
     (error) => [inlineProblem(error), h("button.button", { type: "button", onclick: ctx.refresh }, "Try again")],
   );
-  const moment = ([symbol, when, what, text]) =>
-    h("li", h("span.emblem", icon(symbol)), h("div", h("p.eyebrow", when), h("h2", what), h("p", text)));
+  const moment = ([symbol, when, what, text, seen, told]) =>
+    h(
+      "li",
+      h("span.emblem", icon(symbol)),
+      h("div", h("p.eyebrow", when), h("h2", what), h("p", text)),
+      h("pre", h("span.unseen", "For example: "), seen, "\n", h("b", `→ ${told}`)),
+    );
   return [
     h(
       "div.hero",
@@ -32,7 +37,7 @@ export default async function landing(ctx) {
         h(
           "p.lead",
           "An agent that meets a denied permission or a missing table today meets it again tomorrow. ",
-          "Hark records what its tool calls really did, derives lessons from them, and brings those back in time. ",
+          "Hark records what its tool calls really did, derives lessons from them, and brings those back when they matter. ",
           "Each one points to its evidence, and retires when the evidence turns.",
         ),
       ),

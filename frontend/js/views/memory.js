@@ -4,7 +4,7 @@ import { h } from "../ui/dom.js";
 import { capital, count, counted, fromNow, moment, oneLine, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { askToInvalidate, memoryTitle } from "../ui/memory-parts.js";
-import { backLink, badge, callLine, callList, card, facts, pageHead, table, textBlock, time } from "../ui/parts.js";
+import { backLink, badge, callLine, callList, card, facts, pageHead, shortTable, textBlock, time } from "../ui/parts.js";
 import { provenance } from "../ui/provenance.js";
 import { diagnosis } from "../ui/run-parts.js";
 import { scopeLabel } from "../ui/scopes.js";
@@ -40,7 +40,7 @@ export default async function memoryView(ctx) {
     invalidated && notice("plain", "avoid", `Invalidated on ${moment(memory.invalidated_at)}.`, memory.invalidation_reason),
     SILENT[memory.state] && notice("plain", "info", ...SILENT[memory.state]),
     card({ title: "Provenance" }, provenance({ sources, sourcesTitle, memory: centre, reached: reachedRuns(ctx, memory.uses) })),
-    h("div.sides", card({ title: "What it says" }, h("div.stack", says)), card({ title: "Details" }, facts([...details, ["Id", h("code.plain", id)]]))),
+    h("div.sides.even", card({ title: "What it says" }, h("div.stack", says)), card({ title: "Details" }, facts([...details, ["Id", h("code.plain", id)]]))),
     memory.evidence && evidenceCards(ctx, memory.evidence),
     memory.uses.length > 0 && usesCard(ctx, memory.uses),
   ];
@@ -102,12 +102,13 @@ const note = (_, memory) => ({
   details: [["Author", memory.author], ["Added", moment(memory.created_at)]],
 });
 
-/** One entry for each run, however many effects the memory had on it. */
+/** One entry for each run. Those on which the memory did more than brief come first. */
 function reachedRuns(ctx, uses) {
   const byRun = new Map();
   for (const use of uses) byRun.set(use.run_id, [use, ...(byRun.get(use.run_id) ?? [])]);
   const effect = (use) => words(use.effect) + (use.similarity == null ? "" : ` at ${use.similarity.toFixed(2)}`);
-  return [...byRun].map(([id, ofRun]) => ({
+  const acted = ([, ofRun]) => ofRun.some((use) => !["briefed", "held_out"].includes(use.effect));
+  return [...byRun].sort((a, b) => acted(b) - acted(a)).map(([id, ofRun]) => ({
     href: ctx.href(`/runs/${id}`),
     task: ofRun[0].task,
     note: capital(ofRun.map(effect).join(", ")),
@@ -127,7 +128,7 @@ function evidenceCards(ctx, evidence) {
     const aside = badge("count", votes.length < 50 ? votes.length : "Latest 50");
     return card({ title, aside, flush: true }, votes.length ? h("ul.entries.capped", votes.map(entry)) : h("p.lead.padded", none));
   }
-  return h("div.halves", side("Evidence for", true, "None is on record."), side("Evidence against", false, "No run has contradicted it."));
+  return h("div.halves.even", side("Evidence for", true, "None is on record."), side("Evidence against", false, "No run has contradicted it."));
 }
 
 function usesCard(ctx, uses) {
@@ -137,5 +138,5 @@ function usesCard(ctx, uses) {
     { title: "Outcome", kind: "state", cell: (use) => badge(use.status) },
     { title: "When", kind: "when", cell: (use) => time(use.at) },
   ];
-  return card({ title: "Uses", hint: uses.length === 100 && "The latest 100.", flush: true }, table("Uses", columns, uses));
+  return card({ title: "Uses", hint: uses.length === 100 && "The latest 100.", flush: true }, shortTable("Uses", columns, uses));
 }

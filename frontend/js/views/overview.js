@@ -1,16 +1,15 @@
 // What the runs of a workspace, or of one scope, add up to.
 
 import { bar, columns } from "../ui/charts.js";
-import { disclosure, h } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
 import { count, counted, dollars, duration, percent, scopeName, span } from "../ui/format.js";
 import { filter } from "../ui/forms.js";
 import { memoryTitle } from "../ui/memory-parts.js";
-import { badge, card, pageHead, snippet, stats, table } from "../ui/parts.js";
+import { badge, card, pageHead, shortTable, snippet, stats } from "../ui/parts.js";
 import { allScopes, scopeFilter, scopeIn } from "../ui/scopes.js";
 import { empty } from "../ui/states.js";
 
 const RANGES = [["", "All time"], ["1", "Last 24 hours"], ["7", "Last 7 days"], ["30", "Last 30 days"], ["90", "Last 90 days"]];
-const FIRST_ROWS = 8;
 
 export default async function overview(ctx) {
   const scope = scopeIn(ctx.query);
@@ -49,7 +48,7 @@ const welcome = (ctx) => [
 function totals(all) {
   const judged = all.succeeded + all.failed;
   return stats([
-    { label: "Runs", value: count(all.runs), note: judged ? `${percent(all.succeeded / judged)} of known outcomes succeeded` : "No outcome is known" },
+    { label: "Runs", value: count(all.runs), note: judged ? `${count(all.succeeded)} succeeded, ${count(all.failed)} failed` : "No outcome is known" },
     { label: "Tool calls", value: count(all.tool_calls), note: `${count(all.failures)} failed` },
     {
       label: "Repeated failures",
@@ -108,7 +107,7 @@ function lessonCard(ctx, lessons) {
     h(
       "li",
       h("a.title.clamp", { href: ctx.href(`/lessons/${lesson.id}`) }, memoryTitle("lessons", lesson)),
-      h("p.row.hint", badge(lesson.kind), `${counted(lesson.calls_lost, "call")} lost in ${counted(lesson.supporting_runs, "run")}`),
+      h("p.row.hint", badge(lesson.kind), `${counted(lesson.calls_lost, "call")} lost`),
     );
   return card(
     { title: "Costliest lessons", aside: h("a", { href: ctx.href("/lessons", scopeIn(ctx.query)) }, "See all"), flush: true },
@@ -117,13 +116,6 @@ function lessonCard(ctx, lessons) {
 }
 
 const number = (title, cell) => ({ title, kind: "number", cell });
-
-/** The first rows, and the others on request. */
-const shortTable = (label, kinds, rows) => [
-  table(label, kinds, rows.slice(0, FIRST_ROWS)),
-  rows.length > FIRST_ROWS &&
-    disclosure("details.more.rest", `${rows.length - FIRST_ROWS} more`, () => table(`More ${label}`, kinds, rows.slice(FIRST_ROWS))),
-];
 
 function toolCard({ tools, tool_runs: runs }) {
   const kinds = [
@@ -136,7 +128,7 @@ function toolCard({ tools, tool_runs: runs }) {
   ];
   return card(
     { title: "Tools", hint: `Over the latest ${counted(runs, "run")}.`, flush: true },
-    tools.length ? shortTable("tools", kinds, tools) : empty("runs", "No tool calls", "These runs recorded no steps."),
+    tools.length ? shortTable("Tools", kinds, tools) : empty("runs", "No tool calls", "These runs recorded no steps."),
   );
 }
 
@@ -149,5 +141,5 @@ function scopeCard(ctx, scopes) {
     number("Avoided", (row) => count(row.calls_avoided)),
     number("Cost", (row) => dollars(row.dollars)),
   ];
-  return card({ title: "Scopes", hint: "Skill / workflow / environment. Memory never crosses from one to another.", flush: true }, shortTable("scopes", kinds, scopes));
+  return card({ title: "Scopes", hint: "Skill / workflow / environment. Memory never crosses from one to another.", flush: true }, shortTable("Scopes", kinds, scopes));
 }

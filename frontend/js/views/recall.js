@@ -36,15 +36,15 @@ export default async function recall(ctx) {
 }
 
 function results(ctx, found) {
-  const entry = (each, why) =>
+  const entry = (each, why, tone) =>
     h(
       "li.match",
       h("div", h("a.title.clamp", { href: ctx.href(`/experiences/${each.id}`) }, oneLine(each.task) || "Erased"), h("p.hint", why)),
-      similarityMeter(each.similarity, found.threshold),
+      similarityMeter(each.similarity, found.threshold, tone),
     );
   const passed = (each) => entry(each, `Over the threshold. Outcome: ${each.outcome}.${each.copies > 1 ? ` The latest of ${each.copies} like it.` : ""}`);
   const list = (title, entries, none) => card({ title, flush: true }, entries.length ? h("ul.entries", entries) : h("p.lead.padded", none));
-  const others = briefedLines(ctx, found).flat();
+  const others = briefedLines(ctx, found);
   return [
     found.threshold === null && notice("warn", "alert", "No embedder is available.", "Experiences cannot be recalled; lessons and notes still are."),
     h(
@@ -52,13 +52,13 @@ function results(ctx, found) {
       h(
         "div.stack",
         list("Passes", found.experiences.map(passed), "No experience is similar enough."),
-        list("Just misses", found.misses.map((miss) => entry(miss, miss.why)), "No other experience comes near."),
+        list("Just misses", found.misses.map((miss) => entry(miss, miss.why, "plain")), "No other experience comes near."),
+        found.brief ? snippet("The brief, as the agent would read it", found.brief) : null,
       ),
       card(
         { title: "Lessons and notes", hint: "These go by scope, whatever the task's wording." },
         others.length ? h("div.stack.tight", others) : h("p.lead", "The brief holds none."),
       ),
     ),
-    found.brief && snippet("The brief, as the agent would read it", found.brief),
   ];
 }

@@ -3,12 +3,15 @@
 import { disclosure, h } from "../ui/dom.js";
 import { card, facts, pageHead } from "../ui/parts.js";
 
+const FIRST_TAGS = ["Runs", "Memory", "Investigations"];
+
 export default async function reference(ctx) {
   const api = await ctx.api.get("/openapi.json");
   const schemas = reader(api.components.schemas);
   const operations = Object.entries(api.paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]) => ({ ...operation, path, method })),
   );
+  operations.sort((a, b) => a.path.localeCompare(b.path));
   const tagOf = (operation) => operation.tags?.[0] ?? "Other";
   const group = (tag) =>
     card({ title: tag, flush: true }, operations.filter((each) => tagOf(each) === tag).map((each) => operationRow(each, schemas)));
@@ -19,7 +22,7 @@ export default async function reference(ctx) {
       ["JSON, with the header ", h("code", "Authorization: Bearer KEY"), `. Version ${api.info.version}.`],
       h("a.button", { href: "/openapi.json", target: "_blank" }, "openapi.json"),
     ),
-    [...new Set(operations.map(tagOf))].map(group),
+    [...new Set([...FIRST_TAGS, ...operations.map(tagOf)])].map(group),
     card({ title: "Errors", hint: 'Each is {"error": CODE, "message"}. The message names the field and the mend.' }, facts(errors.map(([status, { description }]) => [status, description]))),
   ];
 }

@@ -16,7 +16,7 @@ const SOURCES = { hosted: "Investigation", reported: "Reported by an agent", imp
 export default async function runView(ctx) {
   const path = `/v1/runs/${ctx.params.id}`;
   let run = await ctx.api.get(path);
-  const steps = timeline(ctx);
+  const steps = timeline(ctx, run.id);
   const [status, actions, figures, conclusion, routing, paging] = Array.from({ length: 6 }, () => h("div.slot"));
   const side = h("div.stack");
   const trouble = h("div.trouble", { role: "alert" });
@@ -72,14 +72,15 @@ export default async function runView(ctx) {
 const cancelForm = (ctx, run) =>
   form(() => ctx.api.post(`/v1/investigations/${run.id}/cancel`).then(ctx.refresh), submit("Cancel the run", "cross", { tone: "wide" }));
 
-function metrics({ metrics: totals, uses, report }) {
+function metrics({ metrics: totals, uses, report, kind, steps }) {
+  const timed = kind !== "imported" || steps.some((step) => step.duration_ms !== null);
   const reached = new Set(uses.filter(({ effect }) => effect !== "held_out").map((use) => use.memory_id)).size;
   const tokens = report?.input_tokens ? `${count(report.input_tokens)} tokens in, ${count(report.output_tokens)} out` : null;
   return stats([
     { label: "Tool calls", value: count(totals.tool_calls), note: report?.spared.length > 0 && `${report.spared.length} spared by memory` },
     { label: "Failures", value: count(totals.failures), tone: totals.failures ? "bad" : "plain", note: totals.repeated_failures > 0 && `${count(totals.repeated_failures)} met in an earlier run` },
     { label: "Memories used", value: count(reached), tone: reached ? "memory" : "plain" },
-    { label: "Time", value: duration(totals.duration_ms) },
+    { label: "Time", value: duration(timed ? totals.duration_ms : null), note: !timed && "Not recorded" },
     { label: "Cost", value: dollars(report?.dollars ?? totals.dollars), note: tokens },
   ]);
 }
@@ -129,7 +130,7 @@ const detailsCard = (ctx, run) =>
     facts([
       ["Source", SOURCES[run.kind]],
       ["Started", moment(run.started_at)],
-      ["Route", run.report && (run.report.models.join(", ") || (run.status !== "running" && "No model answered"))],
+      ["Route", run.report && (run.report.models.join(", ") || (run.status !== "running" && "No model was used"))],
       ["Revision", run.revision && h("code.plain", run.revision)],
       ["Skill digest", run.skill_digest && h("code.plain", run.skill_digest.slice(0, 12))],
       ["It left", run.experience_id && !run.erased_at && h("a", { href: ctx.href(`/experiences/${run.experience_id}`) }, "An experience")],

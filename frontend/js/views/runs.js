@@ -40,6 +40,9 @@ function searchBox(ctx) {
   return h("form.search", { role: "search", onsubmit: apply }, icon("recall"), box);
 }
 
+// An import without times of its own is stamped as it arrives, which says nothing of how long the run took.
+const elapsed = (run) => (run.finished_at && run.kind !== "imported" ? new Date(run.finished_at) - new Date(run.started_at) : null);
+
 const columns = (ctx) => [
   {
     title: "Task",
@@ -53,7 +56,7 @@ const columns = (ctx) => [
   { title: "Calls", kind: "number", cell: (run) => count(run.tool_calls) },
   { title: "Failures", kind: "number", cell: (run) => count(run.failures) },
   { title: "Repeated", kind: "number", cell: (run) => h(run.repeated_failures ? "b.bad.tinted" : "span", count(run.repeated_failures)) },
-  { title: "Time", kind: "number", cell: (run) => duration(run.finished_at && new Date(run.finished_at) - new Date(run.started_at)) },
+  { title: "Time", kind: "number", cell: (run) => duration(elapsed(run)) },
   { title: "Cost", kind: "number", cell: (run) => dollars(run.dollars) },
   { title: "Started", kind: "when", cell: (run) => time(run.started_at) },
 ];
