@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def calibrate(examples: Path | None, dry_run: bool, reset: bool, as_json: bool) -> None:
     """Set the embedder's recall threshold from example tasks.
 
-    EXAMPLES is a JSON file, {"groups": [["a task", "a rewording"], ["another task"]]}: tasks in one group are
+    EXAMPLES is JSON, {"groups": [["a task", "a rewording"], ["another task"]]}: tasks in one group are
     related, and the rest are not. The default is a bundled, model-written set.
     """
     from hark.memory import spaces
@@ -70,9 +70,8 @@ def calibrate(examples: Path | None, dry_run: bool, reset: bool, as_json: bool) 
     pairs = f"{result.related_pairs} related and {result.unrelated_pairs} unrelated pairs"
     console.print(f"{embedder.space}, on {pairs}:", soft_wrap=True)
     console.print(table)
-    console.print(
-        f"The threshold {'would be' if dry_run else 'is now'} {result.chosen.threshold:.2f} (from {before:.2f})."
-    )
+    verb = "would be" if dry_run else "is now"
+    console.print(f"The threshold {verb} {result.chosen.threshold:.2f} (from {before:.2f}).")
 
 
 @click.command()

@@ -26,7 +26,9 @@ def serving(program, log):
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
         port = spare.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 8192 --seed 1 --temp 0.3"
+    options = f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 8192"
+    # So small a model repeats itself until it is cut off, unless repeats are penalised.
+    options += " --seed 1 --temp 0.3 --repeat-penalty 1.1 --dry-multiplier 0.8 --dry-allowed-length 6"
     with log.open("w") as output:
         server = subprocess.Popen([program, "--model", model, *options.split()], stdout=output, stderr=output)
     try:

@@ -40,6 +40,7 @@ def test_fifty_runs_at_once_share_exactly_a_providers_requests(rig):
 @pytest.mark.parametrize(
     ("setting", "cap"), [("HARK_WORKSPACE_TOKENS", 30_000), ("HARK_WORKSPACE_DOLLARS", 1)]
 )
+@pytest.mark.slow
 def test_fifty_runs_at_once_never_overspend_their_workspace(rig, store, access, setting, cap):
     def spendthrift(shown):
         return Say(COMPETENT(shown).calls, tokens=shown.request["max_tokens"])
@@ -53,6 +54,7 @@ def test_fifty_runs_at_once_never_overspend_their_workspace(rig, store, access, 
     assert spent_today(store, access) == (tokens, pytest.approx(dollars, abs=1e-6))
 
 
+@pytest.mark.slow
 def test_one_workspaces_spending_is_not_anothers(rig, services):
     rig.route({OPENAI: script(Say([("slowest", {})], tokens=4000), answer())}, HARK_WORKSPACE_TOKENS="12000")
     assert [rig.run()["tool_calls"] for _ in range(2)] == [1, 0]

@@ -81,6 +81,7 @@ def test_the_doctor_names_a_mend_for_each_failure_even_with_the_database_away(ha
     assert KEY not in result.output
 
 
+@pytest.mark.slow
 def test_the_doctor_sees_a_schema_from_a_later_version_and_mistaken_settings(hark, own_store):
     own_store.sql("INSERT INTO hark.migrations (version) VALUES (9999)")
     result = hark("doctor", HARK_MODELS="gpt-5", HARK_EMBEDDER="best")
@@ -133,6 +134,7 @@ def test_a_calibrated_threshold_changes_what_is_recalled(hark, agent_with, tmp_p
     assert recalled() == 0
 
 
+@pytest.mark.slow
 def test_the_bundled_examples_calibrate_the_local_model(hark):
     result = json.loads(hark("calibrate", "--json").stdout)
     assert (result["related_pairs"], result["unrelated_pairs"]) == (90, 1680)
@@ -140,6 +142,7 @@ def test_the_bundled_examples_calibrate_the_local_model(hark):
     assert result["precision"] > 0.75
 
 
+@pytest.mark.slow
 def test_examples_that_cannot_calibrate_store_nothing(hark, own_store, tmp_path):
     mistakes = {
         "{": "cannot be read as JSON",

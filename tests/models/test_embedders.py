@@ -126,6 +126,7 @@ def test_a_wrong_download_is_not_used_and_a_damaged_file_is_replaced(hub, tmp_pa
     assert FILE.cached(tmp_path) == CONTENT
 
 
+@pytest.mark.slow
 def test_two_processes_may_download_at_once(hub, tmp_path):
     script = f"from hark.models.embedders.download import *; {FILE!r}.download(Path({str(tmp_path)!r}))"
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]

@@ -14,6 +14,7 @@ def failing(fault, at_turn=0):
 
 
 @pytest.mark.parametrize("model", [NOVA, GEMINI, OPENAI, "openai-json:gpt-4o-mini"])
+@pytest.mark.slow
 def test_a_run_goes_on_in_a_new_process_at_every_step(rig, model):
     run_id = rig.route({model: COMPETENT}).start()
     while rig.view(run_id)["status"] == "running":
@@ -94,6 +95,7 @@ def test_the_only_model_is_used_as_soon_as_it_is_mended(rig):
 
 
 @pytest.mark.parametrize("fault", ["briefly_throttled", "outage", "empty"])
+@pytest.mark.slow
 def test_the_only_model_gets_another_try_after_a_passing_fault(rig, fault):
     faults = [fault]
     report = rig.route({OPENAI: lambda shown: faults.pop() if faults else COMPETENT(shown)}).run()

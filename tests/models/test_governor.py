@@ -1,8 +1,13 @@
 import re
+from dataclasses import replace
 
 import pytest
 
+from hark.domain.investigations import Observation
+from hark.domain.planning import Attempt, Decision, Situation, Turn
+from hark.domain.runs import Call
 from hark.domain.workflows import Limits
+from hark.runtime.agent.surface import narrowed
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, script, spec
 
@@ -13,7 +18,9 @@ def run_with(rig, *replies, model=OPENAI, **job):
     return rig.route({model: script(*replies)}).run(**job)
 
 
-@pytest.mark.parametrize("model", [NOVA, GEMINI, OPENAI])
+@pytest.mark.parametrize(
+    "model", [NOVA, *(pytest.param(m, marks=pytest.mark.slow) for m in (GEMINI, OPENAI))]
+)
 @pytest.mark.parametrize(
     ("mistake", "told"),
     [
@@ -26,6 +33,22 @@ def test_a_bad_call_is_refused_with_the_choices_and_never_runs(rig, model, mista
     report = run_with(rig, call("slowest"), mistake, answer(), model=model)
     assert (report["status"], rig.shop.executed) == ("succeeded", ["slowest"])
     assert told in rig.shown(model)[-1].heard[-1]
+
+
+def test_a_model_that_loops_loses_the_tool_and_is_then_made_to_answer(rig):
+    report = rig.route(
+        {OPENAI: lambda shown: answer() if shown.tools == ["answer"] else call("slowest")}
+    ).run()
+    assert ["slowest" in shown.tools for shown in rig.shown(OPENAI)[:3]] == [True, True, False]
+    assert (report["status"], len(report["skipped"])) == ("succeeded", Limits().refusals)
+
+
+def test_a_slow_model_is_made_to_answer_before_time_runs_out(rig):
+    slow = Decision([Call("slowest")], attempts=[Attempt(OPENAI, "ok", duration_ms=10_000)])
+    turns = [Turn(slow, [Observation(True, "orders", step=1)])]
+    situation = Situation(None, None, rig.shop.open("shop", "staging"), "", "", (), (), {}, turns, 5, 25)
+    assert narrowed(situation).calls_left == 5
+    assert narrowed(replace(situation, seconds_left=15)).calls_left == 0
 
 
 def test_arguments_that_are_not_json_are_refused_within_a_budget(rig):

@@ -56,6 +56,7 @@ def test_a_tool_that_helped_with_a_similar_task_is_offered_at_once(crowded):
     ]
 
 
+@pytest.mark.slow
 def test_a_search_never_finds_a_withheld_tool_and_searches_run_out(crowded):
     crowded.route({OPENAI: script(call("preflight"), call("slowest"), answer(steps=[2]))}).run()
     report = crowded.route(

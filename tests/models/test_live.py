@@ -5,6 +5,7 @@ A model of 135 million parameters proves the plumbing and the governor. It says 
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -15,15 +16,27 @@ from tests.models.llama_server import serving
 MODEL = "openai-json:SmolLM2-135M-Instruct"
 
 
+def unhurried(open_workbench):
+    """One CPU thread needs more time than the workflow allows, and is spared the later steps."""
+
+    def opened(*arguments):
+        workbench = open_workbench(*arguments)
+        return replace(workbench, limits=replace(workbench.limits, steps=2, seconds=600))
+
+    return opened
+
+
 @pytest.mark.live_model
 @pytest.mark.timeout(900)
-def test_a_real_model_investigates_the_demo_database(make_plane, access, tmp_path):
+def test_a_real_model_investigates_the_demo_database(make_plane, access, tmp_path, monkeypatch):
     program = shutil.which("llama-server")
     assert program, "Install llama.cpp (conda-forge has it), and put llama-server on the PATH."
     with serving(program, tmp_path / "llama.log") as url:
-        settings = {"HARK_MODEL_TIMEOUT_SECONDS": "180", "HARK_MODEL_OUTPUT_TOKENS": "700"}
+        settings = {"HARK_MODEL_TIMEOUT_SECONDS": "180", "HARK_MODEL_OUTPUT_TOKENS": "400"}
         services = make_plane(HARK_MODELS=MODEL, OPENAI_BASE_URL=url, **settings).services
-        plan = services.investigations.catalog.demo()
+        catalog = services.investigations.catalog
+        monkeypatch.setattr(catalog, "open", unhurried(catalog.open))
+        plan = catalog.demo()
         run_id = services.investigations.start(access, Job(plan.workflow, plan.environment), plan.task)
         services.investigations.work(access.workspace_id, run_id)
     run = run_view(services.database, access.workspace_id, run_id)

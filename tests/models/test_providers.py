@@ -110,6 +110,7 @@ def test_a_429_says_how_long_to_stay_away(providers, name, fault, trouble, retry
 
 
 @pytest.mark.parametrize("name", NATIVE)
+@pytest.mark.slow
 def test_the_deadline_reaches_the_socket(providers, name):
     with pytest.raises(ModelFailure) as caught:
         opened(providers, name, lambda _: "hang").complete(PROMPT, 0.3)
@@ -177,6 +178,7 @@ def test_a_mistaken_route_says_how_to_write_one(entry):
         route_in(Settings({"HARK_MODELS": f"openai:fine, {entry}"}), "HARK_MODELS")
 
 
+@pytest.mark.slow
 def test_no_sdk_is_imported_until_it_is_used():
     script = """
 import sys

@@ -16,8 +16,9 @@ from hark.models.route import Routed, Router
 from hark.models.schemas import portable_name
 from hark.runtime.agent import governor, surface
 from hark.runtime.agent.memo import Memo
-from hark.runtime.agent.prompts import prompt_for, was_refused
+from hark.runtime.agent.prompts import prompt_for
 from hark.runtime.agent.ranking import ToolRanker
+from hark.runtime.agent.surface import was_refused
 from hark.store.database import Database
 
 _FELL_BACK = "model_budget_spent"
@@ -47,7 +48,8 @@ class _Deciding:
 
     def __init__(self, planner: ModelPlanner, situation: Situation) -> None:
         self._planner = planner
-        self._situation = situation
+        self._whole_situation = situation
+        self._situation = situation = surface.narrowed(situation)
         self._deadline = time.monotonic() + situation.seconds_left
         self._spender = Spender(situation.workspace_id, situation.run_id)
         self._records = Records(planner.database, self._spender, situation.workbench.scope.workflow)
@@ -129,7 +131,7 @@ class _Deciding:
         return replace(routed, failures=failures)
 
     def _without_a_model(self, routed: Routed) -> Decision:
-        situation = self._situation
+        situation = self._whole_situation
         if (
             situation.demo
             and situation.workbench.procedure

@@ -9,7 +9,7 @@ from hark.models.messages import Exchange, Prompt, ToolResult
 from hark.models.schemas import portable_name
 from hark.redaction import redact, shorten
 from hark.runtime.agent.memo import Memo
-from hark.runtime.agent.surface import Surface
+from hark.runtime.agent.surface import Surface, was_refused
 
 _RULES = """\
 You investigate a task by calling tools, following the Skill below.
@@ -39,11 +39,6 @@ def prompt_for(
     opening.append(f"You may make up to {situation.workbench.limits.steps} tool calls.")
     exchanges = [_exchange(turn, memo, output_limit) for turn in situation.turns if (memo := Memo.of(turn))]
     return Prompt("\n\n".join(system), "\n\n".join(opening), exchanges, surface.specs, max_output_tokens)
-
-
-def was_refused(seen: Observation) -> bool:
-    """A write in a dry run is not a step either, but nothing was wrong with it."""
-    return seen.step is None and not seen.ok
 
 
 def as_data(text: str) -> str:

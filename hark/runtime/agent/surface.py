@@ -1,8 +1,10 @@
 """The tools that a model is shown: the workflow's best few, one to ask for more, and one to answer with."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from hark.domain.investigations import Observation
 from hark.domain.planning import Situation
 from hark.domain.workflows import ToolSpec
 from hark.models.schemas import portable_name, portable_schema
@@ -29,6 +31,35 @@ class Surface:
     search: str
     # Each of the workflow's tools, from the model's name for it to its own.
     real_names: Mapping[str, str]
+
+
+def was_refused(seen: Observation) -> bool:
+    """A write in a dry run is not a step either, but nothing was wrong with it."""
+    return seen.step is None and not seen.ok
+
+
+def narrowed(situation: Situation) -> Situation:
+    """Takes away what a model keeps getting wrong, since telling it is often not enough."""
+    made = [
+        pair for turn in situation.turns for pair in zip(turn.decision.calls, turn.observations, strict=False)
+    ]
+    writing = {spec.name for spec in situation.tools if spec.writes}
+    repeats: Counter[str] = Counter()
+    for call, seen in made:
+        if was_refused(seen) and seen.error_code == "looping":
+            repeats[call.tool] += 1
+        elif seen.ok and call.tool in writing:
+            repeats.clear()
+    # A tool without arguments has nothing more to say. One with arguments gets a second chance.
+    tools = [t for t in situation.tools if repeats[t.name] < (2 if t.parameters.get("properties") else 1)]
+    # One more refusal, or one more slow turn, would end the run. Given evidence, ask for the answer instead.
+    out_of_refusals = sum(was_refused(seen) for _, seen in made) >= max(
+        1, situation.workbench.limits.refusals
+    )
+    attempts = [a for turn in situation.turns for a in turn.decision.attempts if a.outcome == "ok"]
+    out_of_time = any(2 * (a.duration_ms or 0) / 1000 > situation.seconds_left for a in attempts)
+    must_answer = (out_of_refusals or out_of_time) and any(seen.ok for _, seen in made)
+    return replace(situation, tools=tools, calls_left=0 if must_answer else situation.calls_left)
 
 
 def is_large(situation: Situation) -> bool:
