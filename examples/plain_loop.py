@@ -19,8 +19,10 @@ def sql(query: str) -> list[tuple[object, ...]]:
     return database.execute(query).fetchall()
 
 
-def next_query(conversation: list[str]) -> str:
+def next_query(conversation: list[str]) -> str | None:
     """Stands in for a model, which guesses a table's name unless it has read the right one."""
+    if len(conversation) > 1 and "Peru" in conversation[-1]:
+        return None
     if "FROM country" in conversation[-1] or "('country',)" in conversation[-1]:
         return "SELECT name FROM country"
     return "SELECT name FROM sqlite_master" if "Error" in conversation[-1] else "SELECT name FROM countries"
@@ -29,9 +31,9 @@ def next_query(conversation: list[str]) -> str:
 def answer(task: str) -> None:
     with memory.run(task) as run:
         conversation = [f"{run.brief}\n\n{task}"]
-        while "Peru" not in conversation[-1]:
+        while query := next_query(conversation):
             try:
-                conversation.append(str(sql(next_query(conversation))))
+                conversation.append(str(sql(query)))
             except sqlite3.Error as error:
                 conversation.append(hark.explain(error))
         run.summary = conversation[-1]

@@ -26,8 +26,6 @@ def status(as_json: bool) -> None:
     paused = FileSwitch(home).is_paused()
     health = Health(str(home))
     recorded_at, trouble = health.recorded_at(), health.trouble()
-    if trouble and trouble["at"] < (recorded_at or 0) - 60:
-        trouble = {}
     spool = _spool(str(home))
     if as_json:
         print_json(

@@ -8,13 +8,16 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+# Also tells a reader of transcripts that the call was stopped, and so is no evidence.
+WARNING_OPENING = "Hark knows this call as a dead end."
+
 _CALL_CHARACTERS = 500
 _REASON_CHARACTERS = 1_000
 _MOST_CALLS = 8
 
 
 def warning_text(lesson: "Json") -> str:
-    text = f"Hark knows this call as a dead end. {str(lesson['reason'])[:_REASON_CHARACTERS]}"
+    text = f"{WARNING_OPENING} {str(lesson['reason'])[:_REASON_CHARACTERS]}"
     return f"{text} {_listed('What worked instead', lesson['instead'])}" if lesson["instead"] else text
 
 

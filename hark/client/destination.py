@@ -37,10 +37,12 @@ class Destination:
             return
         from hark.client import launching
 
-        if launching.may_start():
+        if not launching.may_start():
+            return
+        if wait_seconds is None:
             launching.start_server(self.home)
-            if wait_seconds is not None:
-                launching.await_server(self.home, wait_seconds)
+        else:
+            launching.ensure_server(self.home, wait_seconds)
 
     def request(
         self,

@@ -17,6 +17,7 @@ from hark.domain.errors import SetupError, Unavailable
 
 # Keeps a server that cannot start from being launched before every tool call.
 _RESTART_SECONDS = 60
+_PARTING_SECONDS = 3
 
 
 def log_path(home: str) -> str:
@@ -67,21 +68,33 @@ def revive_server(home: str) -> None:
         start_server(home)
 
 
-def start_server(home: str) -> None:
-    """Does not wait."""
+def start_server(home: str) -> bool:
+    """Does not wait. False if there is one already, which may be starting or shutting down."""
     forget_stop(home)
     try:
         os.makedirs(home, exist_ok=True)
         with open(_lock_path(home), "a", opener=private_file) as lock:
-            if _take(lock.fileno(), home) and not running_servers(home):
-                lock.truncate(0)
-                os.utime(lock.fileno())
-                lock.write(str(_spawn(home, lock.fileno())))
+            if not _take(lock.fileno(), home) or running_servers(home):
+                return False
+            lock.truncate(0)
+            os.utime(lock.fileno())
+            lock.write(str(_spawn(home, lock.fileno())))
+            return True
     except OSError as error:
         raise SetupError(
             f"Cannot start the local server in {home}: {error.strerror}. "
             "Set HARK_HOME to a folder of yours, or HARK_URL to a server."
         ) from error
+
+
+def ensure_server(home: str, seconds: float) -> None:
+    if not start_server(home):
+        # What holds the lock may be the last moments of a server that was just stopped.
+        deadline = time.monotonic() + min(seconds, _PARTING_SECONDS)
+        while is_starting(home) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        start_server(home)
+    await_server(home, seconds)
 
 
 def await_server(home: str, seconds: float) -> None:

@@ -44,7 +44,9 @@ class Hook:
         if self._name == "SessionEnd":
             timeout = min(timeout, _SESSION_END_SECONDS)
         self._courier = Courier(Destination(), timeout, self._on_trouble)
-        self._courier.resting_until = health.resting_until(self._courier.destination.name)
+        # A slow server may delay a turn's beginning and end, but not each of its calls.
+        if "ToolUse" in self._name:
+            self._courier.resting_until = health.resting_until(self._courier.destination.name)
 
     def answer(self) -> "Json | None":
         handle = {
@@ -63,6 +65,8 @@ class Hook:
             self._courier.catch_up(_CATCH_UP_SECONDS[self._name])
         if self._courier.delivered:
             self._health.note_recorded()
+            if not self._troubled:
+                self._health.forget_trouble()
         return answer
 
     def _on_session_start(self) -> None:

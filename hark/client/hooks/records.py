@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# ruff: noqa: PTH105, PTH110, PTH118, PTH123
+# ruff: noqa: PTH105, PTH108, PTH110, PTH118, PTH123
 
 _SESSION_SECONDS = 30 * 24 * 3600
 
@@ -30,7 +30,7 @@ class Health:
         return at
 
     def trouble(self) -> "dict[str, Any]":
-        """`at` and `message` of the latest, or nothing."""
+        """`at` and `message` of the latest, unless a hook has recorded without trouble since."""
         return _read(self._folder, "trouble")
 
     def resting_until(self, destination: str) -> float:
@@ -39,6 +39,10 @@ class Health:
 
     def note_recorded(self) -> None:
         _write(self._folder, "recorded", {"at": time.time()})
+
+    def forget_trouble(self) -> None:
+        with suppress(OSError):
+            os.unlink(os.path.join(self._folder, "trouble"))
 
     def note_trouble(self, error: Exception, destination: str = "", resting_until: float = 0) -> None:
         message = error.message if isinstance(error, HarkError) else f"{type(error).__name__}: {error}"

@@ -113,7 +113,7 @@ class _Alarm:
         cause = error.message if isinstance(error, HarkError) else f"{type(error).__name__}: {error}"
         logger.log(
             logging.WARNING if is_new else logging.DEBUG,
-            "The agent goes on without Hark's advice, and unsent steps wait in the spool. %s",
+            "The agent goes on without Hark for now. %s",
             redact(cause[:2000]),
         )
 

@@ -1,0 +1,48 @@
+import os
+import sysconfig
+import threading
+
+import pytest
+
+import hark
+from tests.sdk.gateway import Gateway
+from tests.support.clients import SCOPE
+
+
+@pytest.fixture(autouse=True)
+def _patient_and_local(monkeypatch):
+    # A busy test machine is not a slow server. Tests of the time limit set their own.
+    monkeypatch.setenv("HARK_TIMEOUT_SECONDS", "60")
+    monkeypatch.setenv("HARK_AUTOSTART", "off")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
+
+
+@pytest.fixture
+def gateway(plane, key, monkeypatch):
+    """Hark at HARK_URL, in a fresh workspace. Set `gateway.fault` to break it."""
+    with Gateway(plane.api) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("HARK_URL", server.url)
+        monkeypatch.setenv("HARK_API_KEY", key)
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def memory(gateway):
+    return hark.Memory(**SCOPE)
+
+
+@pytest.fixture
+def steps_of(api):
+    return lambda run: api.get(f"/v1/runs/{getattr(run, 'id', run)}")["steps"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A repository, which is the working folder."""
+    folder = tmp_path / "my shop"
+    (folder / ".git").mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    return folder
