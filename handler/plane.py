@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl
 from uuid import UUID
 
+from handler.aws import LambdaAws
 from handler.secrets import SsmSecrets
 from handler.telemetry import count
 from hark.api.app import Api
@@ -16,10 +17,8 @@ from hark.runtime.stack import (
     DEMO_TARGET_URL,
     MAINTENANCE_URL,
     SWITCH_CACHE_SECONDS,
-    Aws,
     SsmSwitch,
     Stack,
-    region_in,
 )
 from hark.runtime.trust import PACKAGED_AUTHORITY, with_authority
 from hark.settings import Settings
@@ -36,7 +35,7 @@ class LambdaPlane:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._stated = dict(parse_qsl(environ.get("HARK_SETTINGS", ""), keep_blank_values=True))
         self._settings = Settings({**environ, **self._stated, "HARK_WORKFLOWS": str(_PACKAGE / "workflows")})
-        self._stack = Stack(environ["HARK_STACK"], Aws(region_in(environ)))
+        self._stack = Stack(environ["HARK_STACK"], LambdaAws(environ["AWS_REGION"]))
         self._worker = environ.get("HARK_WORKER") or environ["AWS_LAMBDA_FUNCTION_NAME"]
         cache_seconds = self._settings.number("HARK_SSM_CACHE_SECONDS", 60)
         # Each is a name, or an ARN that ends with it.

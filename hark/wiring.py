@@ -102,7 +102,8 @@ def _count_run(count: Count, run: JsonObject) -> None:
     report = run["report"]
     count("Investigations", 1)
     count("FailedInvestigations", run["status"] == "failed")
+    count("Recalls", len(report["experiences_used"]))
     count("Warnings", len(report["spared"]))
-    count("Failovers", sum(attempt["outcome"] != "ok" for attempt in report["route"]))
+    count("Failovers", sum(attempt["outcome"] not in ("ok", "resting") for attempt in report["route"]))
     if report["dollars"] is not None:
         count("Dollars", report["dollars"])

@@ -43,12 +43,13 @@ def find_urls(settings: Settings, stored: Mapping[str, str]) -> Urls:
             "owns it. SETUP.md has the steps."
         )
     # A variable left over from local work must not move a live stack.
-    if MAINTENANCE_URL in stored and _place(owner) != _place(stored[MAINTENANCE_URL]):
-        if not (settings.database_url and settings.maintenance_url):
-            raise BadInput(
-                f"The stack uses another database than the one in your environment. Unset {DATABASE_URL} and "
-                f"{MAINTENANCE_URL} to keep it, or set both to move it."
-            )
+    pairs = ((owner, stored.get(MAINTENANCE_URL)), (runtime, stored.get(DATABASE_URL)))
+    moves = any(new and old and _place(new) != _place(old) for new, old in pairs)
+    if moves and not (settings.database_url and settings.maintenance_url):
+        raise BadInput(
+            f"The stack uses another database than the one in your environment. Unset {DATABASE_URL} and "
+            f"{MAINTENANCE_URL} to keep it, or set both to move it."
+        )
     return Urls(owner, runtime)
 
 
@@ -96,7 +97,7 @@ def make_runtime_role(owner_url: str, role: str) -> str:
         with connect(from_here(owner_url), timeout=30) as connection:
             exists = connection.execute(statements(connection.engine)["find_role"], {"role": role}).fetchone()
             statement = sql.SQL(f"{'ALTER' if exists else 'CREATE'} ROLE {{}} WITH LOGIN PASSWORD {{}}")
-            # Hashed here, to keep it out of the server's log. A service that checks its strength refuses that.
+            # Hashed here, to keep it out of the log. A service that checks its strength refuses that.
             hashed = connection.pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256")
             with suppress(psycopg.DatabaseError):
                 connection.execute(statement.format(sql.Identifier(role), hashed.decode()))
@@ -104,8 +105,8 @@ def make_runtime_role(owner_url: str, role: str) -> str:
             connection.execute(statement.format(sql.Identifier(role), password))
     except psycopg.Error as error:
         raise SetupError(
-            f"{_user(owner_url)} could not make the runtime role ({error.diag.message_primary}). Make it with "
-            f"the SQL in SETUP.md, then set {DATABASE_URL} to its URL and {MAINTENANCE_URL} to the owner's."
+            f"{_user(owner_url)} could not make the runtime role ({error.diag.message_primary}). Make it "
+            f"as SETUP.md shows, then set {DATABASE_URL} to its URL and {MAINTENANCE_URL} to the owner's."
         ) from None
     return _as(owner_url, role, password)
 

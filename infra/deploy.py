@@ -9,7 +9,7 @@ import click
 
 from hark.domain.errors import HarkError
 from hark.memory.keys import Keys
-from hark.runtime.stack import Aws, Stack, region_in
+from hark.runtime.stack import Aws, Stack
 from hark.settings import Settings
 from infra import sam
 from infra.choices import Options
@@ -49,7 +49,7 @@ def deploy(
     The first time, set HARK_DATABASE_URL to a Postgres or CockroachDB database, as a role that owns it.
     """
     try:
-        stack = Stack(name, Aws(region or region_in(os.environ)))
+        stack = Stack(name, Aws(region))
         os.environ["AWS_REGION"] = stack.aws.region  # Bedrock's client reads it.
         deployment = Deployment(stack, Options(**options), Settings())
         with tempfile.TemporaryDirectory(prefix="hark-deploy-") as folder:

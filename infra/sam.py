@@ -10,13 +10,17 @@ from pathlib import Path
 from hark.domain.errors import SetupError
 from hark.runtime.stack import Stack
 from infra.choices import TEMPLATE
-from infra.toolchain import sam_cli
+from infra.toolchain import run, sam_cli, say
+
+_ENVIRONMENT = {"SAM_CLI_TELEMETRY": "0"}
 
 
 def build(folder: Path, settings: Mapping[str, str]) -> Path:
     """Gives the built template. `settings` are for infra.package."""
-    environment = {"HARK_PYTHON": sys.executable, **settings}
-    _sam("build", "--template-file", TEMPLATE, "--build-dir", folder / "build", environment=environment)
+    command = (sam_cli(), "build", "--template-file", TEMPLATE, "--build-dir", folder / "build")
+    say("Building the package. The first time takes a few minutes.")
+    environment = {**_ENVIRONMENT, **os.environ, "HARK_PYTHON": sys.executable, **settings}
+    run("build the package", *command, env=environment, cwd=TEMPLATE.parent)
     return folder / "build" / "template.yaml"
 
 
@@ -44,22 +48,14 @@ def _overrides(parameters: Mapping[str, str]) -> list[str]:
 
 
 def _deploy(stack: Stack, template: Path, *more: str) -> None:
-    _sam(
-        *("deploy", "--template-file", template, "--stack-name", stack.name, "--region", stack.aws.region),
+    command = (
+        *(sam_cli(), "deploy", "--template-file", template),
+        *("--stack-name", stack.name, "--region", stack.aws.region),
         # An environment that samconfig.toml lacks, so that none of its values apply.
         *("--config-env", "make-deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"),
         *("--no-progressbar", *more),
     )
-
-
-def _sam(*arguments: str | Path, environment: Mapping[str, str] | None = None) -> None:
     # Standard output is kept for the URL and the key.
-    done = subprocess.run(
-        [sam_cli(), *arguments],
-        env={"SAM_CLI_TELEMETRY": "0", **os.environ, **(environment or {})},
-        cwd=TEMPLATE.parent,
-        stdout=sys.stderr,
-        check=False,
-    )
+    done = subprocess.run(command, env={**_ENVIRONMENT, **os.environ}, stdout=sys.stderr, check=False)
     if done.returncode != 0:
-        raise SetupError(f"`sam {arguments[0]}` failed, as it says above. Mend that and run this again.")
+        raise SetupError("`sam deploy` failed, as it says above. Mend that and run this again.")

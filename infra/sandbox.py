@@ -5,10 +5,12 @@ at the deadline it is killed.
 """
 
 import json
+import os
 import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Mapping
@@ -34,13 +36,13 @@ def runtime_client() -> Path:
 
 
 class Sandbox(ThreadingHTTPServer):
-    """One execution environment. `output` has the lines that would go to CloudWatch."""
+    """One execution environment."""
 
     def __init__(self, package: Path, handler: str, environment: Mapping[str, str]) -> None:
         super().__init__(("127.0.0.1", 0), _RuntimeApi)
         self.events: queue.Queue[tuple[dict[str, str], bytes] | None] = queue.Queue()
         self.results: queue.Queue[tuple[bool, Any]] = queue.Queue()
-        self.output: list[str] = []
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the server)
         python, client = lambda_python(), runtime_client()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         self.started_at = time.perf_counter()
@@ -57,12 +59,16 @@ class Sandbox(ThreadingHTTPServer):
                 **environment,
             },
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=self._log,
             stderr=subprocess.STDOUT,
-            text=True,
         )
-        self._reader = threading.Thread(target=self._read_output, daemon=True)
-        self._reader.start()
+        self._watcher = threading.Thread(target=self._await_exit, daemon=True)
+        self._watcher.start()
+
+    @property
+    def output(self) -> str:
+        """What would have gone to CloudWatch."""
+        return os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0).decode()
 
     def invoke(self, event: object, seconds: float = 300, request_id: str = "", trace: str = "") -> Any:
         headers = {
@@ -84,23 +90,21 @@ class Sandbox(ThreadingHTTPServer):
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.wait()
-        self._reader.join()
+        self._watcher.join()
 
     def server_close(self) -> None:
         self.kill()
         self.events.put(None)
         self.shutdown()
+        self._log.close()
         super().server_close()
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A killed process leaves its request unfinished."""
 
-    def _read_output(self) -> None:
-        assert self.process.stdout is not None
-        with self.process.stdout as lines:
-            self.output.extend(lines)
-        self.results.put((False, {"errorMessage": f"Runtime exited: {''.join(self.output[-5:])}"}))
+    def _await_exit(self) -> None:
+        self.process.wait()
+        self.results.put((False, {"errorMessage": f"Runtime exited: {self.output[-1000:]}"}))
 
 
 class _RuntimeApi(BaseHTTPRequestHandler):

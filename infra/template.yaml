@@ -212,10 +212,10 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # This ARN ends in ":*", because Lambda names each log stream as it starts one.
+              # The one wildcard of both roles: Lambda names each log stream as it starts one.
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
-                Resource: !GetAtt LogGroup.Arn
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${LogGroup}:log-stream:*
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/hark/${AWS::StackName}/switch
@@ -276,7 +276,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
-                Resource: !GetAtt LogGroup.Arn
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${LogGroup}:log-stream:*
               - Effect: Allow
                 Action: ssm:GetParameters
                 Resource:

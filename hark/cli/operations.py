@@ -7,7 +7,7 @@ import click
 
 from hark.cli.context import json_option, open_plane, print_json
 from hark.domain.errors import BadInput, HarkError
-from hark.runtime.stack import SWITCH_CACHE_SECONDS, Aws, SsmSwitch, Stack, region_in
+from hark.runtime.stack import SWITCH_CACHE_SECONDS, Aws, SsmSwitch, Stack
 from hark.settings import Settings
 
 
@@ -49,13 +49,12 @@ def maintain(as_json: bool, **place: Any) -> None:
 
 
 def _deployed(stack: str | None, region: str | None) -> Stack | None:
-    settings = Settings()
     if stack is not None:
-        return Stack(stack, Aws(region or region_in(settings.environ)))
+        return Stack(stack, Aws(region))
     # Pausing this machine while believing that production has stopped would be the worst outcome.
     if region is not None:
         raise BadInput("--region goes with --stack NAME.")
-    if settings.text("HARK_URL"):
+    if Settings().text("HARK_URL"):
         raise BadInput(
             "HARK_URL is set, and this does not work through the API. Give --stack NAME for a deployed "
             "stack, or unset HARK_URL for this machine."

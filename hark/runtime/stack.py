@@ -2,10 +2,12 @@
 
 import json
 import logging
+import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from hark.domain.errors import BadInput, HarkError, NotFound, SetupError, Unavailable
@@ -24,11 +26,15 @@ class Aws:
     """Clients of one region, made on first use. botocore's errors end here."""
 
     def __init__(self, region: str | None = None) -> None:
+        # The AWS CLI goes by AWS_REGION, which botocore does not read.
+        self._region = region or os.environ.get("AWS_REGION")
+        self._clients: dict[tuple[str, float | None], Any] = {}
+
+    @cached_property
+    def _session(self) -> Any:
         import botocore.session
 
-        self._session = botocore.session.get_session()
-        self._region = region
-        self._clients: dict[tuple[str, float | None], Any] = {}
+        return botocore.session.get_session()
 
     @property
     def region(self) -> str:
@@ -132,11 +138,6 @@ class SsmSwitch:
             "ssm", "put_parameter", Name=self._name, Value=value, Type="String", Overwrite=True
         )
         self._read_at = 0.0
-
-
-def region_in(environ: Mapping[str, str]) -> str | None:
-    """Lambda and the AWS CLI go by AWS_REGION, which botocore does not read."""
-    return environ.get("AWS_REGION") or None
 
 
 @contextmanager

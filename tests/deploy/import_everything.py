@@ -1,0 +1,27 @@
+"""Run in a built package: makes every import that its code has, lazy ones too, and prints those that fail."""
+
+import ast
+import importlib
+import sys
+from pathlib import Path
+
+# Reached only by the local embedder, which a stack never has.
+_LOCAL = {"hark/models/embedders/local.py", "hark/models/embedders/download.py"}
+_OPTIONAL = {("hark/runtime/workflows/pins.py", "platformdirs")}
+
+
+def main():
+    sys.path.insert(0, "")
+    for path in (*Path("hark").rglob("*.py"), *Path("handler").rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())) if str(path) not in _LOCAL else ():
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+                try:
+                    exec(ast.unparse(node), {})
+                except ImportError as error:
+                    if (str(path), error.name) not in _OPTIONAL:
+                        print(f"{path}:{node.lineno}: {error}")
+    importlib.import_module("hark.api.openapi").openapi_document()
+
+
+if __name__ == "__main__":
+    main()
