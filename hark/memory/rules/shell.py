@@ -46,7 +46,7 @@ class Command:
 
     @cached_property
     def name(self) -> str:
-        """A project's own bin/test is not the system's `test`, so it keeps its folder."""
+        """A project's own scripts/diff is not the system's `diff`, so it keeps its folder."""
         folder, name = posixpath.split(self.program)
         return name if folder in _SYSTEM_FOLDERS or _INTERPRETER.match(name) else self.program
 
@@ -106,7 +106,7 @@ class Command:
 
     @cached_property
     def entry(self) -> tuple[str, ...]:
-        """The words that say what runs: `python -m pytest`, `git push`, `npm run build`, `ls`."""
+        """The words that say what runs: `python -m venv`, `git push`, `npm run build`, `ls`."""
         if self.name in VIEWERS or self.name in FILE_MAKERS or self.name == "rm" or self.inline_code:
             return (self.program,)
         plain = [word for word in self.arguments if not word.startswith("-")]

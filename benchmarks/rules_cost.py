@@ -1,0 +1,56 @@
+"""Processor time that the lesson rules take: on first use, on each call, and as a run grows.
+
+Usage: python benchmarks/rules_cost.py FILE...   (recorded runs)
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from hark.client.importers import read_runs
+from hark.domain.recordings import RecordedStep
+from hark.domain.runs import Call, Result, Step
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    start = time.thread_time()
+    work()
+    return 1000 * (time.thread_time() - start)
+
+
+def main(paths: list[Path]) -> None:
+    print(f"import the rules        {milliseconds(lambda: import_module('hark.memory.rules')):7.1f} ms")
+    from hark.memory import rules
+
+    for name, call in (
+        ("shell", Call("bash", {"command": "ls"})),
+        ("SQL", Call("sql", {"query": "SELECT 1"})),
+    ):
+        print(f"{f'first {name} call':24}{milliseconds(partial(rules.call_keys, call)):7.1f} ms")
+
+    def check_and_record(step: RecordedStep) -> None:
+        rules.call_keys(step.call)
+        if step.result.ok:
+            rules.success_keys(step.call)
+        else:
+            rules.recovery_keys(step.call, rules.read_failure(step.call, step.result))
+
+    steps = [step for run in read_runs(paths, print) for step in run.steps]
+    cuts = statistics.quantiles([milliseconds(partial(check_and_record, step)) for step in steps], n=100)
+    print(f"check and record a step {cuts[49]:7.2f} ms median, {cuts[98]:.2f} ms 99th percentile")
+
+    def derive(length: int) -> float:
+        made = ((Call("bash", {"command": f"tool{n % 50} src/{n}.py"}), n % 5 > 0) for n in range(length))
+        run = [Step(n, call, Result(ok, "error: it broke")) for n, (call, ok) in enumerate(made, 1)]
+        return milliseconds(partial(rules.derive, run))
+
+    short, long = derive(1_000), derive(10_000)
+    print(f"derive 10,000 steps     {long:7.0f} ms, {long / short:.1f} times 1,000 steps")
+
+
+if __name__ == "__main__":
+    main([Path(name) for name in sys.argv[1:]]) if sys.argv[1:] else sys.exit(__doc__)
