@@ -3,7 +3,8 @@
 Usage: python benchmarks/importing.py [--runs N] [--array] [--json]
 
 Time is that of the whole `hark import` command, less that of importing one run, so that starting Python and
-Postgres does not flatter the ratio. Memory is the command's peak resident size; Postgres is not counted.
+Postgres does not flatter the ratio. Processor time is taken likewise, includes the Postgres that the command
+started, and is steadier on a busy machine. Memory is the peak resident size of the largest process.
 """
 
 import json
@@ -18,7 +19,8 @@ from typing import Any
 
 import click
 
-MOST_TIME, MOST_MEMORY = 12, 1.5
+MOST = {"time": 12, "processor time": 12, "memory": 1.5}
+ROW = "{runs:>7,} runs {seconds:7.1f} s {processor:7.1f} s of processor {megabytes:5.0f} MB"
 WORDS = "invoice order refund customer region month total late open largest average product".split()  # noqa: SIM905
 
 
@@ -71,28 +73,31 @@ def measure(count: int, as_array: bool) -> dict[str, float]:
     if status or json.loads(output)["runs"] != count:
         raise click.ClickException(f"Importing {count} runs gave {output!r}.")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"runs": count, "seconds": round(seconds, 1), "megabytes": round(megabytes)}
+    processor = usage.ru_utime + usage.ru_stime
+    return {"runs": count, "seconds": seconds, "processor": processor, "megabytes": megabytes}
 
 
 @click.command(help=__doc__)
-@click.option("--runs", default=300, type=click.IntRange(min=50), help="In the smaller input.")
+@click.option("--runs", default=200, type=click.IntRange(min=50), help="In the smaller input.")
 @click.option("--array", "as_array", is_flag=True, help="One JSON array on one line, in place of lines.")
 @click.option("--json", "as_json", is_flag=True)
 def main(runs: int, as_array: bool, as_json: bool) -> None:
     measure(1, as_array)  # downloads what is missing
     start, small, large = (measure(count, as_array) for count in (1, runs, 10 * runs))
-    time_ratio = round((large["seconds"] - start["seconds"]) / (small["seconds"] - start["seconds"]), 1)
-    memory_ratio = round(large["megabytes"] / small["megabytes"], 2)
+    ratios = {
+        "time": (large["seconds"] - start["seconds"]) / (small["seconds"] - start["seconds"]),
+        "processor time": (large["processor"] - start["processor"])
+        / (small["processor"] - start["processor"]),
+        "memory": large["megabytes"] / small["megabytes"],
+    }
     if as_json:
-        figures = {"imports": [start, small, large], "time_ratio": time_ratio, "memory_ratio": memory_ratio}
-        click.echo(json.dumps(figures, indent=2))
+        click.echo(json.dumps({"imports": [start, small, large], "ratios": ratios}, indent=2))
     else:
         for one in (start, small, large):
-            click.echo(f"{one['runs']:>7,} runs {one['seconds']:>7} s {one['megabytes']:>5} MB")
-        click.echo(
-            f"Time {time_ratio}x (at most {MOST_TIME}), memory {memory_ratio}x (at most {MOST_MEMORY})"
-        )
-    sys.exit(time_ratio > MOST_TIME or memory_ratio > MOST_MEMORY)
+            click.echo(ROW.format(**one))
+        for name, ratio in ratios.items():
+            click.echo(f"{name}: {ratio:.2f}x, at most {MOST[name]}x")
+    sys.exit(any(ratio > MOST[name] for name, ratio in ratios.items()))
 
 
 if __name__ == "__main__":

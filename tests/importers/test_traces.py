@@ -172,3 +172,37 @@ def test_a_bad_request_names_its_fault(api, body, headers, status, words):
 
     assert answer.status == status
     assert words in answer.json["message"]
+
+
+@pytest.mark.slow
+def test_a_pydantic_ai_agent_needs_no_attribute_of_harks(server_url, key, stored):
+    from pydantic_ai import Agent, ModelRetry
+    from pydantic_ai.capabilities import Instrumentation
+    from pydantic_ai.models.instrumented import InstrumentationSettings
+    from pydantic_ai.models.test import TestModel
+
+    headers = {"Authorization": f"Bearer {key}"}
+    provider = TracerProvider()
+    provider.add_span_processor(
+        SimpleSpanProcessor(OTLPSpanExporter(f"{server_url}/v1/traces", headers=headers, timeout=60))
+    )
+    tracing = Instrumentation(InstrumentationSettings(tracer_provider=provider))
+    agent = Agent(TestModel(), name="clerk", capabilities=[tracing])
+    refusals = [ModelRetry("The order is locked")]
+
+    @agent.tool_plain
+    def refund(order: int) -> str:
+        if refusals:
+            raise refusals.pop()
+        return "refunded"
+
+    agent.run_sync("Refund order 7")
+    provider.shutdown()
+
+    [run] = stored()
+    assert (run["task"], run["scope"]["skill"]) == ("Refund order 7", "clerk")
+    assert [(step["arguments"], step["ok"]) for step in run["steps"]] == [
+        ({"order": 0}, False),
+        ({"order": 0}, True),
+    ]
+    assert "The order is locked" in run["steps"][0]["output"]

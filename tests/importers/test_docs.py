@@ -1,0 +1,41 @@
+"""The examples in the manual, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page):
+    return dict(re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL))
+
+
+def shell(script, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env={**os.environ, "PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_importing(remote, tmp_path, api):
+    example = blocks("importing.md")
+
+    assert shell(example["sh"], tmp_path) == example["text"]
+    assert api.get("/v1/lessons")["items"]
+
+
+def test_opentelemetry(remote, tmp_path, stored, monkeypatch):
+    example = blocks("opentelemetry.md")
+    (tmp_path / "example.py").write_text(example["python"])
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "60")
+
+    shell(example["sh"] + "python example.py", tmp_path)
+
+    [run] = stored()
+    assert run["scope"] == {"skill": "clerk", "workflow": "support", "environment": "staging"}
+    assert [(step["tool"], step["failure_kind"]) for step in run["steps"]] == [("refund", "denied")]
