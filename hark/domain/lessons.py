@@ -48,7 +48,8 @@ class Claim:
     sure: bool = False
     # A recovery's calls, ending with the one that finally worked.
     calls: tuple[Call, ...] = ()
-    # A dead end is silent in a run where a successful step has one of these keys.
+    # A dead end is silent in a run where a successful step has one of these keys, and a recovery
+    # while a dead end stands under one.
     silenced_by: tuple[str, ...] = ()
     # Where a dead end's alternative is found, best first.
     recovery_keys: tuple[str, ...] = ()

@@ -74,7 +74,10 @@ def without(opening: JsonObject, gone: Callable[[JsonObject], bool]) -> dict[str
 def _lesson_uses(lessons: Sequence[Lesson]) -> Iterator[Use]:
     """One dead end and one recovery for each failure, side by side."""
     by_failure: dict[str, dict[LessonKind, Lesson]] = {}
+    dead_ends = {lesson.key for lesson in lessons if lesson.claim.kind is LessonKind.DEAD_END}
     for lesson in lessons:
+        if lesson.claim.kind is LessonKind.RECOVERY and not dead_ends.isdisjoint(lesson.claim.silenced_by):
+            continue
         by_failure.setdefault(lesson.claim.failure.fingerprint, {}).setdefault(lesson.claim.kind, lesson)
     for pair in by_failure.values():
         if dead_end := pair.get(LessonKind.DEAD_END):

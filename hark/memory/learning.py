@@ -107,6 +107,8 @@ def _vote(tx: Session, run: Row, steps: Sequence[Step], first_interval: timedelt
         _open_candidates(tx, where, claims)
     probed = {row["key"] for row in tx.all("probed_keys", **where)}
     opposed = {vote.key for vote in votes if vote.claim is None}
+    if opposed:
+        tx.execute("drop_votes_after_repairs", **where)
     settle(tx, occasion_of(run, first_interval), claims.keys() | replaced, opposed | probed)
 
 

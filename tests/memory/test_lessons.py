@@ -126,6 +126,37 @@ def test_a_failure_comes_back_with_what_worked_last_time(agent):
     ]
 
 
+def test_a_recovery_is_not_offered_once_its_way_out_is_a_dead_end(agent):
+    teach_recovery(agent)
+    run = agent.start()
+    run.fails("sql", "ERROR: permission denied for table country", query="SELECT name FROM country")
+    run.finish("failed")
+
+    later = agent.start("Translate the menu into French")
+
+    assert "this worked" not in later.opening["brief"]
+    assert later.fails("sql", MISSING, query="SELECT name FROM countries")["recovery"] is None
+
+
+def test_a_success_after_the_known_repair_leaves_the_lesson_standing(agent):
+    first = agent.start()
+    first.fails("list_orders", "401 Unauthorized: sign in first")
+    first.works("sign_in")
+    first.works("list_orders")
+    first.finish()
+
+    for _ in range(2):
+        run = agent.start()
+        assert [call["tool"] for call in run.check("list_orders")["lesson"]["instead"]] == [
+            "sign_in",
+            "list_orders",
+        ]
+        run.works("sign_in")
+        assert run.check("list_orders")["verdict"] == "go"
+        run.works("list_orders")
+        run.finish()
+
+
 class TestProbes:
     def test_a_new_revision_lets_exactly_one_run_through(self, agent):
         teach_denial(agent, revision="1")

@@ -171,6 +171,8 @@ class _Ballot:
             pattern=describe_call(call),
             sure=fix.link.change is not Change.DETOUR,
             calls=fix.calls,
+            # After a repair, the call that worked is the dead end itself.
+            silenced_by=() if len(fix.calls) > 1 else tuple(f.key for f in fix.worked.reading.features),
             calls_lost=self.cost[failure.fingerprint],
             detail={
                 "change": fix.link.change.value,

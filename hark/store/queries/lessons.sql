@@ -20,7 +20,13 @@ LEFT JOIN hark.lessons l
     );
 
 -- name: recoveries_for_failure
-{run_and_lessons};
+-- Less those whose way out has become a dead end itself.
+{run_and_lessons}
+    AND NOT EXISTS (
+        SELECT 1 FROM hark.lessons d
+        WHERE d.key = ANY(l.silenced_by) AND d.scope_id = l.scope_id AND d.workspace_id = l.workspace_id
+          AND d.state = 'active' AND d.kind = 'dead_end'
+    );
 
 -- name: lock_free_probes
 -- Of the runs that find a lesson due, the first to get here is let through.
@@ -51,6 +57,17 @@ SELECT %(workspace_id)s, %(run_id)s, %(scope_id)s, v.value ->> 'key', (v.value -
        v.value -> 'claim' IS NOT NULL, v.value -> 'claim', coalesce((v.value -> 'claim' ->> 'calls_lost')::bigint, 0),
        (v.value ->> 'at')::timestamptz
 FROM jsonb_array_elements(%(votes)s::jsonb) AS v (value);
+
+-- name: drop_votes_after_repairs
+-- A call that works once the known repair has been made is no evidence against its dead end.
+DELETE FROM hark.evidence AS e
+WHERE e.workspace_id = %(workspace_id)s AND e.run_id = %(run_id)s AND NOT e.supports AND EXISTS (
+    SELECT 1 FROM hark.lessons l, hark.step_contents c
+    WHERE l.key = e.key AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
+      AND l.state = 'active' AND l.kind = 'dead_end'
+      AND c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.number < e.step
+      AND c.success_keys && array_remove(l.silenced_by, l.key)
+);
 
 -- name: last_invalidations
 SELECT key, max(invalidated_at) AS at FROM hark.lessons
