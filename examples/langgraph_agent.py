@@ -37,8 +37,8 @@ def answer(task: str, model: BaseChatModel) -> list[BaseMessage]:
     graph.add_edge("tools", "model")
 
     with memory.run(task) as run:
-        opening = [SystemMessage(f"You answer with SQL.\n\n{run.brief}"), HumanMessage(task)]
-        messages: list[BaseMessage] = graph.compile().invoke({"messages": opening})["messages"]
+        opening = MessagesState(messages=[SystemMessage(f"Use SQL.\n\n{run.brief}"), HumanMessage(task)])
+        messages: list[BaseMessage] = graph.compile().invoke(opening)["messages"]
         run.summary = messages[-1].text
     return messages
 

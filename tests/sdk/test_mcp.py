@@ -80,13 +80,16 @@ def test_the_official_client_learns_and_unlearns(gateway, api, way, mode, versio
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["http", "stdio"])
 def test_an_investigation_returns_its_diagnosis(gateway, api, way):
-    task = api.get("/v1/site")["demo"]["task"]
+    demo = api.get("/v1/site")["demo"]
+    asked = {name: demo[name] for name in ("workflow", "environment", "task")}
 
     async def session():
         async with documented_client(way, "auto") as client:
-            return await client.call_tool("investigate", {"workflow": "query-regression", "task": task})
+            return await client.call_tool("investigate", asked)
 
-    report = asyncio.run(session()).structured_content
+    result = asyncio.run(session())
+    assert not result.is_error, result.content
+    report = result.structured_content
     assert report["status"] == "succeeded"
     assert report["diagnosis"] == api.get(f"/v1/runs/{report['id']}")["summary"]
 
