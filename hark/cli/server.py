@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from hark.cli.context import open_plane
+from hark.client.launching import forget_stop, note_stop
 from hark.local.home import home_of
 from hark.settings import Settings
 
@@ -30,6 +31,7 @@ def serve(port: int) -> None:
     settings = Settings({f"HARK_DEMO_{name}": "1000000" for name in roomy} | dict(Settings().environ))
 
     with suppress(KeyboardInterrupt), open_plane(settings) as plane:
+        forget_stop(str(plane.home))
         plane.prepare_embedder()
         serving.serve(plane, port, click.echo)
 
@@ -42,6 +44,7 @@ def stop() -> None:
 
     home = home_of(Settings())
     had_postgres = postgres_status(home) is not None
+    note_stop(str(home))
     servers = stop_servers(home)
     stop_postgres(home)
     stopped = [name for name, ran in (("the server", servers), ("Postgres", had_postgres)) if ran]

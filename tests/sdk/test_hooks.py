@@ -279,3 +279,15 @@ def test_a_hook_imports_nothing_slow(gateway, project):
         "asyncio",
     }
     assert slow.isdisjoint(loaded.split())
+
+
+def test_a_call_that_hark_denied_is_not_imported_as_evidence(blocking, project):
+    blocking.teach()
+    blocking.prompt()
+    reason = blocking.before(WRONG)["permissionDecisionReason"]
+    call = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {"command": WRONG}}
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "is_error": True, "content": reason}
+    messages = [("user", "Test it"), ("assistant", [call]), ("user", [result])]
+    lines = [{"sessionId": "s", "type": role, "message": {"content": said}} for role, said in messages]
+    (project / "session.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert json.loads(CliRunner().invoke(cli, ["import", "session.jsonl", "--json"]).stdout)["steps"] == 0

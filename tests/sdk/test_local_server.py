@@ -33,7 +33,6 @@ def home(own_store, monkeypatch):
 
 
 def stop():
-    launching.note_stop(os.environ["HARK_HOME"])
     subprocess.run(["hark", "stop"], check=True, capture_output=True)
     while launching.runs_in_background(os.environ["HARK_HOME"]):
         time.sleep(0.05)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from hark.client import privacy
+from hark.client.advice import WARNING_OPENING
 from hark.client.fitting import NO_TASK
 from hark.client.importers import reader
 from hark.client.importers.messages import block_result
@@ -85,6 +86,8 @@ class ClaudeCode(Reader):
     def _read_results(self, record: JsonObject, blocks: list[JsonObject]) -> None:
         at = reader.time_of(record.get("timestamp"))
         for block in blocks:
+            if block.get("is_error") and WARNING_OPENING in text_of(block.get("content"))[:200]:
+                continue  # Hark's hook denied it, so it never ran.
             call_id = name_in(block, "tool_use_id")
             for prompt in self._open.values():
                 if call_id in prompt.waiting:
