@@ -11,7 +11,7 @@ from hark.runtime.agent.surface import narrowed
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, script, spec
 
-CHECKS = ["well_formed", "cites_steps", "figures_in_evidence", "names_in_evidence"]
+CHECKS = ["well_formed", "cites_steps", "is_specific", "figures_in_evidence", "names_in_evidence"]
 
 
 def run_with(rig, *replies, model=OPENAI, **job):
@@ -112,6 +112,7 @@ def test_no_secret_reaches_a_model_or_the_record(rig, store):
     [
         (answer(steps=[9]), "cites_steps", "There is no step 9"),
         (Say(text="It is slow."), "cites_steps", "cites no step"),
+        (Say(text="Something is wrong (step 1)."), "is_specific", "no figure and no name"),
         (answer(steps=[]), "well_formed", "$.findings[0].steps"),
         (answer(" "), "well_formed", "summary"),
         (answer("`orders` takes 950 ms."), "figures_in_evidence", '"950"'),
@@ -143,8 +144,8 @@ def test_confidence_follows_the_checks_and_the_record(rig):
     assert [(each["name"], each["passed"]) for each in corrected["checks"]] == [
         (name, True) for name in CHECKS
     ]
-    # 7 of 8 checks, by a model with 3 good answers in 4.
-    assert [report["confidence"] for report in (*clean, corrected)] == [0.67, 0.75, round(7 / 8 * 4 / 6, 2)]
+    # 9 of 10 checks, by a model with 3 good answers in 4.
+    assert [report["confidence"] for report in (*clean, corrected)] == [0.67, 0.75, round(9 / 10 * 4 / 6, 2)]
 
 
 def test_an_answer_in_plain_text_is_held_to_the_same_checks(rig):

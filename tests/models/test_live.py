@@ -21,7 +21,7 @@ def unhurried(open_workbench):
 
     def opened(*arguments):
         workbench = open_workbench(*arguments)
-        return replace(workbench, limits=replace(workbench.limits, steps=2, seconds=600))
+        return replace(workbench, limits=replace(workbench.limits, steps=2, seconds=800))
 
     return opened
 
@@ -32,7 +32,7 @@ def test_a_real_model_investigates_the_demo_database(make_plane, access, tmp_pat
     program = shutil.which("llama-server")
     assert program, "Install llama.cpp (conda-forge has it), and put llama-server on the PATH."
     with serving(program, tmp_path / "llama.log") as url:
-        settings = {"HARK_MODEL_TIMEOUT_SECONDS": "180", "HARK_MODEL_OUTPUT_TOKENS": "400"}
+        settings = {"HARK_MODEL_TIMEOUT_SECONDS": "400", "HARK_MODEL_OUTPUT_TOKENS": "800"}
         services = make_plane(HARK_MODELS=MODEL, OPENAI_BASE_URL=url, **settings).services
         catalog = services.investigations.catalog
         monkeypatch.setattr(catalog, "open", unhurried(catalog.open))

@@ -16,36 +16,32 @@ from hark.runtime.agent.grounding import Evidence, cited_steps, leaves
 CORRECTIONS = 2
 _MOST_LISTED = 8
 
-_FINDING = {
-    "type": "object",
-    "properties": {
-        "kind": {
-            "type": "string",
-            "minLength": 1,
-            "maxLength": 60,
-            "description": "A snake_case label. Use the Skill's own, where it lists them.",
+
+def answer_schema(last_step: int | None = None) -> dict[str, Any]:
+    """With `last_step`, a model that is held to the schema cannot cite a step that does not exist."""
+    steps: dict[str, Any] = {"type": "array", "items": {"type": "integer"}, "minItems": 1}
+    if last_step:
+        steps |= {"items": {"type": "integer", "minimum": 1, "maximum": last_step}, "maxItems": last_step}
+    kind = "A snake_case label. Use the Skill's own, where it lists them."
+    subject = "What the finding is about. Copy each value from a tool's output."
+    summary = "The diagnosis and what to do, in a few sentences."
+    finding = {
+        "type": "object",
+        "properties": {
+            "kind": {"type": "string", "minLength": 1, "maxLength": 60, "description": kind},
+            "subject": {"type": "object", "additionalProperties": True, "description": subject},
+            "steps": steps,
         },
-        "subject": {
-            "type": "object",
-            "description": "What the finding is about. Copy each value from a tool's output.",
-            "additionalProperties": True,
+        "required": ["kind", "steps"],
+    }
+    return {
+        "type": "object",
+        "properties": {
+            "summary": {"type": "string", "maxLength": 1500, "description": summary},
+            "findings": {"type": "array", "items": finding, "minItems": 1, "maxItems": 10},
         },
-        "steps": {"type": "array", "items": {"type": "integer"}, "minItems": 1},
-    },
-    "required": ["kind", "steps"],
-}
-ANSWER_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "summary": {
-            "type": "string",
-            "maxLength": 1500,
-            "description": "The diagnosis and what to do, in a few sentences.",
-        },
-        "findings": {"type": "array", "items": _FINDING, "minItems": 1, "maxItems": 20},
-    },
-    "required": ["summary", "findings"],
-}
+        "required": ["summary", "findings"],
+    }
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
     cited = sorted({*cited_steps(diagnosis.summary), *(n for f in diagnosis.findings for n in f.steps)})
     checks = [Check("well_formed", True), _check_citations(cited, steps)]
     if checks[-1].passed:
-        checks += _check_grounding(diagnosis, cited, steps, situation)
+        checks += [_check_substance(diagnosis), *_check_grounding(diagnosis, cited, steps, situation)]
     return Verdict(checks, diagnosis if all(check.passed for check in checks) else None)
 
 
@@ -85,7 +81,7 @@ def _fault_of_form(answer: Any) -> str | None:
     if answer is None:
         return "The answer's arguments were not a JSON object."
     if not isinstance(answer, str):
-        if error := best_match(Draft202012Validator(ANSWER_SCHEMA).iter_errors(answer)):
+        if error := best_match(Draft202012Validator(answer_schema()).iter_errors(answer)):
             return f"The answer does not fit its schema at {error.json_path}: {error.message[-200:]}."
         if len(json.dumps(answer["findings"])) > SUMMARY_CHARACTERS:
             return "The findings are too long."
@@ -124,6 +120,19 @@ def _check_citations(cited: Sequence[int], steps: Mapping[int, object]) -> Check
     if absent := [number for number in cited if number not in steps]:
         return Check("cites_steps", False, f"There is no step {_listed(absent)}. {choices}")
     return Check("cites_steps", True, f"Cites steps of this run: {_listed(cited)}.")
+
+
+def _check_substance(diagnosis: Diagnosis) -> Check:
+    """An answer with no figure and no name would pass the other checks by saying nothing."""
+    nothing, summary = Evidence([]), diagnosis.summary
+    subjects = leaves([dict(finding.subject) for finding in diagnosis.findings])
+    if (
+        any(str(value).strip() for value in subjects)
+        or nothing.lacks_figures(summary)
+        or nothing.lacks_names(summary)
+    ):
+        return Check("is_specific", True, "It states something that can be checked.")
+    return Check("is_specific", False, "The answer gives no figure and no name from its steps.")
 
 
 def _check_grounding(

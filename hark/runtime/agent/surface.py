@@ -8,14 +8,14 @@ from hark.domain.investigations import Observation
 from hark.domain.planning import Situation
 from hark.domain.workflows import ToolSpec
 from hark.models.schemas import portable_name, portable_schema
-from hark.runtime.agent.governor import ANSWER_SCHEMA
+from hark.runtime.agent.governor import answer_schema
 from hark.runtime.agent.ranking import ToolRanker
 
 SEARCHES = 4
 FOUND_PER_SEARCH = 5
 _RANKING_SECONDS = 10
 
-_ANSWER = ToolSpec("answer", "Give the final answer, once the steps so far show it.", ANSWER_SCHEMA)
+_ANSWER = ToolSpec("answer", "Give the final answer, once the steps so far show it.", answer_schema())
 _SEARCH = ToolSpec(
     "find_tools",
     "Only some of the tools are shown. Say what you need to do, and the best matches are added.",
@@ -85,7 +85,10 @@ def surface_of(situation: Situation, offered: Sequence[str] | None, searches: in
     real_names = {portable_name(spec.name): spec.name for spec in situation.workbench.tools.specs}
     answer, find = _renamed(_ANSWER, real_names), _renamed(_SEARCH, real_names)
     if situation.calls_left <= 0:
-        return Surface([answer], answer.name, find.name, real_names)
+        # Only on the last turn: a schema that changed with each step would void a provider's prompt cache.
+        last_step = max((seen.step or 0 for turn in situation.turns for seen in turn.observations), default=0)
+        final = replace(answer, parameters=answer_schema(last_step))
+        return Surface([final], answer.name, find.name, real_names)
     # Memory's suggestions are always callable, whatever their rank.
     suggested = {call.tool for turn in situation.turns for seen in turn.observations for call in seen.instead}
     suggested |= {call.tool for calls in situation.alternatives.values() for call in calls}
