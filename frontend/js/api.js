@@ -41,7 +41,11 @@ export function client(key, signal) {
       response = await fetch(path, { method, headers, body: body && JSON.stringify(body), signal: limit });
       text = await response.text();
     } catch {
-      throw new ApiError(0, "offline", "The server did not answer. Check that it is running and that you are online.");
+      throw new ApiError(
+        0,
+        "offline",
+        "The server did not answer. Check that it is running and that you are online.",
+      );
     }
     return answer(response, text);
   }
@@ -59,7 +63,8 @@ function answer(response, text) {
     // Something in front of Hark answered.
   }
   if (response.ok && value) return value;
-  const message = value?.message ?? `The server answered with status ${response.status}, and not with Hark's JSON.`;
+  const message =
+    value?.message ?? `The server answered with status ${response.status}, and not with Hark's JSON.`;
   const retryAfter = Number(response.headers.get("Retry-After")) || null;
   throw new ApiError(response.ok ? 502 : response.status, value?.error ?? "error", message, retryAfter);
 }

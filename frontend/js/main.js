@@ -35,7 +35,11 @@ async function content(ctx) {
   const [view, workspace] = await Promise.all([load(ctx.view), ctx.key && ctx.api.get("/v1/workspace")]);
   if (ctx.area === "demo" && !workspace.is_demo) {
     history.replaceState(null, "", "/demo");
-    throw new ApiError(401, "not_a_demo", "That is a workspace's key, not a demo. Paste it into the console.");
+    throw new ApiError(
+      401,
+      "not_a_demo",
+      "That is a workspace's key, not a demo. Paste it into the console.",
+    );
   }
   ctx.workspace = workspace;
   return view(ctx);
@@ -45,13 +49,24 @@ async function load(view) {
   try {
     return (await import(`./views/${view}.js`)).default;
   } catch {
-    throw new ApiError(0, "stale", "Part of the page did not load. Hark may have been updated, or may be away.");
+    throw new ApiError(
+      0,
+      "stale",
+      "Part of the page did not load. Hark may have been updated, or may be away.",
+    );
   }
 }
 
 async function explained(ctx, error) {
   if (ctx.area === "demo" && error.code === "unauthorized") {
-    return problem(new ApiError(401, error.code, "This link is incomplete, or its demo has ended. Copy all of it, or start again."), ctx);
+    return problem(
+      new ApiError(
+        401,
+        error.code,
+        "This link is incomplete, or its demo has ended. Copy all of it, or start again.",
+      ),
+      ctx,
+    );
   }
   if (ctx.area !== "console" || error.status !== 401) return problem(error, ctx);
   forget("key");
@@ -60,7 +75,10 @@ async function explained(ctx, error) {
 
 function signInAgain(ctx, error) {
   ctx.key = ctx.workspace = null;
-  return load("sign-in").then((view) => view(ctx, error), (failure) => problem(failure, ctx));
+  return load("sign-in").then(
+    (view) => view(ctx, error),
+    (failure) => problem(failure, ctx),
+  );
 }
 
 async function show({ scroll } = {}) {
@@ -91,9 +109,11 @@ async function show({ scroll } = {}) {
   const heading = app.querySelector("h1");
   document.title = ctx.view === "landing" ? "Hark" : `${heading.textContent.slice(0, 70)} · Hark`;
   scrollTo(0, top);
-  if (drawnPath) ((path === drawnPath && document.getElementById(focused)) || heading).focus({ preventScroll: true });
+  if (drawnPath)
+    ((path === drawnPath && document.getElementById(focused)) || heading).focus({ preventScroll: true });
   drawnPath = path;
-  if (refusal && ctx.key && refusal.code !== "expired") toast(`You are still signed in as before. ${refusal.message}`);
+  if (refusal && ctx.key && refusal.code !== "expired")
+    toast(`You are still signed in as before. ${refusal.message}`);
   ctx.onShown?.();
 }
 

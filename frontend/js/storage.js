@@ -4,7 +4,9 @@ const fallback = new Map();
 
 export function recalled(name) {
   try {
-    return sessionStorage.getItem(`hark.${name}`) ?? localStorage.getItem(`hark.${name}`) ?? fallback.get(name);
+    return (
+      sessionStorage.getItem(`hark.${name}`) ?? localStorage.getItem(`hark.${name}`) ?? fallback.get(name)
+    );
   } catch {
     return fallback.get(name);
   }

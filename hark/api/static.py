@@ -50,6 +50,8 @@ _FOR_GOOD = "public, max-age=31536000, immutable"
 _ASK_AGAIN = "no-cache"
 # The addresses that the page's own router draws.
 _VIEWS = re.compile(r"/(index\.html|(console|demo)(/.*)?)?")
+_STYLES = "css/index.css"
+_IMPORT = re.compile(rb'@import "(.+)";')
 _GZIP = re.compile(r"(^|,)\s*gzip\s*(,|$|;\s*q=(1|0\.\d*[1-9]))", re.IGNORECASE)
 
 
@@ -103,6 +105,7 @@ def _files(root: Path) -> Mapping[str, _File]:
         for path in sorted(root.rglob("*"))
         if path.suffix in _TYPES
     }
+    contents[_STYLES] = _IMPORT.sub(lambda found: contents[f"css/{found[1].decode()}"], contents[_STYLES])
     folder = f"/assets/{hashlib.sha256(repr(contents).encode()).hexdigest()[:12]}/"
     page = contents.pop("index.html").replace(b'"/assets/', f'"{folder}'.encode())
     return {

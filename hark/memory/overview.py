@@ -68,7 +68,8 @@ def _periods(rows: Sequence[Row], seconds: int) -> list[dict[str, Any]]:
     if not groups:
         return []
     last = max(groups)
-    first = max(0, min(*groups, last - _FEWEST_PERIODS + 1))
+    # An import may have added much older runs since the period was chosen.
+    first = max(0, last - _MOST_PERIODS, min(*groups, last - _FEWEST_PERIODS + 1))
     return [
         _sum(groups.get(number, [])) | {"start": datetime.fromtimestamp(number * seconds, UTC)}
         for number in range(first, last + 1)

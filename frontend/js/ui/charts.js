@@ -52,7 +52,12 @@ export function columns({ title, points, series, label, format, smallestStep = 1
     const marks = series.map(({ tone, value }) => {
       const height = value(point) / top;
       reached += height;
-      const place = { x: at((index + 0.14) * width), width: at(0.72 * width), y: at(1 - reached), height: at(height) };
+      const place = {
+        x: at((index + 0.14) * width),
+        width: at(0.72 * width),
+        y: at(1 - reached),
+        height: at(height),
+      };
       return height > 0 && svg(`rect.mark.${tone}`, { ...place, rx: 1.5 });
     });
     const lane = svg("rect.lane", { x: at(index * width), width: at(width), height: "100%" });
@@ -63,13 +68,21 @@ export function columns({ title, points, series, label, format, smallestStep = 1
     svg("line.grid", { x1: 0, x2: "100%", y1: at(1 - share), y2: at(1 - share) }),
     svg("text", { x: -8, y: at(1 - share), dy: 4, "text-anchor": "end" }, format(top * share)),
   ]);
-  const ticks = [[0, "start"], [0.5, "middle"], [1, "end"]].map(([share, anchor]) => {
+  const ticks = [
+    [0, "start"],
+    [0.5, "middle"],
+    [1, "end"],
+  ].map(([share, anchor]) => {
     const point = points[Math.round(share * (points.length - 1))];
     return svg("text", { x: at(share), y: "100%", dy: 20, "text-anchor": anchor }, label(point));
   });
   const figures = [
     { title: "From", kind: "main", cell: (point) => label(point, true) },
-    ...series.map((each) => ({ title: each.name, kind: "number", cell: (point) => format(each.value(point)) })),
+    ...series.map((each) => ({
+      title: each.name,
+      kind: "number",
+      cell: (point) => format(each.value(point)),
+    })),
   ];
   read(null);
   const picture = svg("svg", { role: "img", "aria-label": title, onpointerleave: () => read(null) });

@@ -20,7 +20,12 @@ export function comparison(runs) {
   function measure([title, name, format]) {
     const most = Math.max(...runs.map((run) => run.metrics[name] ?? 0));
     const line = (run) =>
-      h("li", h("span.hint", `Run ${run.number}`), bar(run.metrics[name] / most, tone(run)), h("b", format(run.metrics[name])));
+      h(
+        "li",
+        h("span.hint", `Run ${run.number}`),
+        bar(run.metrics[name] / most, tone(run)),
+        h("b", format(run.metrics[name])),
+      );
     return h("div.measure", h("h3", title), h("ul", runs.map(line)));
   }
   const key = (name, text) => h("span", h(`i.swatch.${name}`), text);

@@ -12,16 +12,30 @@ import { notice } from "./states.js";
 const STEPS = ["Investigate", "Remember", "Invalidate", "Run again"];
 const STAGES = [
   ["Start an investigation", "Hark has no memory of this database yet.", "task"],
-  ["Now ask something related", "The words differ, and the problem is the same. Watch what Hark recalls, and which call it leaves out.", "related_task"],
-  ["Take the memory away", "Was it memory that changed the run? Invalidate everything that Hark learned, then run the task again.", "unrelated_task"],
+  [
+    "Now ask something related",
+    "The words differ, and the problem is the same. Watch what Hark recalls, and which call it leaves out.",
+    "related_task",
+  ],
+  [
+    "Take the memory away",
+    "Was it memory that changed the run? Invalidate everything that Hark learned, then run the task again.",
+    "unrelated_task",
+  ],
   ["Run it again, without memory", "The memory stays readable, and no run is given it.", "related_task"],
-  ["That is the whole loop", "Hark learns again from fresh evidence. Try another task, or connect your own agent in the console.", "related_task"],
+  [
+    "That is the whole loop",
+    "Hark learns again from fresh evidence. Try another task, or connect your own agent in the console.",
+    "related_task",
+  ],
 ];
 
 function stageOf(runs, memories) {
-  const states = new Set(memories.map(({ memory }) => memory.state));
-  if (states.has("invalidated")) return states.has("active") ? 4 : 3;
-  if (!states.has("active")) return 0;
+  const cuts = memories.flatMap(({ memory }) =>
+    memory.invalidated_at ? [Date.parse(memory.invalidated_at)] : [],
+  );
+  if (!memories.some(({ memory }) => memory.state === "active")) return cuts.length ? 3 : 0;
+  if (runs.some((run) => Date.parse(run.started_at) > Math.min(...cuts) && !hadMemory(run))) return 4;
   return runs.some((run) => run.status !== "running" && hadMemory(run)) ? 2 : 1;
 }
 
@@ -46,7 +60,11 @@ export function demoGuide(ctx, offer, runs, memories) {
       h("p.lead", running ? "Each step below is a real call, shown as it is recorded." : text),
     ),
     stage === 2 && !running
-      ? h("div.stack.tight.start", invalidateButton(ctx, memories), disclosure("details.more", "Or run another task first", runForm))
+      ? h(
+          "div.stack.tight.start",
+          invalidateButton(ctx, memories),
+          disclosure("details.more", "Or run another task first", runForm),
+        )
       : runForm(),
   );
 }
@@ -55,7 +73,14 @@ function nextRun(ctx, offer, task, running) {
   const { allowance, paused } = ctx.workspace;
   if (allowance?.runs_left === 0) {
     const wait = allowance.retry_after ? ` The next is free in ${span(allowance.retry_after)}.` : "";
-    return notice("warn", "clock", "No runs are left.", allowance.reason, wait, " Everything here stays readable.");
+    return notice(
+      "warn",
+      "clock",
+      "No runs are left.",
+      allowance.reason,
+      wait,
+      " Everything here stays readable.",
+    );
   }
   const start = starter();
   async function run(values) {
@@ -75,7 +100,9 @@ function invalidateButton(ctx, memories) {
     askToInvalidate(ctx, {
       title: "Invalidate this demo's memory",
       effect: "Every lesson and experience here goes out of use at once.",
-      targets: memories.filter(({ memory }) => memory.state === "active").map(({ kind, memory }) => `/v1/${kind}/${memory.id}`),
+      targets: memories
+        .filter(({ memory }) => memory.state === "active")
+        .map(({ kind, memory }) => `/v1/${kind}/${memory.id}`),
       reason: "To see a run without it",
     });
   return h("button.button.primary", { type: "button", onclick }, icon("avoid"), "Invalidate the memory");

@@ -33,12 +33,19 @@ export function shaped(value, label, depth = 0) {
   if (depth > DEEPEST) return textBlock(label, JSON.stringify(value));
   if (isTree(value)) return scroller("div.scrolls", label, h("ul.tree", branch(value, depth)));
   if (Array.isArray(value)) {
-    return records(value, label) ?? h("ol.items", value.map((item) => h("li", shaped(item, label, depth + 1))));
+    return (
+      records(value, label) ??
+      h(
+        "ol.items",
+        value.map((item) => h("li", shaped(item, label, depth + 1))),
+      )
+    );
   }
   // A tree is usually the point of the output that holds it.
   const entries = Object.entries(value).sort(([, a], [, b]) => isTree(b) - isTree(a));
   const short = entries.filter(([, each]) => isInline(each));
-  const section = ([name, each]) => h("div", h("p.eyebrow", words(name)), shaped(each, words(name), depth + 1));
+  const section = ([name, each]) =>
+    h("div", h("p.eyebrow", words(name)), shaped(each, words(name), depth + 1));
   return h(
     "div.shaped",
     entries.length === 0 && h("p.hint", "Empty"),
@@ -62,8 +69,15 @@ function records(list, label) {
     if (values.some((value) => inline(value).length > SHORT)) return "long";
     return values.some((value) => typeof value === "number") ? "number" : "text";
   });
-  const head = h("tr", names.map((name, index) => h(`th.${kinds[index]}`, { scope: "col" }, words(name))));
-  const line = (row) => h("tr", names.map((name, index) => h(`td.${kinds[index]}`, inline(valueOf(row, name)))));
+  const head = h(
+    "tr",
+    names.map((name, index) => h(`th.${kinds[index]}`, { scope: "col" }, words(name))),
+  );
+  const line = (row) =>
+    h(
+      "tr",
+      names.map((name, index) => h(`td.${kinds[index]}`, inline(valueOf(row, name)))),
+    );
   return scroller("div.scrolls.framed", label, h("table.data", h("thead", head), h("tbody", list.map(line))));
 }
 
@@ -73,8 +87,19 @@ function branch(node, depth) {
   const title = entries.find(([, value]) => typeof value === "string");
   const detail = ([name, value]) =>
     h("span", h("span.hint", words(name)), " ", isFlat(value) ? inline(value) : JSON.stringify(value));
-  const box = h("div.node", title && h("b", title[1]), h("p.row", entries.filter((entry) => entry !== title).map(detail)));
+  const box = h(
+    "div.node",
+    title && h("b", title[1]),
+    h("p.row", entries.filter((entry) => entry !== title).map(detail)),
+  );
   if (!isTree(node) || node.children.length === 0) return h("li", box);
   if (depth > DEEPEST) return h("li", box, textBlock("Deeper nodes", JSON.stringify(node.children)));
-  return h("li", box, h("ul", node.children.map((child) => branch(child, depth + 1))));
+  return h(
+    "li",
+    box,
+    h(
+      "ul",
+      node.children.map((child) => branch(child, depth + 1)),
+    ),
+  );
 }

@@ -6,7 +6,12 @@ const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat("en");
 const dated = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
-const UNITS = [["day", 86_400], ["hour", 3_600], ["minute", 60], ["second", 1]];
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3_600],
+  ["minute", 60],
+  ["second", 1],
+];
 
 export const count = (value) => (value == null ? UNKNOWN : whole.format(value));
 export const rounded = (value) => (value == null ? UNKNOWN : short.format(value));
@@ -14,7 +19,8 @@ export const counted = (value, one, many = `${one}s`) => `${count(value)} ${valu
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const moment = (time) => dated.format(new Date(time));
-export const scopeName = (scope) => [scope.skill, scope.workflow, scope.environment].map((name) => name ?? "any").join(" / ");
+export const scopeName = (scope) =>
+  [scope.skill, scope.workflow, scope.environment].map((name) => name ?? "any").join(" / ");
 
 export function percent(share) {
   if (!Number.isFinite(share)) return UNKNOWN;
@@ -44,13 +50,18 @@ export function span(seconds) {
 export function fromNow(time) {
   const seconds = (new Date(time) - Date.now()) / 1_000;
   if (Math.abs(seconds) < 45) return "just now";
-  if (Math.abs(seconds) > 60 * 86_400) return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+  if (Math.abs(seconds) > 60 * 86_400)
+    return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size * 0.99) ?? UNITS.at(-1);
   return relative.format(Math.round(seconds / size), unit);
 }
 
 export function oneLine(text, limit = 200) {
-  const line = text.trimStart().slice(0, limit * 4).replace(/\s+/g, " ").trim();
+  const line = text
+    .trimStart()
+    .slice(0, limit * 4)
+    .replace(/\s+/g, " ")
+    .trim();
   return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
 }
 

@@ -11,11 +11,16 @@ export function field(label, control, hint) {
   return h("div.field", h("label", { for: control.id }, label), control, note);
 }
 
-export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+export const checkbox = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 /** Options are [value, text]. */
 export function select(attributes, options, chosen) {
-  return h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  return h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 /** A select that puts its value in the address. */

@@ -20,7 +20,11 @@ export function badge(name, text = capital(words(name))) {
 export const time = (at) => h("time", { datetime: at, title: moment(at) }, fromNow(at));
 
 export function pageHead(title, lead, ...actions) {
-  const text = h("div.grow", h(title.length > 60 ? "h1.long" : "h1", { tabindex: -1 }, title), lead && h("div.lead", lead));
+  const text = h(
+    "div.grow",
+    h(title.length > 60 ? "h1.long" : "h1", { tabindex: -1 }, title),
+    lead && h("div.lead", lead),
+  );
   return h("div.page-head", text, actions.some(Boolean) && h("div.row", actions));
 }
 
@@ -41,7 +45,10 @@ export function stats(entries) {
 /** Pairs whose value is null or false are left out. */
 export function facts(pairs) {
   const stated = pairs.filter(([, value]) => value != null && value !== false);
-  return h("dl.facts", stated.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    stated.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 export const scroller = (selector, label, ...children) =>
@@ -55,7 +62,10 @@ export function table(label, columns, rows) {
       const content = cell(row);
       return h(`td.${kind}${content === UNKNOWN ? ".unknown" : ""}`, { "data-title": title }, content);
     });
-  const body = h("tbody", rows.map((row) => h("tr", cells(row))));
+  const body = h(
+    "tbody",
+    rows.map((row) => h("tr", cells(row))),
+  );
   return scroller("div.scrolls", label, h("table.listing", h("thead", h("tr", head)), body));
 }
 
@@ -68,7 +78,11 @@ export function shortTable(label, columns, rows, first = 8) {
     target.remove();
     whole.focus({ preventScroll: true });
   }
-  return [short, rows.length > first && h("button.show-all", { type: "button", onclick }, `Show ${rows.length - first} more`)];
+  return [
+    short,
+    rows.length > first &&
+      h("button.show-all", { type: "button", onclick }, `Show ${rows.length - first} more`),
+  ];
 }
 
 /** Memory quotes recorded text as JSON strings and calls in backticks. People read those better unescaped. */
@@ -95,7 +109,11 @@ export function pager(ctx, page) {
 /** Links that act as tabs: [text, href, current]. */
 export function tabs(label, entries) {
   const tab = ([text, href, current], index) =>
-    h("a", { id: `tab-${label.replaceAll(" ", "-")}-${index}`, href, "aria-current": current && "true" }, text);
+    h(
+      "a",
+      { id: `tab-${label.replaceAll(" ", "-")}-${index}`, href, "aria-current": current && "true" },
+      text,
+    );
   return h("nav.tabs", { "aria-label": label }, entries.map(tab));
 }
 
@@ -119,4 +137,8 @@ export const snippet = (title, text) =>
 export const callLine = (call, limit = 400) =>
   h("code.call", h("b", call.tool), " ", argumentsText(call.arguments, limit));
 
-export const callList = (calls) => h("ol.calls", calls.map((call) => h("li", callLine(call))));
+export const callList = (calls) =>
+  h(
+    "ol.calls",
+    calls.map((call) => h("li", callLine(call))),
+  );

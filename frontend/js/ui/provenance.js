@@ -11,8 +11,20 @@ export function provenance({ sources, memory, reached, sourcesTitle }) {
   const left = side(sources, "No evidence is on record");
   const right = side(reached, "It has reached no run yet");
   const rows = Math.max(left.length, right.length, 2);
-  const centre = h(`div.origin.${memory.tone}`, h("p.eyebrow", icon(memory.symbol), memory.kind), h("p.clamp", memory.title));
-  const column = (title, nodes) => h("div.lineage", h("p.eyebrow", title), h("ul", nodes.map(({ node }) => node)));
+  const centre = h(
+    `div.origin.${memory.tone}`,
+    h("p.eyebrow", icon(memory.symbol), memory.kind),
+    h("p.clamp", memory.title),
+  );
+  const column = (title, nodes) =>
+    h(
+      "div.lineage",
+      h("p.eyebrow", title),
+      h(
+        "ul",
+        nodes.map(({ node }) => node),
+      ),
+    );
   return h(
     "figure.provenance",
     { "aria-label": "Provenance" },
@@ -32,7 +44,9 @@ function side(runs, nothing) {
     const text = [h("span.clip", oneLine(task) || "Erased"), h("span.clip.hint", note)];
     return { tone, node: h("li", h(href ? `a.run-node.${tone}` : "div.run-node", { href }, text)) };
   });
-  return drawn === runs ? nodes : [...nodes, ghost(`${count(runs.length - drawn.length)} more, listed below`)];
+  return drawn === runs
+    ? nodes
+    : [...nodes, ghost(`${count(runs.length - drawn.length)} more, listed below`)];
 }
 
 function curves(nodes, rows, path) {

@@ -13,7 +13,11 @@ const LOOKS = {
 };
 
 export function recalledExperience(ctx, found, threshold, title = "Recalled experience") {
-  const link = h("a.title", { href: ctx.href(`/experiences/${found.id}`) }, oneLine(found.task || "Erased", 140));
+  const link = h(
+    "a.title",
+    { href: ctx.href(`/experiences/${found.id}`) },
+    oneLine(found.task || "Erased", 140),
+  );
   const copies = found.copies > 1 ? ` · latest of ${found.copies}` : "";
   return h(
     "div.recalled",
@@ -24,18 +28,21 @@ export function recalledExperience(ctx, found, threshold, title = "Recalled expe
 }
 
 export function briefedLines(ctx, brief) {
-  const line = (path) => ({ id, text, kind = "note" }) =>
-    h(
-      `div.briefed.${LOOKS[kind].tone}`,
-      h("p.eyebrow", icon(LOOKS[kind].symbol), words(kind)),
-      h("p", h("a.quiet", { href: ctx.href(`${path}/${id}`) }, memoryText(text || "Erased"))),
-    );
+  const line =
+    (path) =>
+    ({ id, text, kind = "note" }) =>
+      h(
+        `div.briefed.${LOOKS[kind].tone}`,
+        h("p.eyebrow", icon(LOOKS[kind].symbol), words(kind)),
+        h("p", h("a.quiet", { href: ctx.href(`${path}/${id}`) }, memoryText(text || "Erased"))),
+      );
   return [...brief.lessons.map(line("/lessons")), ...brief.notes.map(line("/notes"))];
 }
 
 /** `reveal(number)` shows a step that a finding rests on. */
 export function diagnosis(summary, findings, reveal) {
-  const cited = (number) => h("button.chip", { type: "button", onclick: () => reveal(number) }, `Step ${number}`);
+  const cited = (number) =>
+    h("button.chip", { type: "button", onclick: () => reveal(number) }, `Step ${number}`);
   const finding = ({ kind, subject, steps }) =>
     h(
       "div.row.finding",

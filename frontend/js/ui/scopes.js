@@ -37,6 +37,8 @@ export function scopeFilter(ctx, scopes, chosen = scopeIn(ctx.query), first = [[
 }
 
 /** The scope in the address, or else the one used last. */
-export const oneScope = (ctx, scopes) => (isWhole(scopeIn(ctx.query)) ? scopeIn(ctx.query) : scopes[0]?.scope);
+export const oneScope = (ctx, scopes) =>
+  isWhole(scopeIn(ctx.query)) ? scopeIn(ctx.query) : scopes[0]?.scope;
 
-export const scopeLabel = (scope) => h("span.scope", { title: "Skill / workflow / environment" }, scopeName(scope));
+export const scopeLabel = (scope) =>
+  h("span.scope", { title: "Skill / workflow / environment" }, scopeName(scope));

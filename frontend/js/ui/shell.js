@@ -26,12 +26,18 @@ export function shell(ctx, view) {
 const brand = () => h("a.brand", { href: "/" }, h("span.logo", icon("logo")), "Hark");
 
 const iconButton = (symbol, label, attributes) =>
-  h(`button.icon-button.${symbol}`, { type: "button", "aria-label": label, title: label, ...attributes }, icon(symbol));
+  h(
+    `button.icon-button.${symbol}`,
+    { type: "button", "aria-label": label, title: label, ...attributes },
+    icon(symbol),
+  );
 
 function themeButton() {
   function onclick() {
     const { dataset } = document.documentElement;
-    const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = dataset.theme
+      ? dataset.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     dataset.theme = dark ? "light" : "dark";
     keep("theme", dataset.theme);
   }
@@ -47,7 +53,13 @@ function sidebar(ctx, skip) {
   const { skill, workflow, environment } = ctx.query;
   const link = (name) => {
     const scope = SCOPED.includes(name) ? { skill, workflow, environment } : {};
-    return navLink(ctx, name === "overview" ? "" : `/${name}`, scope, icon(name), TITLES[name] ?? capital(name));
+    return navLink(
+      ctx,
+      name === "overview" ? "" : `/${name}`,
+      scope,
+      icon(name),
+      TITLES[name] ?? capital(name),
+    );
   };
   function signOut() {
     forget("key");
@@ -60,7 +72,11 @@ function sidebar(ctx, skip) {
     "header.sidebar",
     skip,
     h("div.sidebar-top", brand(), menu),
-    h("nav", { "aria-label": "Console" }, SECTIONS.map(([title, names]) => [h("p.eyebrow", title), names.map(link)])),
+    h(
+      "nav",
+      { "aria-label": "Console" },
+      SECTIONS.map(([title, names]) => [h("p.eyebrow", title), names.map(link)]),
+    ),
     h(
       "div.account",
       h("div.grow", h("p.clip", h("b", name)), h("p.hint", role && `${capital(role)} key`)),
@@ -71,7 +87,9 @@ function sidebar(ctx, skip) {
 }
 
 function topBar(ctx, skip) {
-  const links = ["runs", "lessons", "experiences", "recall"].map((name) => navLink(ctx, `/${name}`, {}, capital(name)));
+  const links = ["runs", "lessons", "experiences", "recall"].map((name) =>
+    navLink(ctx, `/${name}`, {}, capital(name)),
+  );
   const inDemo = ctx.area === "demo" && ctx.workspace;
   return h(
     "header.top-bar",
@@ -81,7 +99,8 @@ function topBar(ctx, skip) {
     h(
       "div.row.end",
       themeButton(),
-      ctx.area !== "console" && h("a.button", { href: "/console" }, recalled("key") ? "Open the console" : "Sign in"),
+      ctx.area !== "console" &&
+        h("a.button", { href: "/console" }, recalled("key") ? "Open the console" : "Sign in"),
     ),
   );
 }

@@ -55,7 +55,10 @@ export const WAYS = [
     text: "This adds hooks to the project's settings, with no key in them. Each prompt gets a brief, and each failure its recovery.",
     snippets: [
       ["In your project", "hark connect claude-code"],
-      ["For a team: share lessons, and deny sure dead ends", "hark connect claude-code --block --environment acme/shop"],
+      [
+        "For a team: share lessons, and deny sure dead ends",
+        "hark connect claude-code --block --environment acme/shop",
+      ],
     ],
   },
   {

@@ -24,7 +24,12 @@ export const notice = (tone, symbol, title, ...text) =>
   h(`div.notice.${tone}`, icon(symbol), h("div.grow", title && h("strong", title, " "), text));
 
 export const pausedNotice = () =>
-  notice("warn", "pause", "Investigations are paused.", "The operator has stopped new ones. What was recorded stays readable.");
+  notice(
+    "warn",
+    "pause",
+    "Investigations are paused.",
+    "The operator has stopped new ones. What was recorded stays readable.",
+  );
 
 const BY_CODE = {
   expired: ["clock", "This link has expired"],
@@ -61,9 +66,17 @@ export function inlineProblem(error) {
 export function problem(error, ctx) {
   const { symbol, title, text } = describe(error);
   const retry = error.code === "stale" ? () => location.reload() : ctx.refresh;
-  const way = ctx.workspace ? [ctx.href(""), "Back to the start"] : ["/", ctx.area === "demo" ? "Start a new demo" : "Go to the front page"];
+  const way = ctx.workspace
+    ? [ctx.href(""), "Back to the start"]
+    : ["/", ctx.area === "demo" ? "Start a new demo" : "Go to the front page"];
   const action = error.passing
     ? h("button.button.primary", { type: "button", onclick: retry }, "Try again")
     : h("a.button.primary", { href: way[0] }, way[1]);
-  return h("div.empty.whole", h("span.emblem", icon(symbol)), h("h1", { tabindex: -1 }, title), h("p", text), action);
+  return h(
+    "div.empty.whole",
+    h("span.emblem", icon(symbol)),
+    h("h1", { tabindex: -1 }, title),
+    h("p", text),
+    action,
+  );
 }

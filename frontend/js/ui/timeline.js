@@ -45,9 +45,12 @@ export function timeline(ctx, runId) {
 
   function update(run) {
     const running = run.status === "running";
-    for (const step of run.steps) if (!rows.has(step.number)) addStep(step, list.isConnected && run.steps.length < 20);
+    for (const step of run.steps)
+      if (!rows.has(step.number)) addStep(step, list.isConnected && run.steps.length < 20);
     for (const [mark, ms] of bars) mark.setAttribute("width", at(ms / longest));
-    for (const use of Object.keys(EFFECTS).flatMap((effect) => run.uses.filter((use) => use.effect === effect))) {
+    for (const use of Object.keys(EFFECTS).flatMap((effect) =>
+      run.uses.filter((use) => use.effect === effect),
+    )) {
       addEvent(`${use.effect} ${use.memory_id}`, use.after_step, () => useRow(ctx, use, run.report));
     }
     for (const [index, call] of (run.report?.skipped ?? []).entries()) {
@@ -73,15 +76,30 @@ function stepRow(ctx, step, meter, name) {
   const kind = step.failure_kind && step.failure_kind !== "unknown" ? step.failure_kind : "failed";
   const summary = [
     h("span.dot", icon(step.ok ? "check" : "cross"), h("span.unseen", step.ok ? "Worked" : "Failed")),
-    h("span.step-call", h("span.step-number", step.number), h("b", step.tool), h("span.clip", argumentsText(step.arguments))),
-    h("span.step-cost", step.dollars > 0 && h("span", dollars(step.dollars)), meter, meter && h("span.time", duration(step.duration_ms))),
-    !step.ok && h("span.step-error", badge(kind), code && h("b", oneLine(code, 40)), h("span", step.fingerprint)),
+    h(
+      "span.step-call",
+      h("span.step-number", step.number),
+      h("b", step.tool),
+      h("span.clip", argumentsText(step.arguments)),
+    ),
+    h(
+      "span.step-cost",
+      step.dollars > 0 && h("span", dollars(step.dollars)),
+      meter,
+      meter && h("span.time", duration(step.duration_ms)),
+    ),
+    !step.ok &&
+      h("span.step-error", badge(kind), " ", code && h("b", oneLine(code, 40)), " ", step.fingerprint),
   ];
   const recovery =
     step.recovery &&
     h(
       "div.step-recovery",
-      h("a", { href: ctx.href(`/lessons/${step.recovery.lesson_id}`) }, "Hark answered with what worked last time"),
+      h(
+        "a",
+        { href: ctx.href(`/lessons/${step.recovery.lesson_id}`) },
+        "Hark answered with what worked last time",
+      ),
       callList(step.recovery.calls),
     );
   const details = disclosure("details", summary, () => stepBody(step), opened.has(name));
@@ -90,17 +108,26 @@ function stepRow(ctx, step, meter, name) {
 }
 
 function stepBody(step) {
-  if (step.erased) return h("div.step-body", h("p.hint", "This step's content was erased. Its place and digest remain."));
+  if (step.erased)
+    return h("div.step-body", h("p.hint", "This step's content was erased. Its place and digest remain."));
   const part = (title, body) => h("div.stack.tight", h("h3", title), body);
   return h(
     "div.step-body",
     Object.keys(step.arguments).length > 0 && part("Arguments", shaped(step.arguments, "Arguments")),
-    part("Output", step.output ? evidence(step.output, `Output of step ${step.number}`) : h("p.hint", "None was recorded.")),
+    part(
+      "Output",
+      step.output
+        ? evidence(step.output, `Output of step ${step.number}`)
+        : h("p.hint", "None was recorded."),
+    ),
     facts([
       ["At", moment(step.at)],
       ["Cost", step.dollars != null && dollars(step.dollars)],
       ["Chosen by", step.model],
-      ["Tokens", step.input_tokens != null && `${count(step.input_tokens)} in, ${count(step.output_tokens)} out`],
+      [
+        "Tokens",
+        step.input_tokens != null && `${count(step.input_tokens)} in, ${count(step.output_tokens)} out`,
+      ],
       ["Outcome", step.inferred && "Read from the text, as the source had no error flag"],
     ]),
   );
@@ -114,8 +141,19 @@ function eventRow(tone, symbol, title, tool, ...text) {
 function useRow(ctx, use, report) {
   const spared = use.effect === "withheld" && report?.spared.find((each) => each.lesson_id === use.memory_id);
   const cost = spared?.duration_ms ? ` It last took ${duration(spared.duration_ms)}.` : "";
-  const link = h("a", { href: ctx.href(`/${use.memory_kind}s/${use.memory_id}`) }, `See the ${use.memory_kind}`);
-  return eventRow(...EFFECTS[use.effect], use.tool, memoryText(use.text ?? "Its source was erased."), cost, " ", link);
+  const link = h(
+    "a",
+    { href: ctx.href(`/${use.memory_kind}s/${use.memory_id}`) },
+    `See the ${use.memory_kind}`,
+  );
+  return eventRow(
+    ...EFFECTS[use.effect],
+    use.tool,
+    memoryText(use.text ?? "Its source was erased."),
+    cost,
+    " ",
+    link,
+  );
 }
 
 const skippedRow = (call) => eventRow("plain", "avoid", `Not called: ${call.why}`, call.tool, call.message);

@@ -8,12 +8,17 @@ import { empty } from "../ui/states.js";
 const WITH_A_PAGE = ["lesson", "experience", "note", "run"];
 
 export default async function audit(ctx) {
-  const [page, keys] = await Promise.all([ctx.api.get("/v1/audit", { cursor: ctx.query.cursor }), ctx.may("admin") && ctx.api.get("/v1/keys")]);
+  const [page, keys] = await Promise.all([
+    ctx.api.get("/v1/audit", { cursor: ctx.query.cursor }),
+    ctx.may("admin") && ctx.api.get("/v1/keys"),
+  ]);
   const keyName = (id) => keys.items?.find((key) => key.id === id)?.name ?? id?.slice(0, 8) ?? UNKNOWN;
   function action(entry) {
     const [subject] = entry.action.split("_");
     const text = capital(words(entry.action));
-    const title = WITH_A_PAGE.includes(subject) ? h("a.title", { href: ctx.href(`/${subject}s/${entry.subject_id}`) }, text) : h("span.title", text);
+    const title = WITH_A_PAGE.includes(subject)
+      ? h("a.title", { href: ctx.href(`/${subject}s/${entry.subject_id}`) }, text)
+      : h("span.title", text);
     return [title, h("p.detail", subject === "key" ? keyName(entry.subject_id) : entry.reason)];
   }
   const columns = [
@@ -23,7 +28,12 @@ export default async function audit(ctx) {
   ];
   return [
     pageHead("Audit trail", "Invalidations, erasures and changes of keys, newest first."),
-    card({ flush: true }, page.items.length ? table("Audit trail", columns, page.items) : empty("audit", "Nothing has been changed", "An invalidation appears here with its reason.")),
+    card(
+      { flush: true },
+      page.items.length
+        ? table("Audit trail", columns, page.items)
+        : empty("audit", "Nothing has been changed", "An invalidation appears here with its reason."),
+    ),
     pager(ctx, page),
   ];
 }

@@ -17,9 +17,14 @@ const MOST_RUNS = 6;
 
 export default async function demo(ctx) {
   const [site, listed, lessons, experiences] = await Promise.all(
-    ["site", "runs", "lessons", "experiences"].map((name) => ctx.api.get(`/v1/${name}`, name === "site" ? {} : { limit: 200 })),
+    ["site", "runs", "lessons", "experiences"].map((name) =>
+      ctx.api.get(`/v1/${name}`, name === "site" ? {} : { limit: 200 }),
+    ),
   );
-  const read = async ({ id }, index) => ({ ...(await ctx.api.get(`/v1/runs/${id}`)), number: listed.items.length - index });
+  const read = async ({ id }, index) => ({
+    ...(await ctx.api.get(`/v1/runs/${id}`)),
+    number: listed.items.length - index,
+  });
   const runs = (await Promise.all(listed.items.slice(0, MOST_RUNS).map(read))).reverse();
   const memories = [
     ...lessons.items.map((memory) => ({ kind: "lessons", memory })),
@@ -29,7 +34,11 @@ export default async function demo(ctx) {
   const chosen = runs.findIndex((run) => String(run.number) === ctx.query.run);
   const second = chosen > 0 ? chosen : runs.length - 1;
   const pair = runs.slice(Math.max(0, second - 1), second + 1);
-  const pairTab = (run) => [`Runs ${run.number - 1} and ${run.number}`, ctx.href("", { run: run.number }), run === runs[second]];
+  const pairTab = (run) => [
+    `Runs ${run.number - 1} and ${run.number}`,
+    ctx.href("", { run: run.number }),
+    run === runs[second],
+  ];
   const learned = memoryCard(ctx, memories);
 
   return [
@@ -37,8 +46,19 @@ export default async function demo(ctx) {
     ctx.may("steer") && site.demo && demoGuide(ctx, site.demo, runs, memories),
     runs.length > 2 && tabs("Pairs of runs", runs.slice(1).map(pairTab)),
     runs.length === 0
-      ? card({}, empty("runs", "No run yet", "The steps of the first investigation will appear here as they happen."))
-      : h("div.halves", pair.map((run) => runCard(ctx, run, runs)), runs.length === 1 && learned),
+      ? card(
+          {},
+          empty(
+            "runs",
+            "No run yet",
+            "The steps of the first investigation will appear here as they happen.",
+          ),
+        )
+      : h(
+          "div.halves",
+          pair.map((run) => runCard(ctx, run, runs)),
+          runs.length === 1 && learned,
+        ),
     finished.length > 1 && comparison(finished),
     runs.length > 1 && learned,
   ];
@@ -56,7 +76,10 @@ function head(ctx) {
       ctx,
       "Share this demo",
       (close) => [
-        h("p.lead", "Anyone with this link can read the runs and the memory. They cannot start or invalidate anything."),
+        h(
+          "p.lead",
+          "Anyone with this link can read the runs and the memory. They cannot start or invalidate anything.",
+        ),
         snippet("Read-only link", `${location.origin}/demo#${shareKey}`),
         h("div.row.end", close),
       ],
@@ -65,7 +88,8 @@ function head(ctx) {
   return pageHead(
     "What memory changed",
     `Real runs against a real database, in a workspace of your own.${lifetime}`,
-    allowance && h("span.allowance", `${allowance.runs_left} of ${counted(allowance.runs_per_demo, "run")} left`),
+    allowance &&
+      h("span.allowance", `${allowance.runs_left} of ${counted(allowance.runs_per_demo, "run")} left`),
     shareKey && h("button.button", { id: "share", type: "button", onclick: share }, icon("link"), "Share"),
   );
 }
@@ -80,7 +104,12 @@ function runCard(ctx, run, runs) {
   });
   function recalled(found) {
     const source = runs.find(({ id }) => id === found.source_run_id);
-    return recalledExperience(ctx, found, run.threshold, `Recalled ${source ? `run ${source.number}` : "an earlier run"}`);
+    return recalledExperience(
+      ctx,
+      found,
+      run.threshold,
+      `Recalled ${source ? `run ${source.number}` : "an earlier run"}`,
+    );
   }
   const { tool_calls: calls, failures, duration_ms: ms } = run.metrics;
   const running = run.status === "running";
@@ -89,7 +118,11 @@ function runCard(ctx, run, runs) {
     `section.card.run-card${hadMemory(run) ? ".warm" : ""}`,
     h(
       "div.card-head",
-      h("h2.grow", `Run ${run.number}`, h("span.hint", hadMemory(run) ? " · with memory" : " · without memory")),
+      h(
+        "h2.grow",
+        `Run ${run.number}`,
+        h("span.hint", hadMemory(run) ? " · with memory" : " · without memory"),
+      ),
       badge(run.status),
     ),
     h(
@@ -98,9 +131,18 @@ function runCard(ctx, run, runs) {
       run.experiences.length ? run.experiences.slice(0, 1).map(recalled) : nothingRecalled(run),
       steps.node,
       trouble,
-      run.summary && h("div.stack.tight.conclusion", h("h3", "Diagnosis"), diagnosis(run.summary, run.findings, steps.reveal)),
+      run.summary &&
+        h(
+          "div.stack.tight.conclusion",
+          h("h3", "Diagnosis"),
+          diagnosis(run.summary, run.findings, steps.reveal),
+        ),
     ),
-    h("div.card-foot", h("span.grow", !running && totals), h("a", { href: ctx.href(`/runs/${run.id}`) }, "Open the run")),
+    h(
+      "div.card-foot",
+      h("span.grow", !running && totals),
+      h("a", { href: ctx.href(`/runs/${run.id}`) }, "Open the run"),
+    ),
   );
 }
 
@@ -110,7 +152,11 @@ function nothingRecalled(run) {
       ? "No embedder was available, so earlier runs could not be compared."
       : `No active experience reached the similarity threshold of ${run.threshold.toFixed(2)}.`;
   const text = run.number === 1 ? "This is the first run, so there was nothing to remember." : why;
-  return h("div.recalled.nothing", h("p.eyebrow", icon("experiences"), "No experience recalled"), h("p", text));
+  return h(
+    "div.recalled.nothing",
+    h("p.eyebrow", icon("experiences"), "No experience recalled"),
+    h("p", text),
+  );
 }
 
 function memoryCard(ctx, memories) {
@@ -121,12 +167,19 @@ function memoryCard(ctx, memories) {
       h(
         "div.grow",
         h("a.title.clamp", { href: ctx.href(`/${kind}/${memory.id}`) }, memoryTitle(kind, memory)),
-        h("p.hint", kind === "lessons" ? `Lesson · ${memory.failure.fingerprint}` : `Experience · ${memory.outcome}`),
+        h(
+          "p.hint",
+          kind === "lessons" ? `Lesson · ${memory.failure.fingerprint}` : `Experience · ${memory.outcome}`,
+        ),
       ),
       badge(memory.state),
     );
   return card(
-    { title: "What Hark learned", hint: "Derived from the recorded steps, without a language model.", flush: true },
+    {
+      title: "What Hark learned",
+      hint: "Derived from the recorded steps, without a language model.",
+      flush: true,
+    },
     memories.length
       ? h("ul.entries", memories.map(entry))
       : empty("lessons", "Nothing yet", "Hark learns from a run when it finishes."),

@@ -21,15 +21,43 @@ const VERDICTS = { "better with memory": ["succeeded", "good"], "worse with memo
 export default async function impact(ctx) {
   const scopes = await allScopes(ctx.api);
   const scope = oneScope(ctx, [...scopes.filter((each) => each.holdout > 0), ...scopes]);
-  if (!scope) return [pageHead("Impact", LEAD), card({}, empty("impact", "No scope yet", "Once an agent has reported a run, you can measure what memory is worth to it."))];
+  if (!scope)
+    return [
+      pageHead("Impact", LEAD),
+      card(
+        {},
+        empty(
+          "impact",
+          "No scope yet",
+          "Once an agent has reported a run, you can measure what memory is worth to it.",
+        ),
+      ),
+    ];
   const found = await ctx.api.get("/v1/impact", scope);
-  const measured = found.holdout > 0 || found.measures.some((each) => each.without_memory.runs + each.with_memory.runs > 0);
+  const measured =
+    found.holdout > 0 || found.measures.some((each) => each.without_memory.runs + each.with_memory.runs > 0);
   return [
     pageHead("Impact", LEAD, scopeFilter(ctx, scopes, scope, [])),
     holdoutCard(ctx, found),
     measured
-      ? [h("div.halves.even", found.measures.map((each) => measureCard(each, found.fewest_runs))), h("p.hint", "The four intervals hold together with 95% confidence. Only runs drawn at the latest share count.")]
-      : card({}, empty("impact", "Nothing has been held back", `A verdict takes ${counted(found.fewest_runs, "finished run")} in each group.`)),
+      ? [
+          h(
+            "div.halves.even",
+            found.measures.map((each) => measureCard(each, found.fewest_runs)),
+          ),
+          h(
+            "p.hint",
+            "The four intervals hold together with 95% confidence. Only runs drawn at the latest share count.",
+          ),
+        ]
+      : card(
+          {},
+          empty(
+            "impact",
+            "Nothing has been held back",
+            `A verdict takes ${counted(found.fewest_runs, "finished run")} in each group.`,
+          ),
+        ),
   ];
 }
 
@@ -39,7 +67,15 @@ function holdoutCard(ctx, { scope, holdout }) {
     toast("Saved. It applies from the next run.");
     await ctx.refresh();
   }
-  const box = h("input", { name: "share", type: "number", min: 0, max: 100, step: "any", required: true, value: +(holdout * 100).toFixed(4) });
+  const box = h("input", {
+    name: "share",
+    type: "number",
+    min: 0,
+    max: 100,
+    step: "any",
+    required: true,
+    value: +(holdout * 100).toFixed(4),
+  });
   return h(
     "section.card.guide",
     h(
@@ -47,19 +83,29 @@ function holdoutCard(ctx, { scope, holdout }) {
       h("h2", holdout ? `${percent(holdout)} of runs go without memory` : "Every run gets memory"),
       h("p.lead", "A held-out run gets no brief, warning or recovery, and Hark still learns from it."),
     ),
-    ctx.may("write") && form(save, h("div.row.bottom", field("Share to hold out, in percent", box), submit("Save"))),
+    ctx.may("write") &&
+      form(save, h("div.row.bottom", field("Share to hold out, in percent", box), submit("Save"))),
   );
 }
 
 function measureCard(measure, fewest) {
   const [title, mean, change] = MEASURES[measure.name];
   const [state, tone] = VERDICTS[measure.verdict] ?? ["undecided", "plain"];
-  const groups = [["With memory", measure.with_memory, "memory"], ["Without", measure.without_memory, "plain"]];
+  const groups = [
+    ["With memory", measure.with_memory, "memory"],
+    ["Without", measure.without_memory, "plain"],
+  ];
   const most = measure.name === "success" ? 1 : Math.max(...groups.map(([, group]) => group.mean ?? 0));
   const line = ([name, group, colour]) =>
-    h("li", h("span", name, h("span.hint", counted(group.runs, "run"))), bar(group.mean / most, colour), h("b", mean(group.mean)));
+    h(
+      "li",
+      h("span", name, h("span.hint", counted(group.runs, "run"))),
+      bar(group.mean / most, colour),
+      h("b", mean(group.mean)),
+    );
   // The word joiner keeps a sign on the same line as its number.
-  const signed = (value) => (value == null ? UNKNOWN : (value < 0 ? "−\u2060" : "+\u2060") + change(Math.abs(value)));
+  const signed = (value) =>
+    value == null ? UNKNOWN : (value < 0 ? "−\u2060" : "+\u2060") + change(Math.abs(value));
   const range = `from ${signed(measure.low)} to ${signed(measure.high)}`;
   return card(
     { title, aside: badge(state, capital(measure.verdict)) },
@@ -68,7 +114,11 @@ function measureCard(measure, fewest) {
       h("div.measure.groups", h("ul", groups.map(line))),
       measure.low === null
         ? h("p.hint", `A verdict takes ${counted(fewest, "run")} in each group for which this is known.`)
-        : h("div", h("p", h("b", signed(measure.difference)), h("span.hint", ` with memory, ${range}`)), interval(measure, tone, range)),
+        : h(
+            "div",
+            h("p", h("b", signed(measure.difference)), h("span.hint", ` with memory, ${range}`)),
+            interval(measure, tone, range),
+          ),
     ),
   );
 }

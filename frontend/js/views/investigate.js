@@ -9,14 +9,32 @@ import { empty, notice } from "../ui/states.js";
 
 export default async function investigate(ctx) {
   const [{ items }, site] = await Promise.all([ctx.api.get("/v1/workflows"), ctx.api.get("/v1/site")]);
-  const head = pageHead("Start an investigation", "Hark runs a workflow's tools itself, with the same memory that it gives any agent.");
+  const head = pageHead(
+    "Start an investigation",
+    "Hark runs a workflow's tools itself, with the same memory that it gives any agent.",
+  );
   const named = (name) => items.find((each) => each.name === name);
   const chosen = named(ctx.query.workflow) ?? named(site.demo?.workflow) ?? items[0];
-  if (!chosen) return [head, card({}, empty("investigate", "No workflow is installed", "Make one with hark workflow new, and name its folder in HARK_WORKFLOWS."))];
+  if (!chosen)
+    return [
+      head,
+      card(
+        {},
+        empty(
+          "investigate",
+          "No workflow is installed",
+          "Make one with hark workflow new, and name its folder in HARK_WORKFLOWS.",
+        ),
+      ),
+    ];
   const option = (workflow, index) =>
     h(
       "a.option",
-      { id: `workflow-${index}`, href: ctx.here({ workflow: workflow.name }), "aria-current": workflow === chosen && "true" },
+      {
+        id: `workflow-${index}`,
+        href: ctx.here({ workflow: workflow.name }),
+        "aria-current": workflow === chosen && "true",
+      },
       h("b", workflow.name),
       h("span.hint", workflow.problem ? "Cannot be loaded" : workflow.description),
     );
@@ -24,7 +42,12 @@ export default async function investigate(ctx) {
   return [
     head,
     h("nav.options", { "aria-label": "Workflows" }, items.map(option)),
-    card({ title: chosen.name }, chosen.problem ? notice("bad", "alert", "This workflow cannot be loaded.", chosen.problem) : startForm(ctx, chosen, site.demo)),
+    card(
+      { title: chosen.name },
+      chosen.problem
+        ? notice("bad", "alert", "This workflow cannot be loaded.", chosen.problem)
+        : startForm(ctx, chosen, site.demo),
+    ),
     tools.length > 0 && card({ title: "Its tools" }, facts(tools)),
   ];
 }
@@ -32,19 +55,40 @@ export default async function investigate(ctx) {
 function startForm(ctx, workflow, demo) {
   const start = starter();
   async function begin({ task, environment, writes }) {
-    const run = await start(ctx.api, { workflow: workflow.name, environment, task, dry_run: writes === "simulate", allow_write: writes === "allow" });
+    const run = await start(ctx.api, {
+      workflow: workflow.name,
+      environment,
+      task,
+      dry_run: writes === "simulate",
+      allow_write: writes === "allow",
+    });
     await ctx.go(ctx.href(`/runs/${run.id}`));
   }
-  const writes = [["refuse", "Refuse them"], ["simulate", "Dry run: record them, and do nothing"], ...(ctx.workspace.allow_write ? [["allow", "Allow them"]] : [])];
+  const writes = [
+    ["refuse", "Refuse them"],
+    ["simulate", "Dry run: record them, and do nothing"],
+    ...(ctx.workspace.allow_write ? [["allow", "Allow them"]] : []),
+  ];
   // The demo's environment needs no set-up.
   const ready = demo?.workflow === workflow.name && demo.environment;
   return form(
     begin,
-    !ctx.may("steer") && notice("plain", "keys", "This key can only read.", "Starting a run takes a write or admin key."),
-    taskField(workflow.example_tasks[0], workflow.example_tasks.map((task) => [oneLine(task, 44), task])),
+    !ctx.may("steer") &&
+      notice("plain", "keys", "This key can only read.", "Starting a run takes a write or admin key."),
+    taskField(
+      workflow.example_tasks[0],
+      workflow.example_tasks.map((task) => [oneLine(task, 44), task]),
+    ),
     h(
       "div.fields",
-      field("Environment", select({ name: "environment" }, workflow.environments.map((name) => [name, name]), ready)),
+      field(
+        "Environment",
+        select(
+          { name: "environment" },
+          workflow.environments.map((name) => [name, name]),
+          ready,
+        ),
+      ),
       field("Calls that write", select({ name: "writes" }, writes)),
     ),
     h("div.row", submit("Start", "investigate", { disabled: ctx.workspace.paused || !ctx.may("steer") })),

@@ -8,24 +8,57 @@ import { badge, card, pageHead, snippet, table, time } from "../ui/parts.js";
 import { empty, toast } from "../ui/states.js";
 
 const LEAD = "A key opens this workspace and no other. Give each agent its own.";
-const ROLES = [["write", "Write: record runs and invalidate"], ["read", "Read: look and recall only"], ["admin", "Admin: also manage keys"]];
+const ROLES = [
+  ["write", "Write: record runs and invalidate"],
+  ["read", "Read: look and recall only"],
+  ["admin", "Admin: also manage keys"],
+];
 
 export default async function keys(ctx) {
   if (!ctx.may("admin")) {
-    return [pageHead("Keys", LEAD), card({}, empty("keys", "This takes an admin key", `You are signed in with a ${ctx.workspace.role} key.`))];
+    return [
+      pageHead("Keys", LEAD),
+      card(
+        {},
+        empty("keys", "This takes an admin key", `You are signed in with a ${ctx.workspace.role} key.`),
+      ),
+    ];
   }
   const { items } = await ctx.api.get("/v1/keys");
   const revoke = (key) =>
-    h("button.button.small", { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => askToRevoke(ctx, key) }, "Revoke");
+    h(
+      "button.button.small",
+      { type: "button", "aria-label": `Revoke ${key.name}`, onclick: () => askToRevoke(ctx, key) },
+      "Revoke",
+    );
   const columns = [
-    { title: "Name", kind: "main", cell: (key) => [h("p.title.clip", key.name), h("p.hint", `Ends in ${key.hint}`, key.id === ctx.workspace.key_id && " · you are using it")] },
+    {
+      title: "Name",
+      kind: "main",
+      cell: (key) => [
+        h("p.title.clip", key.name),
+        h("p.hint", `Ends in ${key.hint}`, key.id === ctx.workspace.key_id && " · you are using it"),
+      ],
+    },
     { title: "Role", cell: (key) => capital(key.role) + (key.allow_write ? ", tools may write" : "") },
-    { title: "Requests a minute", kind: "number", cell: (key) => (key.requests_per_minute ? count(key.requests_per_minute) : "No limit") },
+    {
+      title: "Requests a minute",
+      kind: "number",
+      cell: (key) => (key.requests_per_minute ? count(key.requests_per_minute) : "No limit"),
+    },
     { title: "Created", kind: "when", cell: (key) => time(key.created_at) },
     { title: "Revocation", kind: "state", cell: (key) => (key.revoked_at ? badge("revoked") : revoke(key)) },
   ];
   return [
-    pageHead("Keys", LEAD, h("button.button.primary", { id: "create", type: "button", onclick: () => askForKey(ctx) }, "Create a key")),
+    pageHead(
+      "Keys",
+      LEAD,
+      h(
+        "button.button.primary",
+        { id: "create", type: "button", onclick: () => askForKey(ctx) },
+        "Create a key",
+      ),
+    ),
     card({ flush: true }, table("Keys", columns, items)),
   ];
 }
@@ -34,8 +67,15 @@ function askForKey(ctx) {
   async function create({ name, role, writes }) {
     const { key } = await ctx.api.post("/v1/keys", { name, role, allow_write: Boolean(writes) });
     asking.close();
-    const body = (close) => [h("p.lead", "Hark keeps only its digest, so it cannot be shown again."), snippet("Key", key), h("div.row.end", close)];
-    dialog(ctx, "Copy your key now", body, "Done").addEventListener("close", () => ctx.signal.aborted || ctx.refresh());
+    const body = (close) => [
+      h("p.lead", "Hark keeps only its digest, so it cannot be shown again."),
+      snippet("Key", key),
+      h("div.row.end", close),
+    ];
+    dialog(ctx, "Copy your key now", body, "Done").addEventListener(
+      "close",
+      () => ctx.signal.aborted || ctx.refresh(),
+    );
   }
   const asking = dialog(ctx, "Create a key", (cancel) =>
     form(
@@ -59,7 +99,11 @@ function askToRevoke(ctx, key) {
   dialog(ctx, `Revoke ${key.name}?`, (cancel) =>
     form(
       revoke,
-      h("p.lead", "Whatever uses it stops working at once.", own && " You are using it, so you will be signed out."),
+      h(
+        "p.lead",
+        "Whatever uses it stops working at once.",
+        own && " You are using it, so you will be signed out.",
+      ),
       h("div.row.end", cancel, submit("Revoke", null, { tone: "danger" })),
     ),
   );

@@ -10,15 +10,39 @@ import { demoRequest, starter } from "../ui/starting.js";
 import { inlineProblem, notice, pausedNotice } from "../ui/states.js";
 
 const MOMENTS = [
-  ["notes", "Before the run", "A brief", "Similar earlier runs and what they found, as leads to check.", "Why is checkout slow?", "Last time: a missing index"],
-  ["avoid", "Before a call", "A warning", "This call was denied here, or its table is missing. Skip it.", "SELECT * FROM countries", "No such table here; use country"],
-  ["recovery", "After a failure", "A recovery", "The calls that got past this same error last time.", "No module named pytest", "This worked: bin/test"],
+  [
+    "notes",
+    "Before the run",
+    "A brief",
+    "Similar earlier runs and what they found, as leads to check.",
+    "Why is checkout slow?",
+    "Last time: a missing index",
+  ],
+  [
+    "avoid",
+    "Before a call",
+    "A warning",
+    "This call was denied here, or its table is missing. Skip it.",
+    "SELECT * FROM countries",
+    "No such table here; use country",
+  ],
+  [
+    "recovery",
+    "After a failure",
+    "A recovery",
+    "The calls that got past this same error last time.",
+    "No module named pytest",
+    "This worked: bin/test",
+  ],
 ];
 
 export default async function landing(ctx) {
   const offer = await ctx.api.get("/v1/site").then(
     (site) => demoOffer(ctx, site),
-    (error) => [inlineProblem(error), h("button.button", { type: "button", onclick: ctx.refresh }, "Try again")],
+    (error) => [
+      inlineProblem(error),
+      h("button.button", { type: "button", onclick: ctx.refresh }, "Try again"),
+    ],
   );
   const moment = ([symbol, when, what, text, seen, told]) =>
     h(
@@ -50,7 +74,12 @@ export default async function landing(ctx) {
 function demoOffer(ctx, site) {
   if (!site.demo) {
     return [
-      notice("plain", "info", "Demos are turned off on this server.", "With a key, you can open its console."),
+      notice(
+        "plain",
+        "info",
+        "Demos are turned off on this server.",
+        "With a key, you can open its console.",
+      ),
       h("a.button.primary", { href: "/console" }, "Open the console"),
     ];
   }
@@ -64,11 +93,25 @@ function demoOffer(ctx, site) {
   }
   const link = (key, text) => key && h("a", { href: `/demo#${key}` }, text);
   return [
-    h("p.lead", "Hark investigates a real database. Then give it a related task, and see what memory changes."),
+    h(
+      "p.lead",
+      "Hark investigates a real database. Then give it a related task, and see what memory changes.",
+    ),
     site.paused && pausedNotice(),
-    form(begin, taskField(site.demo.task), submit("Start the investigation", "investigate", { disabled: site.paused })),
-    h("p.hint", `No sign-in. You get a workspace of your own and ${counted(site.demo.runs_per_demo, "run")} a day.`),
-    h("div.row.links", link(lastDemo(), "Return to your demo"), link(site.demo.showcase_key, "See a prepared pair of runs")),
+    form(
+      begin,
+      taskField(site.demo.task),
+      submit("Start the investigation", "investigate", { disabled: site.paused }),
+    ),
+    h(
+      "p.hint",
+      `No sign-in. You get a workspace of your own and ${counted(site.demo.runs_per_demo, "run")} a day.`,
+    ),
+    h(
+      "div.row.links",
+      link(lastDemo(), "Return to your demo"),
+      link(site.demo.showcase_key, "See a prepared pair of runs"),
+    ),
   ];
 }
 

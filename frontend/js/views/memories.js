@@ -16,7 +16,8 @@ const KINDS = {
     lead: "Dead ends and recoveries, derived from what calls really did. The costliest come first.",
     none: "A lesson appears when a run finishes in which a call was denied, found something missing, or failed as it had before.",
     states: ["active", "candidate", "refuted", "withdrawn", "invalidated"],
-    detail: (lesson) => (lesson.calls.length ? ["Worked: ", callLine(lesson.calls.at(-1), 160)] : lesson.failure.fingerprint),
+    detail: (lesson) =>
+      lesson.calls.length ? ["Worked: ", callLine(lesson.calls.at(-1), 160)] : lesson.failure.fingerprint,
     columns: [
       { title: "Kind", kind: "state", cell: (lesson) => badge(lesson.kind) },
       state,
@@ -30,7 +31,11 @@ const KINDS = {
     none: "Every run leaves one when it finishes.",
     states: ["active", "invalidated"],
     detail: (experience) => experience.summary && oneLine(experience.summary),
-    columns: [{ title: "Outcome", kind: "state", cell: (experience) => badge(experience.outcome) }, state, made("Made")],
+    columns: [
+      { title: "Outcome", kind: "state", cell: (experience) => badge(experience.outcome) },
+      state,
+      made("Made"),
+    ],
   },
   notes: {
     lead: "What a person or an agent wants later runs to know. A note is recalled as its author's statement, never as evidence.",
@@ -44,8 +49,15 @@ const KINDS = {
 export default async function memories(ctx) {
   const { kind } = ctx.params;
   const { lead, none, states, detail, columns } = KINDS[kind];
-  const filters = { ...scopeIn(ctx.query), state: ctx.query.state, kind: kind === "lessons" ? ctx.query.kind : null };
-  const [page, scopes] = await Promise.all([ctx.api.get(`/v1/${kind}`, { ...filters, cursor: ctx.query.cursor }), allScopes(ctx.api)]);
+  const filters = {
+    ...scopeIn(ctx.query),
+    state: ctx.query.state,
+    kind: kind === "lessons" ? ctx.query.kind : null,
+  };
+  const [page, scopes] = await Promise.all([
+    ctx.api.get(`/v1/${kind}`, { ...filters, cursor: ctx.query.cursor }),
+    allScopes(ctx.api),
+  ]);
   const first = {
     title: capital(kind.slice(0, -1)),
     kind: "main",
@@ -56,25 +68,46 @@ export default async function memories(ctx) {
     ],
   };
   const nothing = Object.values(filters).some(Boolean)
-    ? empty("recall", `No ${kind} match`, none, h("a.button", { href: ctx.href(`/${kind}`) }, "Clear the filters"))
+    ? empty(
+        "recall",
+        `No ${kind} match`,
+        none,
+        h("a.button", { href: ctx.href(`/${kind}`) }, "Clear the filters"),
+      )
     : empty(kind, `No ${kind} yet`, none);
-  const add = h("button.button.primary", { type: "button", onclick: () => askForNote(ctx, scopes) }, "Add a note");
+  const add = h(
+    "button.button.primary",
+    { type: "button", onclick: () => askForNote(ctx, scopes) },
+    "Add a note",
+  );
   return [
     pageHead(capital(kind), lead, kind === "notes" && ctx.may("write") && add),
     h(
       "div.toolbar",
       scopeFilter(ctx, scopes),
-      filter(ctx, "state", "State", [["", kind === "lessons" ? "All but candidates" : "Any state"], ...states.map((name) => [name, capital(name)])]),
-      kind === "lessons" && filter(ctx, "kind", "Kind", [["", "Any kind"], ["dead_end", "Dead ends"], ["recovery", "Recoveries"]]),
+      filter(ctx, "state", "State", [
+        ["", kind === "lessons" ? "All but candidates" : "Any state"],
+        ...states.map((name) => [name, capital(name)]),
+      ]),
+      kind === "lessons" &&
+        filter(ctx, "kind", "Kind", [
+          ["", "Any kind"],
+          ["dead_end", "Dead ends"],
+          ["recovery", "Recoveries"],
+        ]),
     ),
-    card({ flush: true }, page.items.length ? table(capital(kind), [first, ...columns], page.items) : nothing),
+    card(
+      { flush: true },
+      page.items.length ? table(capital(kind), [first, ...columns], page.items) : nothing,
+    ),
     pager(ctx, page),
   ];
 }
 
 function askForNote(ctx, scopes) {
   const known = oneScope(ctx, scopes) ?? {};
-  const name = (part, value) => field(capital(part), h("input", { name: part, value, required: true, maxlength: 200 }));
+  const name = (part, value) =>
+    field(capital(part), h("input", { name: part, value, required: true, maxlength: 200 }));
   async function add({ text, author, ...scope }) {
     const note = await ctx.api.post("/v1/notes", { scope, text, author });
     await ctx.go(ctx.href(`/notes/${note.id}`));
@@ -84,7 +117,10 @@ function askForNote(ctx, scopes) {
       add,
       field("Note", h("textarea", { name: "text", rows: 3, required: true, maxlength: 2_000 })),
       name("author"),
-      h("div.fields", ["skill", "workflow", "environment"].map((part) => name(part, known[part]))),
+      h(
+        "div.fields",
+        ["skill", "workflow", "environment"].map((part) => name(part, known[part])),
+      ),
       h("div.row.end", cancel, submit("Add the note")),
     ),
   );

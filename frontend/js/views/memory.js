@@ -4,7 +4,18 @@ import { h } from "../ui/dom.js";
 import { capital, count, counted, fromNow, moment, oneLine, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { askToInvalidate, memoryTitle } from "../ui/memory-parts.js";
-import { backLink, badge, callLine, callList, card, facts, pageHead, shortTable, textBlock, time } from "../ui/parts.js";
+import {
+  backLink,
+  badge,
+  callLine,
+  callList,
+  card,
+  facts,
+  pageHead,
+  shortTable,
+  textBlock,
+  time,
+} from "../ui/parts.js";
 import { provenance } from "../ui/provenance.js";
 import { diagnosis } from "../ui/run-parts.js";
 import { scopeLabel } from "../ui/scopes.js";
@@ -26,21 +37,48 @@ export default async function memoryView(ctx) {
   const memory = await ctx.api.get(`/v1/${kind}/${id}`);
   const noun = kind.slice(0, -1);
   const title = oneLine(memoryTitle(kind, memory), 140);
-  const { sources, sourcesTitle, says, details } = { lessons: lesson, experiences: experience, notes: note }[kind](ctx, memory);
-  const onclick = () => askToInvalidate(ctx, { title: `Invalidate this ${noun}`, effect: CONSEQUENCES[kind], targets: [`/v1/${kind}/${id}`] });
+  const { sources, sourcesTitle, says, details } = { lessons: lesson, experiences: experience, notes: note }[
+    kind
+  ](ctx, memory);
+  const onclick = () =>
+    askToInvalidate(ctx, {
+      title: `Invalidate this ${noun}`,
+      effect: CONSEQUENCES[kind],
+      targets: [`/v1/${kind}/${id}`],
+    });
   const invalidated = memory.state === "invalidated";
-  const centre = { title, symbol: kind, kind: words(memory.kind ?? noun), tone: memory.state === "active" ? "memory" : "plain" };
+  const centre = {
+    title,
+    symbol: kind,
+    kind: words(memory.kind ?? noun),
+    tone: memory.state === "active" ? "memory" : "plain",
+  };
   return [
     backLink(ctx.href(`/${kind}`), capital(kind)),
     pageHead(
       title,
       h("div.row", badge(memory.state), memory.kind && badge(memory.kind), scopeLabel(memory.scope)),
-      !invalidated && ctx.may("steer") && h("button.button", { type: "button", onclick }, icon("avoid"), "Invalidate"),
+      !invalidated &&
+        ctx.may("steer") &&
+        h("button.button", { type: "button", onclick }, icon("avoid"), "Invalidate"),
     ),
-    invalidated && notice("plain", "avoid", `Invalidated on ${moment(memory.invalidated_at)}.`, memory.invalidation_reason),
+    invalidated &&
+      notice(
+        "plain",
+        "avoid",
+        `Invalidated on ${moment(memory.invalidated_at)}.`,
+        memory.invalidation_reason,
+      ),
     SILENT[memory.state] && notice("plain", "info", ...SILENT[memory.state]),
-    card({ title: "Provenance" }, provenance({ sources, sourcesTitle, memory: centre, reached: reachedRuns(ctx, memory.uses) })),
-    h("div.sides.even", card({ title: "What it says" }, h("div.stack", says)), card({ title: "Details" }, facts([...details, ["Id", h("code.plain", id)]]))),
+    card(
+      { title: "Provenance" },
+      provenance({ sources, sourcesTitle, memory: centre, reached: reachedRuns(ctx, memory.uses) }),
+    ),
+    h(
+      "div.sides.even",
+      card({ title: "What it says" }, h("div.stack", says)),
+      card({ title: "Details" }, facts([...details, ["Id", h("code.plain", id)]])),
+    ),
     memory.evidence && evidenceCards(ctx, memory.evidence),
     memory.uses.length > 0 && usesCard(ctx, memory.uses),
   ];
@@ -50,9 +88,12 @@ const part = (title, ...body) => h("div.stack.tight", h("h3", title), body);
 const stepHref = (ctx, vote) => ctx.href(`/runs/${vote.run_id}`, { step: vote.step });
 
 function nextProbe(memory) {
-  if (memory.kind !== "dead_end" || memory.state !== "active" || !memory.next_probe_at) return "None is planned";
+  if (memory.kind !== "dead_end" || memory.state !== "active" || !memory.next_probe_at)
+    return "None is planned";
   const due = new Date(memory.next_probe_at) <= Date.now();
-  return due ? "Due: the next run to try this is let through" : `${capital(fromNow(memory.next_probe_at))}, or when the revision or the Skill changes`;
+  return due
+    ? "Due: the next run to try this is let through"
+    : `${capital(fromNow(memory.next_probe_at))}, or when the revision or the Skill changes`;
 }
 
 function lesson(ctx, memory) {
@@ -67,7 +108,10 @@ function lesson(ctx, memory) {
     sources: memory.evidence.map(source),
     says: [
       part("A call that failed", callLine(memory.call, 2_000)),
-      part(["The failure ", badge(memory.failure.kind)], textBlock("The failure", memory.failure.fingerprint)),
+      part(
+        ["The failure ", badge(memory.failure.kind)],
+        textBlock("The failure", memory.failure.fingerprint),
+      ),
       memory.calls.length > 0 && part("What worked next", callList(memory.calls)),
     ],
     details: [
@@ -82,7 +126,14 @@ function lesson(ctx, memory) {
 
 const experience = (ctx, memory) => ({
   sourcesTitle: "Source run",
-  sources: [{ href: ctx.href(`/runs/${memory.source_run_id}`), task: memory.task, note: `${capital(memory.outcome)} · ${fromNow(memory.created_at)}`, tone: "plain" }],
+  sources: [
+    {
+      href: ctx.href(`/runs/${memory.source_run_id}`),
+      task: memory.task,
+      note: `${capital(memory.outcome)} · ${fromNow(memory.created_at)}`,
+      tone: "plain",
+    },
+  ],
   says: [
     part("Task", h("p.prose", memory.task)),
     memory.summary && part("It reported", diagnosis(memory.summary, memory.findings)),
@@ -99,21 +150,27 @@ const note = (_, memory) => ({
   sourcesTitle: "Stated by",
   sources: [{ task: memory.author, note: fromNow(memory.created_at), tone: "plain" }],
   says: h("p.prose", memory.text),
-  details: [["Author", memory.author], ["Added", moment(memory.created_at)]],
+  details: [
+    ["Author", memory.author],
+    ["Added", moment(memory.created_at)],
+  ],
 });
 
 /** One entry for each run. Those on which the memory did more than brief come first. */
 function reachedRuns(ctx, uses) {
   const byRun = new Map();
   for (const use of uses) byRun.set(use.run_id, [use, ...(byRun.get(use.run_id) ?? [])]);
-  const effect = (use) => words(use.effect) + (use.similarity == null ? "" : ` at ${use.similarity.toFixed(2)}`);
+  const effect = (use) =>
+    words(use.effect) + (use.similarity == null ? "" : ` at ${use.similarity.toFixed(2)}`);
   const acted = ([, ofRun]) => ofRun.some((use) => !["briefed", "held_out"].includes(use.effect));
-  return [...byRun].sort((a, b) => acted(b) - acted(a)).map(([id, ofRun]) => ({
-    href: ctx.href(`/runs/${id}`),
-    task: ofRun[0].task,
-    note: capital(ofRun.map(effect).join(", ")),
-    tone: ofRun.every((use) => use.effect === "held_out") ? "ghost" : "memory",
-  }));
+  return [...byRun]
+    .sort((a, b) => acted(b) - acted(a))
+    .map(([id, ofRun]) => ({
+      href: ctx.href(`/runs/${id}`),
+      task: ofRun[0].task,
+      note: capital(ofRun.map(effect).join(", ")),
+      tone: ofRun.every((use) => use.effect === "held_out") ? "ghost" : "memory",
+    }));
 }
 
 function evidenceCards(ctx, evidence) {
@@ -126,17 +183,32 @@ function evidenceCards(ctx, evidence) {
   function side(title, supports, none) {
     const votes = evidence.filter((vote) => vote.supports === supports);
     const aside = badge("count", votes.length < 50 ? votes.length : "Latest 50");
-    return card({ title, aside, flush: true }, votes.length ? h("ul.entries.capped", votes.map(entry)) : h("p.lead.padded", none));
+    return card(
+      { title, aside, flush: true },
+      votes.length ? h("ul.entries.capped", votes.map(entry)) : h("p.lead.padded", none),
+    );
   }
-  return h("div.halves.even", side("Evidence for", true, "None is on record."), side("Evidence against", false, "No run has contradicted it."));
+  return h(
+    "div.halves.even",
+    side("Evidence for", true, "None is on record."),
+    side("Evidence against", false, "No run has contradicted it."),
+  );
 }
 
 function usesCard(ctx, uses) {
   const columns = [
-    { title: "Run", kind: "main", cell: (use) => h("a.title.clip", { href: ctx.href(`/runs/${use.run_id}`) }, oneLine(use.task) || "Erased") },
+    {
+      title: "Run",
+      kind: "main",
+      cell: (use) =>
+        h("a.title.clip", { href: ctx.href(`/runs/${use.run_id}`) }, oneLine(use.task) || "Erased"),
+    },
     { title: "Effect", kind: "state", cell: (use) => badge(use.effect) },
     { title: "Outcome", kind: "state", cell: (use) => badge(use.status) },
     { title: "When", kind: "when", cell: (use) => time(use.at) },
   ];
-  return card({ title: "Uses", hint: uses.length === 100 && "The latest 100.", flush: true }, shortTable("Uses", columns, uses));
+  return card(
+    { title: "Uses", hint: uses.length === 100 && "The latest 100.", flush: true },
+    shortTable("Uses", columns, uses),
+  );
 }

@@ -14,24 +14,52 @@ import { empty, inlineProblem, notice } from "../ui/states.js";
 const ADDRESS_CHARACTERS = 3_000;
 
 export default async function recall(ctx) {
-  const head = pageHead("What would Hark recall?", "Try a task against a scope's memory. Nothing is recorded.");
+  const head = pageHead(
+    "What would Hark recall?",
+    "Try a task against a scope's memory. Nothing is recorded.",
+  );
   const scopes = await allScopes(ctx.api);
   const scope = oneScope(ctx, scopes);
-  if (!scope) return [head, card({}, empty("recall", "Nothing to recall yet", "Memory begins with the first finished run."))];
+  if (!scope)
+    return [
+      head,
+      card({}, empty("recall", "Nothing to recall yet", "Memory begins with the first finished run.")),
+    ];
 
   const task = ctx.query.long ? recalled("task") : ctx.query.task;
   function ask(values) {
     const long = new URLSearchParams(values).toString().length > ADDRESS_CHARACTERS;
     if (long) keep("task", values.task, { lasting: false });
-    return ctx.go(ctx.href("/recall", { ...JSON.parse(values.scope), ...(long ? { long: 1 } : { task: values.task }) }));
+    return ctx.go(
+      ctx.href("/recall", { ...JSON.parse(values.scope), ...(long ? { long: 1 } : { task: values.task }) }),
+    );
   }
   const button = submit("Recall", "recall");
   button.id = "recall";
-  const answer = task && (await ctx.api.post("/v1/recall", { scope, task, explain: true }).then((found) => results(ctx, found), inlineProblem));
+  const answer =
+    task &&
+    (await ctx.api
+      .post("/v1/recall", { scope, task, explain: true })
+      .then((found) => results(ctx, found), inlineProblem));
   return [
     head,
-    card({}, form(ask, taskField(task), h("div.row.bottom", field("Scope", scopeSelect({ name: "scope" }, scopes, scope)), button))),
-    answer || card({}, empty("recall", "Type a task", "You will see the experiences that pass the threshold, those that just miss, and the brief that an agent would read.")),
+    card(
+      {},
+      form(
+        ask,
+        taskField(task),
+        h("div.row.bottom", field("Scope", scopeSelect({ name: "scope" }, scopes, scope)), button),
+      ),
+    ),
+    answer ||
+      card(
+        {},
+        empty(
+          "recall",
+          "Type a task",
+          "You will see the experiences that pass the threshold, those that just miss, and the brief that an agent would read.",
+        ),
+      ),
   ];
 }
 
@@ -39,20 +67,39 @@ function results(ctx, found) {
   const entry = (each, why, tone) =>
     h(
       "li.match",
-      h("div", h("a.title.clamp", { href: ctx.href(`/experiences/${each.id}`) }, oneLine(each.task) || "Erased"), h("p.hint", why)),
+      h(
+        "div",
+        h("a.title.clamp", { href: ctx.href(`/experiences/${each.id}`) }, oneLine(each.task) || "Erased"),
+        h("p.hint", why),
+      ),
       similarityMeter(each.similarity, found.threshold, tone),
     );
-  const passed = (each) => entry(each, `Over the threshold. Outcome: ${each.outcome}.${each.copies > 1 ? ` The latest of ${each.copies} like it.` : ""}`);
-  const list = (title, entries, none) => card({ title, flush: true }, entries.length ? h("ul.entries", entries) : h("p.lead.padded", none));
+  const passed = (each) =>
+    entry(
+      each,
+      `Over the threshold. Outcome: ${each.outcome}.${each.copies > 1 ? ` The latest of ${each.copies} like it.` : ""}`,
+    );
+  const list = (title, entries, none) =>
+    card({ title, flush: true }, entries.length ? h("ul.entries", entries) : h("p.lead.padded", none));
   const others = briefedLines(ctx, found);
   return [
-    found.threshold === null && notice("warn", "alert", "No embedder is available.", "Experiences cannot be recalled; lessons and notes still are."),
+    found.threshold === null &&
+      notice(
+        "warn",
+        "alert",
+        "No embedder is available.",
+        "Experiences cannot be recalled; lessons and notes still are.",
+      ),
     h(
       "div.halves",
       h(
         "div.stack",
         list("Passes", found.experiences.map(passed), "No experience is similar enough."),
-        list("Just misses", found.misses.map((miss) => entry(miss, miss.why, "plain")), "No other experience comes near."),
+        list(
+          "Just misses",
+          found.misses.map((miss) => entry(miss, miss.why, "plain")),
+          "No other experience comes near.",
+        ),
         found.brief ? snippet("The brief, as the agent would read it", found.brief) : null,
       ),
       card(

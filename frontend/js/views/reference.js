@@ -14,7 +14,10 @@ export default async function reference(ctx) {
   operations.sort((a, b) => a.path.localeCompare(b.path));
   const tagOf = (operation) => operation.tags?.[0] ?? "Other";
   const group = (tag) =>
-    card({ title: tag, flush: true }, operations.filter((each) => tagOf(each) === tag).map((each) => operationRow(each, schemas)));
+    card(
+      { title: tag, flush: true },
+      operations.filter((each) => tagOf(each) === tag).map((each) => operationRow(each, schemas)),
+    );
   const errors = Object.entries(operations[0].responses).filter(([status]) => status >= 400);
   return [
     pageHead(
@@ -23,7 +26,13 @@ export default async function reference(ctx) {
       h("a.button", { href: "/openapi.json", target: "_blank" }, "openapi.json"),
     ),
     [...new Set([...FIRST_TAGS, ...operations.map(tagOf)])].map(group),
-    card({ title: "Errors", hint: 'Each is {"error": CODE, "message"}. The message names the field and the mend.' }, facts(errors.map(([status, { description }]) => [status, description]))),
+    card(
+      {
+        title: "Errors",
+        hint: 'Each is {"error": CODE, "message"}. The message names the field and the mend.',
+      },
+      facts(errors.map(([status, { description }]) => [status, description])),
+    ),
   ];
 }
 
@@ -35,16 +44,24 @@ function operationRow(operation, schemas) {
   ];
   const part = (title, body) => body && h("div.stack.tight", h("h3", title), body);
   const json = (message) => schemas.fields(message?.content?.["application/json"]?.schema);
-  const parameter = (each) => schemas.line(each.name, { description: each.description, ...each.schema }, each.required);
+  const parameter = (each) =>
+    schemas.line(each.name, { description: each.description, ...each.schema }, each.required);
   const answers = Object.entries(operation.responses).filter(([status]) => status < 300);
   return disclosure("details.operation", summary, () =>
     h(
       "div.stack",
-      operation.description && operation.description !== operation.summary && h("p.lead", operation.description),
+      operation.description &&
+        operation.description !== operation.summary &&
+        h("p.lead", operation.description),
       operation.security?.length === 0 && h("p.lead", "It needs no key."),
-      part("Parameters", operation.parameters?.length ? h("ul.schema", operation.parameters.map(parameter)) : null),
+      part(
+        "Parameters",
+        operation.parameters?.length ? h("ul.schema", operation.parameters.map(parameter)) : null,
+      ),
       part("Body", json(operation.requestBody)),
-      answers.map(([status, answer]) => part(`Answer ${status}`, json(answer) ?? h("p.lead", answer.description))),
+      answers.map(([status, answer]) =>
+        part(`Answer ${status}`, json(answer) ?? h("p.lead", answer.description)),
+      ),
     ),
   );
 }
@@ -58,18 +75,25 @@ function reader(named) {
     const values = schema.enum ?? ("const" in schema ? [schema.const] : null);
     if (values) return values.map((value) => JSON.stringify(value)).join(" | ");
     if (choices(schema)) return choices(schema).map(typeName).join(" | ");
-    return schema.type === "array" ? `list of ${typeName(schema.items ?? {})}` : (schema.format ?? schema.type ?? "any");
+    return schema.type === "array"
+      ? `list of ${typeName(schema.items ?? {})}`
+      : (schema.format ?? schema.type ?? "any");
   }
 
   /** The object that a schema is, may be, or lists. */
   function objectIn(given) {
     const schema = resolved(given);
-    return schema.properties ? schema : (choices(schema) ?? (schema.items ? [schema.items] : [])).map(objectIn).find(Boolean);
+    return schema.properties
+      ? schema
+      : (choices(schema) ?? (schema.items ? [schema.items] : [])).map(objectIn).find(Boolean);
   }
 
   function line(name, schema, required) {
     const preset = schema.default == null ? "" : `, default ${JSON.stringify(schema.default)}`;
-    const head = [h("code.plain", h("b", name)), h("span.hint", typeName(schema) + (required ? "" : ", optional") + preset)];
+    const head = [
+      h("code.plain", h("b", name)),
+      h("span.hint", typeName(schema) + (required ? "" : ", optional") + preset),
+    ];
     const nested = objectIn(schema) && disclosure("details.more", `Fields of ${name}`, () => fields(schema));
     return h("li", h("p.row", head), schema.description && h("p.detail", schema.description), nested);
   }
@@ -77,7 +101,10 @@ function reader(named) {
   function fields(schema) {
     const { properties, required = [] } = (schema && objectIn(schema)) ?? {};
     if (!properties) return null;
-    return h("ul.schema", Object.entries(properties).map(([name, each]) => line(name, each, required.includes(name))));
+    return h(
+      "ul.schema",
+      Object.entries(properties).map(([name, each]) => line(name, each, required.includes(name))),
+    );
   }
 
   return { line, fields };

@@ -9,12 +9,20 @@ import { allScopes, scopeFilter, scopeIn, scopeLabel } from "../ui/scopes.js";
 import { empty } from "../ui/states.js";
 
 const STATUSES = ["running", "succeeded", "failed", "unknown", "cancelled"];
-const KINDS = [["", "Any source"], ["reported", "Reported"], ["imported", "Imported"], ["hosted", "Investigations"]];
+const KINDS = [
+  ["", "Any source"],
+  ["reported", "Reported"],
+  ["imported", "Imported"],
+  ["hosted", "Investigations"],
+];
 
 export default async function runs(ctx) {
   const { status, kind, search, cursor } = ctx.query;
   const filters = { ...scopeIn(ctx.query), status, kind, search };
-  const [page, scopes] = await Promise.all([ctx.api.get("/v1/runs", { ...filters, cursor }), allScopes(ctx.api)]);
+  const [page, scopes] = await Promise.all([
+    ctx.api.get("/v1/runs", { ...filters, cursor }),
+    allScopes(ctx.api),
+  ]);
   return [
     pageHead("Runs", "A run is one task and the tool calls that it took."),
     h(
@@ -24,24 +32,40 @@ export default async function runs(ctx) {
       filter(ctx, "status", "Status", [["", "Any status"], ...STATUSES.map((name) => [name, capital(name)])]),
       filter(ctx, "kind", "Source", KINDS),
     ),
-    card({ flush: true }, page.items.length ? table("Runs", columns(ctx), page.items) : nothing(ctx, filters)),
+    card(
+      { flush: true },
+      page.items.length ? table("Runs", columns(ctx), page.items) : nothing(ctx, filters),
+    ),
     pager(ctx, page),
   ];
 }
 
 function searchBox(ctx) {
-  const box = h("input", { id: "search", type: "search", "aria-label": "Search tasks", placeholder: "Search tasks", maxlength: 200, value: ctx.query.search });
+  const box = h("input", {
+    id: "search",
+    type: "search",
+    "aria-label": "Search tasks",
+    placeholder: "Search tasks",
+    maxlength: 200,
+    value: ctx.query.search,
+  });
   function apply(event) {
     event.preventDefault();
     ctx.go(ctx.here({ search: box.value.trim() }));
   }
-  box.addEventListener("focus", () => box.setSelectionRange(box.value.length, box.value.length), { once: true });
-  box.addEventListener("input", (event) => box.value === "" && ctx.query.search && !event.inputType && apply(event));
+  box.addEventListener("focus", () => box.setSelectionRange(box.value.length, box.value.length), {
+    once: true,
+  });
+  box.addEventListener(
+    "input",
+    (event) => box.value === "" && ctx.query.search && !event.inputType && apply(event),
+  );
   return h("form.search", { role: "search", onsubmit: apply }, icon("recall"), box);
 }
 
 // An import without times of its own is stamped as it arrives, which says nothing of how long the run took.
-const elapsed = (run) => (run.finished_at && run.kind !== "imported" ? new Date(run.finished_at) - new Date(run.started_at) : null);
+const elapsed = (run) =>
+  run.finished_at && run.kind !== "imported" ? new Date(run.finished_at) - new Date(run.started_at) : null;
 
 const columns = (ctx) => [
   {
@@ -55,7 +79,11 @@ const columns = (ctx) => [
   { title: "Status", kind: "state", cell: (run) => badge(run.status) },
   { title: "Calls", kind: "number", cell: (run) => count(run.tool_calls) },
   { title: "Failures", kind: "number", cell: (run) => count(run.failures) },
-  { title: "Repeated", kind: "number", cell: (run) => h(run.repeated_failures ? "b.bad.tinted" : "span", count(run.repeated_failures)) },
+  {
+    title: "Repeated",
+    kind: "number",
+    cell: (run) => h(run.repeated_failures ? "b.bad.tinted" : "span", count(run.repeated_failures)),
+  },
   { title: "Time", kind: "number", cell: (run) => duration(elapsed(run)) },
   { title: "Cost", kind: "number", cell: (run) => dollars(run.dollars) },
   { title: "Started", kind: "when", cell: (run) => time(run.started_at) },
@@ -63,8 +91,19 @@ const columns = (ctx) => [
 
 function nothing(ctx, filters) {
   if (Object.values(filters).some(Boolean)) {
-    return empty("recall", "No run matches", "Search looks for your exact words in the task.", h("a.button", { href: ctx.href("/runs") }, "Clear the filters"));
+    return empty(
+      "recall",
+      "No run matches",
+      "Search looks for your exact words in the task.",
+      h("a.button", { href: ctx.href("/runs") }, "Clear the filters"),
+    );
   }
-  const connect = ctx.area === "console" && h("a.button.primary", { href: ctx.href("/connect") }, "Connect an agent");
-  return empty("runs", "No runs yet", "Runs appear here as an agent reports them, or as you import them.", connect);
+  const connect =
+    ctx.area === "console" && h("a.button.primary", { href: ctx.href("/connect") }, "Connect an agent");
+  return empty(
+    "runs",
+    "No runs yet",
+    "Runs appear here as an agent reports them, or as you import them.",
+    connect,
+  );
 }

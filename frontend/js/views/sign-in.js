@@ -11,7 +11,13 @@ export default function signInView(ctx, refusal) {
     await signIn({ kind: "key", secret: key.trim() }, ctx.signal, Boolean(lasting));
     await ctx.refresh();
   }
-  const box = h("input", { name: "key", type: "password", required: true, autocomplete: "off", placeholder: "hark_…" });
+  const box = h("input", {
+    name: "key",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    placeholder: "hark_…",
+  });
   return h(
     "section.card.sign-in.stack",
     h("span.emblem", icon("keys")),

@@ -1,0 +1,102 @@
+"""The public demo, as a visitor meets it."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.pages import card, follow, press, shows
+
+
+def run_card(page, number):
+    return page.locator(".run-card", has=page.get_by_role("heading", name=f"Run {number} "))
+
+
+def bars(page, measure):
+    return page.locator(".measure", has_text=measure).locator("b")
+
+
+def test_a_visitor_sees_memory_change_a_run_and_takes_it_away(make_site, visit):
+    page = visit(make_site().url)
+    press(page, "Start the investigation")
+    cold, warm, again = (run_card(page, number) for number in (1, 2, 3))
+    shows(page, "Now ask something related", "3 of 4 runs left")
+    shows(cold, "Denied", "42501", "permission denied", "Missing index")
+
+    cold.get_by_text("explain_statement").click()
+    expect(cold.locator(".tree > li > ul .node")).to_contain_text("Seq Scan")
+    cold.get_by_text("list_statements").click()
+    expect(cold.get_by_role("columnheader", name="mean ms")).to_be_attached()
+
+    press(page, "Run")
+    shows(warm, "Recalled run 1", "Spared by memory", "check_settings", "Succeeded")
+    expect(warm.get_by_role("img")).to_have_accessible_name(re.compile(r"0\.\d\d, over the threshold"))
+    expect(bars(page, "Tool calls")).to_have_text(["4", "3"])
+    expect(bars(page, "Failures")).to_have_text(["1", "0"])
+    expect(cold.locator(".tree")).to_be_visible()
+
+    link = page.url
+    follow(page, "See the lesson")
+    page.reload()
+    shows(page, "Briefed, withheld")
+    page.go_back()
+    assert page.url == link
+    press(page, "Invalidate the memory")
+    press(page.get_by_role("dialog"), "Invalidate")
+    shows(page, "Run it again, without memory")
+    expect(card(page, "What Hark learned").get_by_text("Invalidated")).to_have_count(3)
+    press(page, "Run")
+    shows(again, "No experience recalled", "Denied", "Succeeded")
+    expect(bars(page, "Tool calls")).to_have_text(["4", "3", "4"])
+    shows(page, "1 of 4 runs left")
+
+
+@pytest.mark.slow
+def test_a_shared_link_only_reads(make_site, visit):
+    site = make_site()
+    demo = site.demo("task", "related_task")
+    owner = visit(f"{site.url}/demo#{demo.key}")
+    press(owner, "Share")
+    press(owner, "Copy")
+    shows(owner, "Copied")
+    link = owner.evaluate("navigator.clipboard.readText()")
+    assert demo.key not in link
+
+    reader = visit(link)
+    shows(reader, "read-only", "Spared by memory")
+    expect(reader.get_by_role("button", name=re.compile("Run|Invalidate|Share"))).to_have_count(0)
+    follow(reader, "See the lesson")
+    shows(reader, "Evidence for")
+    expect(reader.get_by_role("button", name="Invalidate")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_steps_appear_while_the_run_goes_on(make_site, visit):
+    site = make_site()
+    investigations, waiting = site.plane.services.investigations, []
+    investigations.dispatch = lambda *ids: waiting.append(ids)
+    page = visit(site.url)
+    press(page, "Start the investigation")
+    shows(page, "Waiting for the next step")
+    expect(page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
+
+    investigations.work(*waiting[0])
+    shows(page, "Now ask something related")
+    expect(page.locator(".step")).to_have_count(4)
+
+
+@pytest.mark.slow
+def test_the_prepared_pair_and_ones_own_demo_are_offered(make_site, visit):
+    site = make_site()
+    assert site.plane.services.demos.prepare_showcase()
+    page = visit(site.url)
+    follow(page, "See a prepared pair of runs")
+    shows(page, "Recalled run 1", "read-only")
+
+    follow(page, "Start your own")
+    press(page, "Start the investigation")
+    shows(page, "3 of 4 runs left")
+    link = page.url
+    follow(page, "Hark")
+    follow(page, "Return to your demo")
+    assert page.url == link
