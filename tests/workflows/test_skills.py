@@ -7,10 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from hark.domain.errors import BadInput, SetupError
+from hark.runtime.workflows import WorkflowCatalog
 from hark.runtime.workflows.format import Pin
 from hark.runtime.workflows.manifest import read_manifest
-from hark.runtime.workflows.pins import address
+from hark.runtime.workflows.pins import address, pinned_skill
 from hark.runtime.workflows.skills import load_skill
+from hark.settings import bundled
 from tests.workflows.authoring import HEAD, READ, SKILL, caller
 
 COMMIT = "a1" * 20
@@ -18,6 +20,9 @@ PUBLISHED = (
     b"---\nname: outside\ndescription: Theirs.\n---\nSee [more](references/more.md) and [gone](gone.md).\n"
 )
 RAW = f"/team/skills/raw/{COMMIT}/skills/outside"
+published = pytest.mark.skipif(
+    "HARK_TEST_SKILLS" not in os.environ, reason="HARK_TEST_SKILLS names a folder of published Skills"
+)
 
 
 @pytest.fixture
@@ -62,9 +67,7 @@ def test_how_an_editor_saves_a_skill_changes_nothing(author, encoding):
     assert load_skill(file).skill == plain
 
 
-@pytest.mark.skipif(
-    "HARK_TEST_SKILLS" not in os.environ, reason="HARK_TEST_SKILLS names a folder of published Skills"
-)
+@published
 def test_published_skills_load():
     files = list(Path(os.environ["HARK_TEST_SKILLS"]).rglob("SKILL.md"))
     assert files
@@ -184,6 +187,27 @@ def test_a_run_needs_the_download_only_if_it_reads_the_skill(author, hark, sourc
 
     assert (plain.status, plain.view["skill_digest"]) == ("succeeded", hashlib.sha256(PUBLISHED).hexdigest())
     assert reading.status == "failed" and "HTTP 503" in reading.diagnosis
+
+
+def test_query_regression_opens_on_cockroachdb_with_the_pinned_skill_and_no_download(names):
+    names.clear()
+    catalog = WorkflowCatalog([bundled("workflows")], {}.get)
+    pin = read_manifest(catalog.folder("query-regression")).skill_of("cockroachdb")
+    theirs, ours = (
+        catalog.open("query-regression", environment, "postgresql://ann@127.0.0.1:9/shop")
+        for environment in ("cockroachdb", "postgres")
+    )
+    assert (theirs.scope.skill, theirs.skill.digest) == ("profiling-statement-fingerprints", pin.sha256)
+    assert ours.scope.skill == "query-regression"
+
+
+@published
+def test_the_published_skill_matches_its_pin(source):
+    pin = read_manifest(bundled("workflows") / "query-regression").skill_of("cockroachdb")
+    file = Path(os.environ["HARK_TEST_SKILLS"], "profiling-statement-fingerprints/SKILL.md")
+    source.routes[f"/mirror/raw/{pin.commit}/{pin.path}/SKILL.md"] = (200, {}, file.read_bytes())
+    skill = pinned_skill(pin.model_copy(update={"source": f"{source.url}/mirror"})).skill
+    assert "crdb_internal.statement_statistics" in skill.instructions and len(source.requests) == 1
 
 
 def test_github_serves_raw_files_from_another_host():
