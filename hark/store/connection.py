@@ -1,7 +1,11 @@
 """One connection: how it is opened, what it speaks, and how long it may keep us waiting."""
 
 import json
+import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -60,21 +64,46 @@ def connection_parameters(url: str) -> dict[str, Any]:
         ) from None
 
 
-def connect(url: str, timeout: float | None) -> Connection:
+def connect(
+    url: str, timeout: float | None, check: Callable[[Connection], None] = lambda _: None
+) -> Connection:
+    """Open a connection that has passed `check`, within `timeout` in all.
+
+    The driver's own timeout is at least 2 s, starts again for each of a host's addresses and leaves out
+    the name's lookup. So a thread connects, and is left behind if it is late.
+    """
+    if timeout is None:
+        return _connect(url, timeout, check)
+    opened: Future[Connection] = Future()
+
+    def attempt() -> None:
+        try:
+            opened.set_result(_connect(url, timeout, check))
+        except BaseException as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=attempt, name="hark-connect", daemon=True).start()
+    try:
+        return opened.result(timeout)
+    except TimeoutError:
+        opened.add_done_callback(lambda late: None if late.exception() else late.result().close())
+        raise DatabaseHung(f"no connection within {timeout:.2g} s") from None
+
+
+def _connect(url: str, timeout: float | None, check: Callable[[Connection], None]) -> Connection:
     defaults: dict[str, Any] = {
         "application_name": "hark",
         "connect_timeout": 10 if timeout is None else max(2, int(timeout)),
     }
+    parameters: dict[str, Any] = defaults | connection_parameters(url) | {"client_encoding": "UTF8"}
     connection = Connection.connect(
-        autocommit=True,
-        row_factory=dict_row,
-        prepare_threshold=None,
-        **defaults | connection_parameters(url) | {"client_encoding": "UTF8"},
+        autocommit=True, row_factory=dict_row, prepare_threshold=None, **parameters
     )
     connection.timeout = timeout
     connection.used_at = time.time()
     try:
         _adapt_to_server(connection)
+        check(connection)
     except BaseException:
         connection.close()
         raise
@@ -93,3 +122,12 @@ def _adapt_to_server(connection: Connection) -> None:
     if server["pid"] == connection.info.backend_pid:
         connection.prepare_threshold = 1
         connection.prepared_max = 256
+        if connection.timeout is not None and not on_cockroach:
+            _end_statements_with_the_connection(connection)
+
+
+def _end_statements_with_the_connection(connection: Connection) -> None:
+    """Otherwise each statement that was given up on keeps a server process for as long as it is blocked."""
+    # Postgres cannot do this on every operating system.
+    with suppress(psycopg.errors.InvalidParameterValue):
+        connection.execute("SET client_connection_check_interval = '1s'", prepare=False)

@@ -99,12 +99,13 @@ class Database:
                 raise Duplicate(error.diag.constraint_name) from error
             except psycopg.Error as error:
                 in_time = time.monotonic() < deadline
+                if _is_cut(error) or isinstance(error, DatabaseHung):
+                    self.close()  # whatever befell this connection has befallen the idle ones too
                 if in_time and error.sqlstate in _RUN_AGAIN:
                     conflicts += 1
                     time.sleep(random.uniform(0, min(0.25, 0.004 * 2**conflicts)))
                 elif in_time and cuts < _RECONNECTS and _is_cut(error):
                     cuts += 1
-                    self.close()  # whatever ended this connection has ended the idle ones too
                 else:
                     raise translated(error) from error
 
@@ -113,7 +114,9 @@ class Database:
         if not self._slots.acquire(timeout=max(0, deadline - time.monotonic())):
             raise Unavailable("Every database connection is busy. Try again shortly.", retry_after=1)
         try:
-            connection = self._reused() or self._opened(deadline)
+            connection = self._reused() or connect(
+                self._url, self._time_left(deadline), require_current_schema
+            )
             connection.timeout = self._time_left(deadline)
             try:
                 yield connection
@@ -139,15 +142,6 @@ class Database:
                 connection.close()
                 self.close()
                 return None
-        return connection
-
-    def _opened(self, deadline: float) -> Connection:
-        connection = connect(self._url, self._time_left(deadline))
-        try:
-            require_current_schema(connection)
-        except BaseException:
-            connection.close()
-            raise
         return connection
 
     def _put_back(self, connection: Connection) -> None:
