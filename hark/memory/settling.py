@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
+from zlib import crc32
 
 from hark.domain.lessons import Claim, Evidence, LessonKind, LessonState
 from hark.memory import probes, rules
 from hark.memory.probes import Schedule, Setting
 from hark.memory.rows import fingerprint_digest, stored_lesson
 from hark.store.session import Row, Session, json_list
+
+# Keys share locks, so that a long run cannot fill the server's lock table.
+_LOCKS_PER_SCOPE = 64
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ def settle(tx: Session, occasion: Occasion, changed: Collection[str], opposed: C
     """Judge again the lessons under `changed` keys, and the active ones under `opposed` keys."""
     if not changed and not opposed:
         return
+    _queue(tx, occasion, changed, opposed)
     rows = tx.all(
         "lock_lessons",
         workspace_id=occasion.workspace_id,
@@ -47,6 +52,15 @@ def settle(tx: Session, occasion: Occasion, changed: Collection[str], opposed: C
         evidence[item["lesson_id"]].append(Evidence(item["run_id"], item["step"], item["at"], claim))
     settled = json_list(_settled(row, evidence[row["id"]], occasion) for row in rows)
     tx.execute("settle_lessons", workspace_id=occasion.workspace_id, ids=ids, settled=settled)
+
+
+def _queue(tx: Session, occasion: Occasion, changed: Collection[str], opposed: Collection[str]) -> None:
+    first = (occasion.workspace_id.int ^ occasion.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
+    alone, shared = (
+        {first + crc32(key.encode()) % _LOCKS_PER_SCOPE for key in keys} for keys in (changed, opposed)
+    )
+    ids = sorted(alone | shared)
+    tx.execute("queue_for_keys", ids=ids, alone=[lock in alone for lock in ids])
 
 
 def next_state(before: LessonState, judged: LessonState | None, *, withdrawing: bool) -> LessonState:
@@ -74,7 +88,9 @@ def _settled(row: Row, evidence: Sequence[Evidence], occasion: Occasion) -> dict
     if state is not LessonState.ACTIVE or claim.kind is LessonKind.RECOVERY:
         schedule = Schedule()
     elif schedule.next_probe_at is None or any(item.run_id == occasion.run_id for item in supporting):
-        schedule = probes.confirmed(schedule, occasion.setting, occasion.now, occasion.first_interval)
+        # A lesson that returns because a vote against it was withdrawn was not seen to hold in that run.
+        seen_in = Setting() if occasion.withdrawing else occasion.setting
+        schedule = probes.confirmed(schedule, seen_in, occasion.now, occasion.first_interval)
 
     return vars(schedule) | {
         "id": lesson.id,

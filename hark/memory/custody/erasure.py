@@ -1,7 +1,8 @@
-"""Removes a run's content for good, with all that was derived or quoted from it. Takes the maintenance role."""
+"""Removes a run's content for good, with all derived or quoted from it. Takes the maintenance role."""
 
 import json
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 from hark.domain.access import Access
@@ -15,9 +16,12 @@ from hark.memory.learning import experience_id, occasion_of
 from hark.memory.refusals import run_not_found
 from hark.memory.rows import fingerprint_digest
 from hark.memory.settling import settle
+from hark.store.database import Database
 from hark.store.session import Row, Session
 
 _ERASED = "(erased)"
+# Longer than any request or investigation that was under way at the time of an erasure.
+_WATCHED_FOR = timedelta(hours=1)
 
 
 def erase_run(
@@ -36,17 +40,35 @@ def erase_run(
     _erase_from_lessons(tx, run, first_interval)
     if experience is not None:
         leave_group(tx, access.workspace_id, experience)
-
-    tx.execute("erase_quoted_recoveries", workspace_id=access.workspace_id, source=str(run_id))
-    for reached in sorted({row["run_id"] for row in tx.all("erase_uses", **where)} - {run_id}):
-        _erase_quotations(tx, access.workspace_id, reached, str(run_id))
+    _erase_from_other_runs(tx, access.workspace_id, run_id)
     record_audit(tx, access, "run_erased", run_id, reason)
+
+
+def erase_late_quotations(maintenance: Database) -> int:
+    """Go over recent erasures again, where a run was under way, and count them.
+
+    A request can read a memory just before its run is erased, and store the quotation just after. Locking
+    against that would cost every start, check and step.
+    """
+    erasures = maintenance.all("erasures_that_met_a_run", within=_WATCHED_FOR)
+    for erasure in erasures:
+        maintenance.transaction(partial(_erase_from_other_runs, **erasure))
+    return len(erasures)
+
+
+def _erase_from_other_runs(tx: Session, workspace_id: UUID, run_id: UUID) -> None:
+    tx.execute("erase_quoted_recoveries", workspace_id=workspace_id, source=str(run_id))
+    reached = {row["run_id"] for row in tx.all("erase_uses", workspace_id=workspace_id, run_id=run_id)}
+    for other in sorted(reached - {run_id}):
+        _erase_quotations(tx, workspace_id, other, str(run_id))
 
 
 def _erase_from_lessons(tx: Session, run: Row, first_interval: timedelta) -> None:
     where = {"workspace_id": run["workspace_id"], "scope_id": run["scope_id"], "run_id": run["id"]}
     keys = [row["key"] for row in tx.all("delete_votes", **where)]
     settle(tx, occasion_of(run, first_interval, withdrawing=True), keys)
+    if run["revision"] is not None:
+        tx.execute("forget_revision", **where, revision=run["revision"])
     # Settling passes over invalidated lessons, and leaves its claim to one without live evidence.
     for lesson in tx.all("lessons_quoting_run", **where):
         claim = lesson["other_claim"] or _blank_claim(LessonKind(lesson["kind"]))
@@ -69,7 +91,8 @@ def _erase_quotations(tx: Session, workspace_id: UUID, run_id: UUID, source: str
     where = {"workspace_id": workspace_id, "run_id": run_id}
     run = tx.only("lock_run", **where)
     opening = without(run["opening"], lambda entry: entry.get("source_run_id") == source)
-    tx.execute("replace_opening", **where, opening=opening)
+    if opening != run["opening"]:
+        tx.execute("replace_opening", **where, opening=opening)
     for row in tx.all("run_journal", **where) if run["kind"] == "hosted" else ():
         entry = json.loads(row["entry"])
         if entry.get("why") == "withheld":
