@@ -17,7 +17,7 @@ from hark.api.context import CURRENT, Need, Request, require
 from hark.api.resolver import Resolver
 from hark.domain import limits
 from hark.domain.access import Access
-from hark.domain.errors import BadInput, Forbidden, HarkError, Unauthorized
+from hark.domain.errors import HarkError, Unauthorized
 from hark.redaction import redact
 from hark.runtime.services import Services
 
@@ -123,8 +123,8 @@ class Api:
             finally:
                 CURRENT.reset(token)
         except HarkError as error:
-            # The statement that would have refused a revoked key was never reached.
-            if key and group.hot and (isinstance(error, BadInput | Forbidden) or error.status == 413):
+            # The statement that tests the key may never have been reached, and cannot say why it fails.
+            if key and group.hot and error.status < 500:
                 self.services.keys.authenticate(key)
             raise
 

@@ -65,19 +65,30 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.flush()
         return True
 
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """For a request that is not HTTP. `message` would quote it."""
+        self.request_version = self.protocol_version
+        error = BadInput(f"The request cannot be read as HTTP/1.1: {self.responses[code][0]}.")
+        self._refuse(error_answer(error) | {"statusCode": code})
+
+    def _refuse(self, answer: dict[str, Any]) -> None:
+        self.close_connection = True
+        self._send(answer)
+        self.wfile.flush()
+        self.connection.shutdown(socket.SHUT_WR)
+
     def _serve(self) -> None:
         try:
             body = self._read_body()
         except HarkError as error:
-            self.close_connection = True
-            self._send(error_answer(error))
-            self.wfile.flush()
-            self.connection.shutdown(socket.SHUT_WR)
+            self._refuse(error_answer(error))
             return
         if self.server.sign_in and (self.command, self.path) == ("POST", SIGN_IN_PATH):
             self._send(self.server.sign_in.redeem(self.headers.get("Authorization", ""), self.server.url))
             return
-        event = url_event(self.command, self.path, self.headers.items(), body, self.client_address[0])
+        # http.server reads the line as Latin-1, and curl sends what it was given.
+        target = self.path.encode("latin-1").decode(errors="replace")
+        event = url_event(self.command, target, self.headers.items(), body, self.client_address[0])
         self._send(self.server.api.handle(event))
 
     def _read_body(self) -> bytes:
@@ -86,15 +97,15 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             for size in self._part_sizes():
                 total += size
-                if size < 0 or total > _MOST_DROPPED_BYTES:
+                if size < 0:
+                    raise ValueError
+                if total > _MOST_DROPPED_BYTES:
                     break
                 while size and (block := self.rfile.read(min(size, _BLOCK))):
                     size -= len(block)
                     body += block if total <= _MOST_BYTES else b""
                 if size:
                     raise ValueError
-            if total < 0:
-                raise ValueError
         except ValueError:
             raise BadInput("The body does not have the length that the request states.") from None
         if total > _MOST_BYTES:
@@ -102,12 +113,17 @@ class _Handler(BaseHTTPRequestHandler):
         return bytes(body)
 
     def _part_sizes(self) -> Iterator[int]:
-        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            yield int(self.headers.get("Content-Length") or 0)
+        encoding = ",".join(self.headers.get_all("Transfer-Encoding", [])).lower()
+        if not encoding:
+            [length] = set(self.headers.get_all("Content-Length", ["0"]))
+            yield int(length)
             return
+        if encoding != "chunked":
+            raise BadInput("Transfer-Encoding should be chunked or absent.")
         while size := int(self.rfile.readline(200).partition(b";")[0], 16):
             yield size
-            self.rfile.readline(3)
+            if self.rfile.readline(3).strip():
+                raise ValueError
         while self.rfile.readline(_BLOCK).strip():
             pass
 
