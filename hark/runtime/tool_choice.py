@@ -23,7 +23,8 @@ _WORKED_ON_SIMILAR_TASK = 0.1
 _PRIOR_RATE, _PRIOR_CALLS = 0.75, 4
 # How often the last place goes to the best untried tool, if it is about as relevant as the one it ousts.
 _EXPLORE_SHARE, _EXPLORE_WITHIN = 0.1, 0.1
-_RANKING_SECONDS = 5
+# Within the time that the SDK waits. Descriptions not embedded by then are ranked by their words.
+_RANKING_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
