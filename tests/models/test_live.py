@@ -1,6 +1,7 @@
 """One whole investigation through a real model: `pytest -m live_model`, with llama-server on the PATH.
 
-A model of 135 million parameters proves the plumbing and the governor. It says nothing about quality.
+A model of 135 million parameters proves the plumbing and the governor. It says nothing about quality, and
+now and then it rambles until it is cut off, which fails this test.
 """
 
 import json
