@@ -1,0 +1,112 @@
+"""Everything that is measured, loaded and connected."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.speed.corpus import SMALL_ROWS, Corpus, Prepared, Query
+from benchmarks.speed.loading import load_experiences, scope_of, teach
+from benchmarks.speed.peers import PEERS, BareStatement, Peer, load_peer
+from benchmarks.speed.stores import Store, loaded_store
+from hark.domain.access import Access
+from hark.domain.runs import Scope
+from hark.local.postgres import EmbeddedPostgres
+from hark.memory.keys import Keys
+from hark.memory.service import Memory
+from hark.store.database import Database
+from hark.store.indexes import build_vector_indexes
+from hark.store.migrate import migrate
+from hark.store.roles import other_role
+
+WORKSPACE = "benchmark"
+FEW_LESSONS, MANY_LESSONS = (Scope("reporting", "benchmark", name) for name in ("few", "many"))
+
+
+def base_corpus(scale: float) -> Corpus:
+    """At scale 1: 50,000 experiences in 500 scopes, one of them holding 10,000."""
+    rows, big, small = round(50_000 * scale), round(10_000 * scale), round(500 * scale) - 2
+    return Corpus([big, *[SMALL_ROWS] * small, rows - big - SMALL_ROWS * small])
+
+
+def tenfold_corpus(scale: float) -> Corpus:
+    """A store grows by more scopes and by fuller ones, so a tenth of the small ones' rows lie in 800s."""
+    fuller = max(1, round(50 * scale))
+    small = round(5_000 * scale) - 10 * fuller
+    return Corpus([round(100_000 * scale), *[SMALL_ROWS] * small, *[10 * SMALL_ROWS] * fuller])
+
+
+class Hark:
+    """The memory service as the API holds it: the runtime role, and a key that each statement tests."""
+
+    def __init__(self, store: Store, embedder: Prepared) -> None:
+        self.store = store
+        self.memory = Memory(Database(store.runtime_url, timeout=60), embedder)
+        keys = Keys(self.memory.database)
+        self.key: str = keys.create(Access(keys.workspace(WORKSPACE)), requests_per_minute=None)["key"]
+        self.access = keys.authenticate(self.key)
+
+    def search(self, query: Query) -> list[str]:
+        found = self.memory.recall(self.access, scope_of(query.scope), query.task, 5)
+        return [experience["task"] for experience in found.briefing.answer["experiences"]]
+
+    def close(self) -> None:
+        self.memory.database.close()
+
+
+@dataclass(frozen=True)
+class Bench:
+    embedder: Prepared
+    base: Corpus
+    tenfold: Corpus
+    hark: Hark
+    hark_tenfold: Hark
+    peers: Sequence[Peer]
+    bare: Peer
+
+
+def open_bench(
+    stack: ExitStack, home: Path, scale: float, peer_names: Sequence[str], say: Callable[[str], None]
+) -> Bench:
+    postgres = stack.enter_context(EmbeddedPostgres(home, progress=say))
+    embedder, base, tenfold = Prepared(), base_corpus(scale), tenfold_corpus(scale)
+
+    def open_hark(corpus: Corpus, lessons: int) -> Hark:
+        def load(store: Store) -> None:
+            say(f"Loading {len(corpus):,} experiences into Hark")
+            _load_hark(store, corpus, lessons)
+
+        store = loaded_store(postgres, f"hark_{len(corpus)}_{lessons}", load)
+        return stack.enter_context(closing(Hark(store, embedder)))
+
+    def open_peer(name: str, make: Callable[[str, Prepared, Path], Peer]) -> Peer:
+        def connect(store: Store) -> "closing[Peer]":
+            return closing(make(store.owner_url, embedder, home))
+
+        def load(store: Store) -> None:
+            say(f"Loading {len(base):,} experiences into {name}")
+            with connect(store) as peer:
+                load_peer(store.owner_url, peer, base)
+
+        return stack.enter_context(connect(loaded_store(postgres, f"{name.lower()}_{len(base)}", load)))
+
+    return Bench(
+        embedder=embedder,
+        base=base,
+        tenfold=tenfold,
+        hark=open_hark(base, round(10_000 * scale)),
+        peers=[open_peer(name, PEERS[name]) for name in peer_names],
+        bare=open_peer("bare", BareStatement),
+        hark_tenfold=open_hark(tenfold, 0),
+    )
+
+
+def _load_hark(store: Store, corpus: Corpus, lessons: int) -> None:
+    migrate(store.owner_url, other_role(store.runtime_url, store.owner_url))
+    with Database(store.owner_url, timeout=None) as maintenance:
+        access = Access(Keys(maintenance).workspace(WORKSPACE))
+        load_experiences(store.owner_url, access.workspace_id, corpus, with_steps=lessons > 0)
+        if lessons:
+            teach(Memory(maintenance, None), access, FEW_LESSONS, 10, store.owner_url)
+            teach(Memory(maintenance, None), access, MANY_LESSONS, lessons, store.owner_url)
+        build_vector_indexes(maintenance)
