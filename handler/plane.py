@@ -1,7 +1,6 @@
 """Hark on Lambda: its settings, its secrets, its switch and the way to a worker."""
 
 import json
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -9,7 +8,7 @@ from uuid import UUID
 
 from handler.aws import LambdaAws
 from handler.secrets import SsmSecrets
-from handler.telemetry import count
+from handler.telemetry import count, logger
 from hark.api.app import Api
 from hark.domain.errors import HarkError, SetupError
 from hark.runtime.stack import (
@@ -23,8 +22,6 @@ from hark.runtime.stack import (
 from hark.runtime.trust import PACKAGED_AUTHORITY, with_authority
 from hark.settings import Settings
 from hark.wiring import build_services
-
-logger = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parent.parent
 

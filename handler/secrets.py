@@ -1,14 +1,12 @@
 """The stack's SecureStrings, read together and cached."""
 
-import logging
 import threading
 import time
 from collections.abc import Sequence
 
+from handler.telemetry import logger
 from hark.domain.errors import HarkError, Unavailable
 from hark.runtime.stack import Stack
-
-logger = logging.getLogger(__name__)
 
 
 class SsmSecrets:

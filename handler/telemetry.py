@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from aws_lambda_powertools import Logger, Metrics
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-# Every module's logger is a child of this one.
+# The logger of every module of `hark` is a child of this one.
 logger = Logger(service="hark", utc=True, use_rfc3339=True, location=None)
 # The stack's name is the one dimension, so that two stacks have two sets of alarms.
 _metrics = Metrics(namespace="Hark", service=os.environ.get("HARK_STACK"))

@@ -22,6 +22,7 @@ _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|HEADERS|(DATABASE|TARGET)_URL)$")
 _FOLLOWS_FROM = {
     "HARK_DEMOS": "--demos or --no-demos",
+    "HARK_EMBEDDER": "--providers",
     "HARK_WORKFLOWS": "--workflows",
     "HARK_STACK": "--stack",
     "HARK_SECRETS": "--secret",
@@ -56,10 +57,7 @@ def choose(stack: Stack, account: str, options: Options, own_workflows: Sequence
     chosen = {name: str(spec["Default"]) for name, spec in template()["Parameters"].items()}
     geography = next((g for start, g in _GEOGRAPHIES.items() if stack.aws.region.startswith(start)), "us")
     chosen["BedrockProfile"] = f"{geography}.{chosen['BedrockProfile'].partition('.')[2]}"
-    before = (stack.describe() or {}).get("Parameters") or ()
-    chosen |= {
-        each["ParameterKey"]: each["ParameterValue"] for each in before if each["ParameterKey"] in chosen
-    }
+    chosen |= {name: value for name, value in _last_parameters(stack).items() if name in chosen}
 
     stated = _pairs("--parameter", options.parameter)
     switches = {
@@ -104,8 +102,18 @@ def secrets_in(parameters: Mapping[str, str]) -> list[str]:
 
 
 def embedder_of(parameters: Mapping[str, str]) -> str:
-    usual: str = template()["Mappings"]["Embedders"][parameters["Providers"]]["Name"]
-    return settings_in(parameters).get("HARK_EMBEDDER", usual)
+    return str(template()["Mappings"]["Embedders"][parameters["Providers"]]["Name"])
+
+
+def _last_parameters(stack: Stack) -> dict[str, str]:
+    found = stack.describe()
+    if found is None or found["StackStatus"] == "REVIEW_IN_PROGRESS":
+        return {}
+    parameters = {each["ParameterKey"]: each["ParameterValue"] for each in found.get("Parameters") or ()}
+    # Deploying over another stack would delete its resources.
+    if "OwnWorkflows" not in parameters:
+        raise BadInput(f"The stack {stack.name} exists and is not Hark's. Choose another name with --stack.")
+    return parameters
 
 
 def _pairs(option: str, given: Sequence[str]) -> dict[str, str]:
@@ -131,8 +139,6 @@ def _checked(settings: dict[str, str]) -> dict[str, str]:
             raise BadInput(
                 f"{name} looks like a secret, and settings are in plain sight. Use --secret {name}."
             )
-    if not settings.get("HARK_EMBEDDER", "gemini:").startswith(("gemini:", "bedrock:")):
-        raise BadInput("The package has no local embedder. Choose one with --providers.")
     DemoLimits.from_settings(Settings(settings))
     return settings
 

@@ -35,6 +35,7 @@ class Deployment:
         arn = f"arn:{partition}:{{}}:{stack.aws.region}:{account}"
         self._role = f"hark_runtime_{digest(arn, stack.name)[:8]}"
         self.parameters = choices.choose(stack, arn, options, workflows)
+        sam.require_free_bucket_stack(stack)
         names = choices.secrets_in(self.parameters)
         names += [] if self.parameters["Providers"] == "bedrock" else [choices.GEMINI_KEY]
         self._stored = stack.read_secrets([*{DATABASE_URL, MAINTENANCE_URL, DEMO_TARGET_URL, *names}])

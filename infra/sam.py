@@ -25,7 +25,7 @@ def build(folder: Path, settings: Mapping[str, str]) -> Path:
 
 
 def deploy(stack: Stack, built: Path, parameters: Mapping[str, str]) -> None:
-    artifacts = Stack(f"{stack.name}-artifacts", stack.aws)
+    artifacts = _bucket_stack(stack)
     _deploy(artifacts, TEMPLATE.with_name("artifacts.yaml"))
     _deploy(
         stack,
@@ -43,13 +43,29 @@ def plain_commands(stack: Stack, settings: Mapping[str, str], parameters: Mappin
     return f"{variables}sam build && sam deploy {arguments}"
 
 
+def require_free_bucket_stack(stack: Stack) -> None:
+    artifacts = _bucket_stack(stack)
+    found = artifacts.describe()
+    if found is None or found["StackStatus"] == "REVIEW_IN_PROGRESS":
+        return
+    if "BucketName" not in {each["OutputKey"] for each in found.get("Outputs") or ()}:
+        raise SetupError(
+            f"The stack {artifacts.name} exists and does not hold Hark's bucket. Delete it if its creation "
+            "failed, or choose another name with --stack."
+        )
+
+
+def _bucket_stack(stack: Stack) -> Stack:
+    return Stack(f"{stack.name}-artifacts", stack.aws)
+
+
 def _overrides(parameters: Mapping[str, str]) -> list[str]:
     return [f'{name}="{value}"' for name, value in parameters.items()]
 
 
 def _deploy(stack: Stack, template: Path, *more: str) -> None:
     command = (
-        *(sam_cli(), "deploy", "--template-file", template),
+        *(str(sam_cli()), "deploy", "--template-file", str(template)),
         *("--stack-name", stack.name, "--region", stack.aws.region),
         # An environment that samconfig.toml lacks, so that none of its values apply.
         *("--config-env", "make-deploy", "--no-confirm-changeset", "--no-fail-on-empty-changeset"),

@@ -5,15 +5,20 @@ import importlib
 import sys
 from pathlib import Path
 
-# Reached only by the local embedder, which a stack never has.
-_LOCAL = {"hark/models/embedders/local.py", "hark/models/embedders/download.py"}
+# Never loaded on a stack: the command line, the local embedder, and a sample for a workflow to inspect.
+_LOCAL = (
+    "hark/__main__.py",
+    "hark/models/embedders/local.py",
+    "hark/models/embedders/download.py",
+    "hark/bundled/workflows/ci-triage/example/",
+)
 _OPTIONAL = {("hark/runtime/workflows/pins.py", "platformdirs")}
 
 
 def main():
     sys.path.insert(0, "")
     for path in (*Path("hark").rglob("*.py"), *Path("handler").rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text())) if str(path) not in _LOCAL else ():
+        for node in ast.walk(ast.parse(path.read_text())) if not str(path).startswith(_LOCAL) else ():
             if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
                 try:
                     exec(ast.unparse(node), {})

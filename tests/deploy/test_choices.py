@@ -17,12 +17,13 @@ from hark.runtime.stack import DATABASE_URL, MAINTENANCE_URL, Aws, Stack
 from hark.runtime.trust import url_options, with_authority
 from hark.runtime.workflows.scaffold import scaffold
 from hark.settings import Settings
-from infra import choices, databases, package
+from infra import choices, databases, package, sam
 from infra.choices import Options
 from infra.toolchain import PYTHON_VERSION
 from tests.support.clients import Client
 
 OWNER, RUNTIME = (f"postgresql://{role}:pw@db.example.com/hark" for role in ("owner", "runtime"))
+MODELS = "arn:aws:bedrock:::foundation-model/"
 STORED = {MAINTENANCE_URL: OWNER, DATABASE_URL: RUNTIME}
 
 
@@ -35,8 +36,9 @@ class Account(Aws):
 
     def call(self, service, operation, **asked):
         if service == "cloudformation":
-            return {"Stacks": [{"Parameters": self._parameters}]}
-        return {"models": [{"modelArn": f"behind {asked['inferenceProfileIdentifier']}"}]}
+            status = "CREATE_COMPLETE" if self._parameters else "REVIEW_IN_PROGRESS"
+            return {"Stacks": [{"StackStatus": status, "Parameters": self._parameters}]}
+        return {"models": [{"modelArn": MODELS + asked["inferenceProfileIdentifier"]}]}
 
 
 def choose(before=None, workflows=(), region="us-east-1", **options):
@@ -49,7 +51,7 @@ def test_the_package_is_built_for_the_templates_python():
 
 
 def test_the_profile_follows_the_region_and_the_role_follows_the_profile():
-    assert choose(region="eu-west-1")["BedrockModelArns"] == "behind eu.amazon.nova-micro-v1:0"
+    assert choose(region="eu-west-1")["BedrockModelArns"] == MODELS + "eu.amazon.nova-micro-v1:0"
 
 
 def test_any_value_of_a_setting_arrives_as_it_was_given_and_stays_until_dropped():
@@ -61,6 +63,13 @@ def test_any_value_of_a_setting_arrives_as_it_was_given_and_stays_until_dropped(
     second = choose(first, drop=["HARK_MODEL_PRICES", "A"])
     assert (choices.settings_in(second), choices.secrets_in(second)) == ({"HARK_MODELS": ""}, ["B"])
     assert choices.embedder_of(second) == "gemini:gemini-embedding-2"
+
+
+def test_somebody_elses_stack_is_never_deployed_over():
+    with pytest.raises(HarkError, match="is not Hark's"):
+        choose({"VpcId": "vpc-1"})
+    with pytest.raises(HarkError, match="does not hold Hark's bucket"):
+        sam.require_free_bucket_stack(Stack("hark", Account({"VpcId": "vpc-1"}, "us-east-1")))
 
 
 def test_a_workflow_leaves_a_stack_only_when_dropped():
@@ -159,7 +168,10 @@ def test_a_workflow_that_would_not_load_stops_the_build(tmp_path):
     manifest.write_text(manifest.read_text().replace('skill = "SKILL.md"', 'skill = "../SKILL.md"'))
     with pytest.raises(HarkError, match="mine would not load on Lambda"):
         package.build(tmp_path / "second", Settings({"HARK_WORKFLOWS": str(mine)}))
-    assert sorted(os.listdir(tmp_path / "second/workflows/mine")) == ["sample", "workflow.toml"]
+    assert {path.name for path in (tmp_path / "second/workflows/mine").iterdir()} == {
+        "sample",
+        "workflow.toml",
+    }
 
 
 def hark(*arguments, **environment):

@@ -140,16 +140,16 @@ def test_a_failed_dispatch_is_still_a_202_and_the_schedule_recovers_it(stack, cl
 
 
 def test_a_run_is_handed_over_before_the_deadline_and_outlasts_a_cut_chain(stack, cloud, counter):
-    # Each call takes over half of an invocation, and only the request and two jobs make a chain.
-    cloud.functions.timeout, cloud.functions.longest_chain = 43, 3
-    counter.on_tick = lambda number, _: time.sleep(20.5 if number <= 2 else 0)
-    run_id = stack.start("Count to 3")
-    assert stack.after_its_jobs(run_id)["status"] == "running"
-    assert epoch_of(stack, run_id) == 2
-    cloud.functions.timeout = None
+    # A job hands over after at most 15 s, which is 11 calls. At first a chain is the request and one job.
+    cloud.functions.timeout, cloud.functions.longest_chain = 33, 2
+    counter.on_tick = lambda *_: time.sleep(1.5)
+    run_id = stack.start("Count to 24")
+    assert (stack.after_its_jobs(run_id)["status"], epoch_of(stack, run_id)) == ("running", 1)
+    cloud.functions.longest_chain = 16
     stack.sql("UPDATE hark.runs SET active_at = active_at - interval '1 min' WHERE id = %s", run_id)
     stack.upkeep()
-    assert counted(stack.after_its_jobs(run_id)) == counter.ticks == [1, 2, 3]
+    assert counted(stack.after_its_jobs(run_id)) == counter.ticks == list(range(1, 25))
+    assert epoch_of(stack, run_id) >= 3
     assert not cloud.functions.crashes
 
 
