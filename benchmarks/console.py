@@ -3,7 +3,7 @@
 Usage: python benchmarks/console.py [--rounds N]
 
 A time runs from asking for the address to the first frame after the view is drawn, with the page's files
-cached. It is the median of the rounds. Runs have ten steps, in ten scopes, over 30 days; the run that is opened
+cached. It is the median of the rounds. Runs have ten steps, in ten scopes, over 30 days; the opened run
 has 10 steps in the small workspace and 1,000 in the large one.
 """
 

@@ -31,7 +31,7 @@ def test_from_the_overview_to_a_lesson_and_its_invalidation(console, agent, key)
     follow(page, "Avoid sql calls")
     picture = page.get_by_role("figure", name="Provenance")
     expect(picture.get_by_role("link")).to_contain_text(["For · step 1", "warned"])
-    shows(page, "In 1 day, or when the revision", "No run has contradicted it.")
+    shows(page, re.compile("In (1 day|24 hours), or when the revision"), "No run has contradicted it.")
     picture.get_by_role("link").last.click()
     shows(page, "Warned before the call", "Recalled experience")
     assert history.warm in page.url

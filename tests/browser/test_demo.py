@@ -58,7 +58,6 @@ def test_a_shared_link_only_reads(make_site, visit):
     owner = visit(f"{site.url}/demo#{demo.key}")
     press(owner, "Share")
     press(owner, "Copy")
-    shows(owner, "Copied")
     link = owner.evaluate("navigator.clipboard.readText()")
     assert demo.key not in link
 

@@ -1,13 +1,15 @@
 """Empty, loading, failed, paused, over a limit and expired; and following a run through them."""
 
 import re
-from uuid import uuid4
+from datetime import timedelta
+from uuid import UUID, uuid4
 
 import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import flaws, follow, go, press, shows
+from hark.memory.custody.erasure import erase_run
+from tests.browser.pages import flaws, follow, go, learn, press, shows
 
 pytestmark = pytest.mark.slow
 
@@ -146,3 +148,18 @@ def test_a_database_that_is_away_is_named_and_tried_again(make_site, visit, own_
         admin.execute(f"ALTER ROLE {own_store.runtime_role} CONNECTION LIMIT -1")
     press(page, "Try again")
     shows(page, "No runs yet")
+
+
+def test_an_erased_run_says_so_wherever_it_was_shown(console, agent, api, services, access):
+    history = learn(agent)
+    erased = UUID(history.cold)
+    services.database.transaction(lambda tx: erase_run(tx, access, erased, "On request", timedelta(days=1)))
+
+    page = console(f"/runs/{history.cold}?step=1")
+    shows(page, "This run was erased", "content was erased")
+    shows(go(page, f"/console/runs/{history.warm}"), "Its source was erased")
+    shows(go(page, "/console/audit"), "Run erased", "On request")
+    for kind in ("runs", "lessons", "experiences"):
+        for each in api.get(f"/v1/{kind}")["items"]:
+            expect(go(page, f"/console/{kind}/{each['id']}").locator("h1")).not_to_be_empty()
+            assert "null" not in page.locator("main").inner_text()

@@ -1,10 +1,11 @@
 // The small pieces that views are made of.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { argumentsText, capital, fromNow, moment, UNKNOWN, words } from "./format.js";
 import { icon } from "./icons.js";
 import { toast } from "./states.js";
 
+const COPIED_MS = 3_000;
 const TONES = {
   good: ["succeeded", "active", "passed", "ok"],
   bad: ["failed", "denied", "missing", "invalid", "refuted", "dead_end"],
@@ -117,16 +118,23 @@ export function tabs(label, entries) {
   return h("nav.tabs", { "aria-label": label }, entries.map(tab));
 }
 
-export function copyButton(text, label = "Copy") {
+function copyButton(text) {
   async function copy() {
     try {
       await navigator.clipboard.writeText(text);
-      toast("Copied");
+      fill(button, icon("check"), "Copied");
+      setTimeout(() => fill(button, icon("copy"), "Copy"), COPIED_MS);
     } catch {
       toast("The browser refused to copy. Select the text and copy it yourself.");
     }
   }
-  return h("button.button.small", { type: "button", onclick: copy }, icon("copy"), label);
+  const button = h(
+    "button.button.small",
+    { type: "button", "aria-live": "polite", onclick: copy },
+    icon("copy"),
+    "Copy",
+  );
+  return button;
 }
 
 export const textBlock = (label, text) => scroller("pre.block", label, text);

@@ -140,8 +140,8 @@ function costChart(figures) {
       ? overTime(figures, "Cost over time", series, { format: dollars, smallestStep: 0.0001 })
       : empty(
           "impact",
-          "No cost on record",
-          "Send dollars with a run's finish, or give investigations a model.",
+          figures.totals.priced_runs ? "Nothing was spent" : "No cost on record",
+          "Cost comes from the dollars that a run reports when it finishes, and from the models that investigations use.",
         ),
   );
 }

@@ -2,7 +2,7 @@
 
 import { keep, recalled } from "../storage.js";
 import { similarityMeter } from "../ui/charts.js";
-import { h } from "../ui/dom.js";
+import { disclosure, h } from "../ui/dom.js";
 import { oneLine } from "../ui/format.js";
 import { field, form, submit, taskField } from "../ui/forms.js";
 import { card, pageHead, snippet } from "../ui/parts.js";
@@ -100,12 +100,18 @@ function results(ctx, found) {
           found.misses.map((miss) => entry(miss, miss.why, "plain")),
           "No other experience comes near.",
         ),
-        found.brief ? snippet("The brief, as the agent would read it", found.brief) : null,
       ),
       card(
         { title: "Lessons and notes", hint: "These go by scope, whatever the task's wording." },
         others.length ? h("div.stack.tight", others) : h("p.lead", "The brief holds none."),
       ),
     ),
+    Boolean(found.brief) &&
+      card(
+        {},
+        disclosure("details.more", "Show the brief as the agent would read it", () =>
+          snippet("Brief", found.brief),
+        ),
+      ),
   ];
 }

@@ -29,7 +29,7 @@ class Totals(BaseModel):
     failures: int
     repeated_failures: int = Field(description="Failures that an earlier run of the scope had met.")
     calls_avoided: int = Field(
-        description="Dead ends that a finished run was warned of or spared, and did not try. One for each lesson."
+        description="Dead ends that a finished run was warned of or spared, and did not try."
     )
     priced_runs: int = Field(description="Runs whose cost is known.")
     dollars: float | None = Field(description="Of the priced runs. Null when there is none.")
