@@ -33,7 +33,7 @@ def demo(as_json: bool) -> None:
             raise NotFound(
                 "No installed workflow has a [demo] table. `hark workflow list` shows what is wrong."
             )
-        plane.prepare_embedder()
+        plane.prepare_investigations()
         access = Access(plane.services.keys.workspace(workspace))
         api = InProcessTransport(plane.api, access)
         job = Job(plan.workflow, plan.environment)

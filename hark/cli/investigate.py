@@ -52,7 +52,7 @@ def investigate(
     writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
     with open_plane(settings) as plane:
         resolved = plane.services.investigations.catalog.resolve(name, environment)
-        plane.prepare_embedder()
+        plane.prepare_investigations()
         job = Job(*resolved, writes=writes, own_target=target is not None)
         run = run_to_end(plane, local_access(plane, workspace), job, task, target)
     if as_json:

@@ -32,7 +32,7 @@ def serve(port: int) -> None:
 
     with suppress(KeyboardInterrupt), open_plane(settings) as plane:
         forget_stop(str(plane.home))
-        plane.prepare_embedder()
+        plane.prepare_investigations()
         serving.serve(plane, port, click.echo)
 
 

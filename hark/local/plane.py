@@ -94,8 +94,21 @@ class LocalPlane:
         except HarkError as error:
             self._progress(f"Similar runs will not be recalled for now. {error.message}")
 
+    def prepare_investigations(self) -> None:
+        """Say now what would otherwise show only as a failed run, or as a run that recalls nothing."""
+        from hark.memory.spaces import space_status
+        from hark.models.records import Tiers
+
+        if self.settings.models is not None:
+            Tiers.read(self.settings)
+        self.prepare_embedder()
+        embedder = self.services.memory.index.embedder
+        if embedder and (warning := space_status(self.services.database, embedder).warning):
+            self._progress(warning)
+
     def revive_postgres(self) -> None:
         if self._postgres is not None and self._postgres.ensure_running():
+            self._demo_target = None  # its statement statistics may have gone with the server
             logger.warning("The embedded Postgres had stopped, and was started again.")
 
     def _migrated_store(self) -> tuple[str, str]:

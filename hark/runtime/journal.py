@@ -118,8 +118,8 @@ def decision_entry(decision: Decision, seconds: float) -> dict[str, Any]:
 
 
 def total_dollars(attempts: Sequence[Attempt]) -> float | None:
-    """None when a model answered and its price is not known."""
-    if any(attempt.dollars is None and attempt.outcome == "ok" for attempt in attempts):
+    """None when a price is not known, or a request ended without saying what it used."""
+    if any(attempt.dollars is None for attempt in attempts):
         return None
     return sum((attempt.dollars or 0 for attempt in attempts), 0.0)
 

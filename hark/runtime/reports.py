@@ -61,16 +61,15 @@ def _attribute(steps: Sequence[dict[str, Any]], decisions: Sequence[Decision]) -
     for step in steps:
         number = int(step["id"].partition(".")[0])
         if number <= len(decisions) and (decision := decisions[number - 1]).attempts:
-            step["model"] = decision.attempts[-1].model
+            step["model"] = next((a.model for a in reversed(decision.attempts) if a.outcome == "ok"), None)
             for name, total in _tokens(decision.attempts).items():
                 step[name] = total and round(total / len(decision.calls))
 
 
 def _tokens(attempts: Sequence[Attempt]) -> dict[str, int | None]:
-    answered = [attempt for attempt in attempts if attempt.outcome == "ok"]
     return {
         name: None
-        if any(getattr(attempt, name) is None for attempt in answered)
+        if any(getattr(attempt, name) is None for attempt in attempts)
         else sum(getattr(attempt, name) or 0 for attempt in attempts)
         for name in ("input_tokens", "output_tokens")
     }

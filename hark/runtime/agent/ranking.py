@@ -26,13 +26,18 @@ class ToolRanker:
         self._vectors: dict[str, Sequence[float]] = {}
 
     def rank(self, query: str, tools: Sequence[ToolSpec], seconds: float) -> list[ToolSpec]:
-        """Best first. Words alone decide if the embedder is away or cannot finish in `seconds`."""
+        """Best first."""
+        scores = self.relevance(query, tools, seconds)
+        return [tools[position] for position in sorted(range(len(tools)), key=lambda at: -scores[at])]
+
+    def relevance(self, query: str, tools: Sequence[ToolSpec], seconds: float) -> list[float]:
+        """Words alone decide if the embedder is away or cannot finish in `seconds`."""
         texts = [f"{_spaced(tool.name)}: {tool.description[:_DESCRIPTION_CHARACTERS]}" for tool in tools]
         scores = [_WORD_WEIGHT * score for score in _word_scores(query, texts)]
         with suppress(Unavailable):
             similarities = self._similarities(query, texts, time.monotonic() + seconds)
             scores = [score + similarity for score, similarity in zip(scores, similarities, strict=True)]
-        return [tools[position] for position in sorted(range(len(tools)), key=lambda at: -scores[at])]
+        return scores
 
     def _similarities(self, query: str, texts: Sequence[str], deadline: float) -> list[float]:
         if len(self._vectors) > _MOST_VECTORS:
