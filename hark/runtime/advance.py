@@ -11,10 +11,11 @@ from hark.domain.investigations import Diagnosis
 from hark.domain.lessons import Effect
 from hark.domain.planning import Planner, Situation
 from hark.domain.runs import Call, FailureKind, Lease, Result
+from hark.domain.values import canonical
 from hark.domain.workflows import ToolSpec, Workbench
 from hark.memory.advice import DeadEnd
 from hark.memory.service import Memory
-from hark.redaction import redact
+from hark.redaction import MASK, redact
 from hark.runtime import journal
 from hark.runtime.briefing import standing_brief
 from hark.runtime.jobs import Job
@@ -182,6 +183,10 @@ def _reason_to_skip(run: HeldRun, record: Record, pending: Pending, spec: ToolSp
         return _Skip("simulated", f"Dry run: {spec.name} would have been called, and was not.")
     if run.job.writes == "refuse":
         return _Skip("write_refused", f"{spec.name} writes, and this run was started without --allow-write.")
+    if MASK in canonical(call.arguments):
+        return _Skip(
+            "holds_secret", f"Its arguments held a secret, so {spec.name} would write {MASK} in its place."
+        )
     problem = guards.unsettled_write(call, record.made)
     return _Skip("outcome_unknown", problem) if problem else None
 

@@ -84,6 +84,8 @@ def _report(
     entries: JsonObject,
 ) -> dict[str, Any]:
     attempts = [attempt for decision in decisions for attempt in decision.attempts]
+    if run["status"] != "running":
+        entries = {**entries, **_cut_off_writes(entries, steps)}
     spared = _spared(database, run, view["uses"])
     last = decisions[-1] if decisions else Decision()
     return {
@@ -144,6 +146,14 @@ def _spared(database: Database, run: Row, uses: Sequence[JsonObject]) -> list[di
         }
         for use in withheld
     ]
+
+
+def _cut_off_writes(entries: JsonObject, steps: Sequence[JsonObject]) -> dict[str, JsonObject]:
+    """Intents that no step followed, because the run was cancelled, in the form of skipped calls."""
+    intended = {key.removeprefix("intent.") for key in entries if key.startswith("intent.")}
+    message = "The run ended during this write. It may or may not have taken effect."
+    entry = {"why": "outcome_unknown", "message": message, "after_step": len(steps)}
+    return {f"skipped.{key}": entry for key in intended - {step["id"] for step in steps}}
 
 
 def _skipped(decisions: Sequence[Decision], entries: JsonObject) -> list[dict[str, Any]]:

@@ -28,6 +28,7 @@ class Upkeep:
 
     def run(self) -> dict[str, int | None]:
         """How much each chore did. One that fails is logged, counts None, and stops no other."""
+        from hark.memory.custody.erasure import erase_late_quotations
         from hark.memory.custody.policies import apply_policies
         from hark.runtime.held_spans import close_quiet_traces
 
@@ -46,6 +47,7 @@ class Upkeep:
                     "delete_expired_workspaces", grace=_EXPIRED_GRACE
                 ),
                 "runs_erased": lambda: apply_policies(memory, maintenance, "erase"),
+                "erasures_rechecked": lambda: erase_late_quotations(maintenance),
                 "indexes_built": lambda: build_vector_indexes(maintenance),
             }
         return {name: _attempt(name, chore) for name, chore in chores.items()}

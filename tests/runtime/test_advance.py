@@ -156,6 +156,11 @@ def test_a_write_needs_leave(bench, writes, skipped, executed):
     assert (whys(bench.run(writes=writes)), len(bench.executed)) == (skipped, executed)
 
 
+def test_a_write_is_not_made_with_a_mask_in_place_of_its_secret(bench):
+    bench.procedure = lambda run: Diagnosis(run.call(bench.change, name="password=hunter2abc").output)
+    assert (whys(bench.run(writes="allow")), bench.executed) == (["holds_secret"], [])
+
+
 def test_nothing_starts_while_paused_and_evidence_stays_readable(bench, make_plane):
     earlier = bench.run()
     switch = make_plane().services.investigations.switch

@@ -133,6 +133,16 @@ def test_cancelling_ends_a_run_at_once_and_keeps_its_steps(bench, api):
     assert api.post(f"/v1/investigations/{run_id}/cancel")["status"] == "cancelled"
 
 
+def test_a_write_that_was_cancelled_half_way_is_reported(bench, api):
+    bench.procedure = lambda run: Diagnosis(run.call(bench.change, name="a").output)
+    run_id = bench.start(writes="allow")
+    bench.during_call = lambda _: api.post(f"/v1/investigations/{run_id}/cancel")
+
+    [call] = bench.work(run_id)["report"]["skipped"]
+
+    assert (call["tool"], call["why"]) == (bench.change, "outcome_unknown")
+
+
 def test_an_agent_cannot_write_to_a_hosted_run(bench, api):
     run_id = bench.start()
     assert api.send("POST", f"/v1/runs/{run_id}/steps", {"tool": "x", "ok": True}).status == 409
