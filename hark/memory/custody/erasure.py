@@ -67,8 +67,6 @@ def _erase_from_lessons(tx: Session, run: Row, first_interval: timedelta) -> Non
     where = {"workspace_id": run["workspace_id"], "scope_id": run["scope_id"], "run_id": run["id"]}
     keys = [row["key"] for row in tx.all("delete_votes", **where)]
     settle(tx, occasion_of(run, first_interval, withdrawing=True), keys)
-    if run["revision"] is not None:
-        tx.execute("forget_revision", **where, revision=run["revision"])
     # Settling passes over invalidated lessons, and leaves its claim to one without live evidence.
     for lesson in tx.all("lessons_quoting_run", **where):
         claim = lesson["other_claim"] or _blank_claim(LessonKind(lesson["kind"]))
