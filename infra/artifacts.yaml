@@ -44,5 +44,5 @@ Resources:
                 aws:SecureTransport: "false"
 
 Outputs:
-  BucketName:
+  HarkBucket:
     Value: !Ref Bucket

@@ -30,7 +30,7 @@ def deploy(stack: Stack, built: Path, parameters: Mapping[str, str]) -> None:
     _deploy(
         stack,
         built,
-        *("--s3-bucket", artifacts.output("BucketName"), "--capabilities", "CAPABILITY_IAM"),
+        *("--s3-bucket", artifacts.output("HarkBucket"), "--capabilities", "CAPABILITY_IAM"),
         *("--parameter-overrides", *_overrides(parameters)),
     )
 
@@ -48,7 +48,7 @@ def require_free_bucket_stack(stack: Stack) -> None:
     found = artifacts.describe()
     if found is None or found["StackStatus"] == "REVIEW_IN_PROGRESS":
         return
-    if "BucketName" not in {each["OutputKey"] for each in found.get("Outputs") or ()}:
+    if "HarkBucket" not in {each["OutputKey"] for each in found.get("Outputs") or ()}:
         raise SetupError(
             f"The stack {artifacts.name} exists and does not hold Hark's bucket. Delete it if its creation "
             "failed, or choose another name with --stack."

@@ -1,3 +1,4 @@
+import sys
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -65,9 +66,12 @@ class _Counter(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Tick)
         self.url = f"http://127.0.0.1:{self.server_port}/secret-path-4fj29d"
+        self.failures = []
 
     def handle_error(self, *_):
-        """The caller may have been killed."""
+        # The caller may have been killed.
+        if not isinstance(sys.exception(), ConnectionError):
+            self.failures.append(sys.exception())
 
 
 class _Tick(BaseHTTPRequestHandler):
@@ -90,7 +94,9 @@ def session_counter():
 @pytest.fixture
 def counter(session_counter):
     session_counter.ticks, session_counter.on_tick = [], lambda *_: None
-    return session_counter
+    yield session_counter
+    failures, session_counter.failures = session_counter.failures, []
+    assert not failures
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ def competent(shown):
     """Makes each call of its plan that it is offered, then answers."""
     if "tick" in shown.tools:
         count = int(re.search(r"Count to (\d+)", shown.heard[0])[1])
-        plan, summary = [("tick", {"number": n}) for n in range(1, count + 1)], "The counting is done."
+        plan, summary = [("tick", {"number": n}) for n in range(1, count + 1)], f"`counted` reached {count}."
     else:
         plan, summary = [call for call in _DIAGNOSIS if call[0] in shown.tools], "`orders` lacks an index."
     if shown.turn < len(plan):
