@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hark.memory.custody.erasure import erase_run
+from hark.store.database import Database
 from tests.browser.pages import flaws, follow, go, learn, press, shows
 
 pytestmark = pytest.mark.slow
@@ -150,10 +151,11 @@ def test_a_database_that_is_away_is_named_and_tried_again(make_site, visit, own_
     shows(page, "No runs yet")
 
 
-def test_an_erased_run_says_so_wherever_it_was_shown(console, agent, api, services, access):
+def test_an_erased_run_says_so_wherever_it_was_shown(console, agent, api, store, access):
     history = learn(agent)
     erased = UUID(history.cold)
-    services.database.transaction(lambda tx: erase_run(tx, access, erased, "On request", timedelta(days=1)))
+    with Database(store.maintenance_url, timeout=None) as database:
+        database.transaction(lambda tx: erase_run(tx, access, erased, "On request", timedelta(days=1)))
 
     page = console(f"/runs/{history.cold}?step=1")
     shows(page, "This run was erased", "content was erased")
