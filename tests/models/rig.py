@@ -52,6 +52,7 @@ class Shop:
     def __init__(self):
         self.executed = []
         self.note = ""
+        self.instructions = "Find the slowest table, then describe it."
         self.limits = Limits()
         self.specs = [
             spec("preflight", "Read the server's settings."),
@@ -61,7 +62,7 @@ class Shop:
         ]
 
     def open(self, workflow, environment, target=None):
-        skill = Skill("shop", "Finds slow tables.", "Find the slowest table, then describe it.", "digest")
+        skill = Skill("shop", "Finds slow tables.", self.instructions, "digest")
         return Workbench(Scope("shop", workflow, environment), skill, self, self.limits, _procedure)
 
     def execute(self, call, timeout):

@@ -107,6 +107,29 @@ def test_no_secret_reaches_a_model_or_the_record(rig, store):
     assert secret not in str(dict(rig.providers.shown)) + store.everything()
 
 
+def all_clear(summary):
+    return call("answer", summary=summary, findings=[])
+
+
+@pytest.mark.parametrize("model", [NOVA, GEMINI, OPENAI])
+def test_an_answer_may_find_nothing(rig, model):
+    report = run_with(rig, call("slowest"), all_clear("Nothing is slow now (step 1)."), model=model)
+    assert (report["status"], report["findings"], report["confidence"]) == ("succeeded", [], 0.67)
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        (answer("`orders` takes 412 ms. Raise `work_mem`."), "succeeded"),
+        (answer("`sample_table` takes 412 ms."), "failed"),
+        (answer(table="work_mem"), "failed"),
+    ],
+)
+def test_the_skill_s_terms_may_be_advised_but_are_not_evidence(rig, said, status):
+    rig.shop.instructions += " Advise raising `work_mem`.\n```sql\nSELECT * FROM `sample_table`\n```"
+    assert run_with(rig, call("slowest"), said)["status"] == status
+
+
 @pytest.mark.parametrize(
     ("wrong", "check", "told"),
     [
@@ -114,6 +137,8 @@ def test_no_secret_reaches_a_model_or_the_record(rig, store):
         (Say(text="It is slow."), "cites_steps", "cites no step"),
         (Say(text="Something is wrong (step 1)."), "is_specific", "no figure and no name"),
         (answer(steps=[]), "well_formed", "$.findings[0].steps"),
+        (all_clear("Nothing is slow."), "cites_steps", "cites no step"),
+        (all_clear("`invoices` is not slow (step 1)."), "names_in_evidence", '"invoices"'),
         (answer(" "), "well_formed", "summary"),
         (answer("`orders` takes 950 ms."), "figures_in_evidence", '"950"'),
         (answer(table="orders", rows=5000), "figures_in_evidence", '"5000"'),

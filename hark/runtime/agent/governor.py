@@ -1,6 +1,7 @@
 """Checks a model's answer against the steps of its own run."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from hark.runtime.agent.grounding import Evidence, cited_steps, leaves
 
 CORRECTIONS = 2
 _MOST_LISTED = 8
+_FENCED = re.compile(r"(```|~~~).*?\1", re.DOTALL)
+_TERM = re.compile(r"`([^`\n]+)`")
 
 
 def answer_schema(last_step: int | None = None) -> dict[str, Any]:
@@ -25,6 +28,7 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
     kind = "A snake_case label. Use the Skill's own, where it lists them."
     subject = "What the finding is about. Copy each value from a tool's output."
     summary = "The diagnosis and what to do, in a few sentences."
+    findings = 'Empty if there is nothing to report. Then cite the steps in the summary, as in "(step 1)".'
     finding = {
         "type": "object",
         "properties": {
@@ -38,7 +42,7 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
         "type": "object",
         "properties": {
             "summary": {"type": "string", "maxLength": 1500, "description": summary},
-            "findings": {"type": "array", "items": finding, "minItems": 1, "maxItems": 10},
+            "findings": {"type": "array", "items": finding, "maxItems": 10, "description": findings},
         },
         "required": ["summary", "findings"],
     }
@@ -65,7 +69,10 @@ def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
     cited = sorted({*cited_steps(diagnosis.summary), *(n for f in diagnosis.findings for n in f.steps)})
     checks = [Check("well_formed", True), _check_citations(cited, steps)]
     if checks[-1].passed:
-        checks += [_check_substance(diagnosis), *_check_grounding(diagnosis, cited, steps, situation)]
+        # An all-clear may have no figure or name to give.
+        if isinstance(answer, str) or diagnosis.findings:
+            checks.append(_check_substance(diagnosis))
+        checks += _check_grounding(diagnosis, cited, steps, situation)
     return Verdict(checks, diagnosis if all(check.passed for check in checks) else None)
 
 
@@ -116,7 +123,7 @@ def _steps(situation: Situation) -> dict[int, list[str]]:
 def _check_citations(cited: Sequence[int], steps: Mapping[int, object]) -> Check:
     choices = f"This run's steps are: {_listed(list(steps))}." if steps else "No tool has been called yet."
     if not cited:
-        return Check("cites_steps", False, f"The answer cites no step. {choices}")
+        return Check("cites_steps", False, f'The answer cites no step, as "(step 1)" would. {choices}')
     if absent := [number for number in cited if number not in steps]:
         return Check("cites_steps", False, f"There is no step {_listed(absent)}. {choices}")
     return Check("cites_steps", True, f"Cites steps of this run: {_listed(cited)}.")
@@ -143,14 +150,17 @@ def _check_grounding(
 
     everything = evidence(cited)
     figures = everything.lacks_figures(diagnosis.summary)
-    # The workflow's own terms may be used: tools, kinds of finding, and keywords such as ANALYZE.
+    # The workflow's own terms may be used: tools, kinds of finding, keywords such as ANALYZE, and what the
+    # Skill's prose puts in backticks, such as a setting that it recommends. Its code blocks are examples.
     tools = {spec.name for spec in situation.workbench.tools.specs}
     kinds = {finding.kind for finding in diagnosis.findings}
-    skill = Evidence([situation.workbench.skill.instructions])
+    instructions = situation.workbench.skill.instructions
+    skill = Evidence([instructions])
+    terms = {*tools, *_TERM.findall(_FENCED.sub("", instructions))}
     names = [
         name
         for name in everything.lacks_names(diagnosis.summary)
-        if name not in tools and not ((name in kinds or name.isupper()) and skill.has_name(name))
+        if name not in terms and not ((name in kinds or name.isupper()) and skill.has_name(name))
     ]
     for finding in diagnosis.findings:
         own = evidence(finding.steps)
