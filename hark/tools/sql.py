@@ -75,6 +75,7 @@ def _transaction(site: Site, seconds: float, writes: bool) -> "Iterator[psycopg.
     """Rolled back unless the caller commits."""
     import psycopg
     from psycopg.rows import dict_row
+    from psycopg.types.string import TextLoader
 
     if not site.target or site.target.startswith("/"):
         raise ToolError("The target is not a postgresql:// URL.", kind="transient", code="no_target")
@@ -97,6 +98,9 @@ def _transaction(site: Site, seconds: float, writes: bool) -> "Iterator[psycopg.
         # Transient even for a wrong password: it says nothing of this tool, and is mended outside a run.
         raise ToolError(str(error).strip(), kind="transient", code="connection_failed") from None
     with closing(connection):
+        # As the server writes them: Python's types cannot hold "infinity".
+        for name in ("date", "timestamp", "timestamptz"):
+            connection.adapters.register_loader(name, TextLoader)
         try:
             connection.read_only = not writes
             for setting, limit in (("statement", seconds), ("lock", min(seconds, _LOCK_SECONDS))):

@@ -11,6 +11,8 @@ _SQL_TOKEN = re.compile(
     r"""|::|(?<!\w):(?P<name>[A-Za-z_]\w*)|(?P<end>;)""",
     re.DOTALL,
 )
+_CONDITION_STARTS = re.compile(r"(?:\(|\b(?:where|and|or|not|on|when|having))\s*\Z", re.IGNORECASE)
+_NULL_TEST = re.compile(r"\s+is\s+(?:not\s+)?null\b", re.IGNORECASE)
 
 
 def arguments_in(template: str) -> list[str]:
@@ -52,17 +54,21 @@ def strings_in(value: Any) -> list[str]:
 
 
 def numbered(sql: str) -> tuple[str, list[str]]:
-    """The statement with $1, $2 for its :names, and those names in order."""
-    names: list[str] = []
+    """The statement with $1, $2 for its :names, and the name that each number binds."""
+    bound: list[tuple[str, str]] = []
 
     def number(match: re.Match[str]) -> str:
         if not match["name"]:
             return match[0]
-        if match["name"] not in names:
-            names.append(match["name"])
-        return f"${names.index(match['name']) + 1}"
+        # The server cannot type ":name IS NULL". That use gets a number of its own, so that its cast
+        # leaves the others to take their columns' types.
+        tested = _NULL_TEST.match(sql, match.end()) and _CONDITION_STARTS.search(sql, 0, match.start())
+        use = (match["name"], "::text" if tested else "")
+        if use not in bound:
+            bound.append(use)
+        return f"${bound.index(use) + 1}{use[1]}"
 
-    return _SQL_TOKEN.sub(number, sql), names
+    return _SQL_TOKEN.sub(number, sql), [name for name, _ in bound]
 
 
 def count_statements(sql: str) -> int:

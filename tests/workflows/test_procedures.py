@@ -160,3 +160,19 @@ arguments.path = "{path}"
     investigation = Advised(instead)
     author.open().procedure(investigation)
     assert investigation.calls == calls
+
+
+def test_digits_become_the_type_that_the_tool_takes(author, investigate):
+    steps = """
+    [procedure]
+    extract = 'line (?P<line>\\d+)'
+    otherwise = "{line.text}"
+    [[procedure.steps]]
+    id = "line"
+    tool = "read"
+    arguments = { path = "{`404`}", start = "{task.matches[0].line}", lines = 1 }
+    """
+    author.write(READ + steps).put("404", "first\nsecond\nthird")
+    run = investigate("What is on line 2?")
+    assert run.view["steps"][0]["arguments"] == {"path": "404", "start": 2, "lines": 1}
+    assert "second" in run.diagnosis and "first" not in run.diagnosis

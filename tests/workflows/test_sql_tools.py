@@ -95,3 +95,21 @@ def test_colons_and_semicolons_in_text_comments_and_casts_are_not_syntax():
         2,
         0,
     )
+
+
+def test_an_optional_filter_needs_no_cast(author, target_url):
+    find = author.tool(
+        """sql = '''SELECT n FROM (VALUES (1, date '2024-01-01'), (2, date '2024-01-02')) AS t (n, day)
+          WHERE (:day IS NULL OR day = :day) AND (n = :n or :n is null)'''
+        parameters.day = { required = false }
+        parameters.n = { type = "integer", required = false }""",
+        target_url,
+    )
+    found = [data(find(**arguments))["rows"] for arguments in ({}, {"day": "2024-01-02"}, {"n": 1})]
+    assert found == [[{"n": 1}, {"n": 2}], [{"n": 2}], [{"n": 1}]]
+
+
+def test_dates_are_text_even_when_infinite(author, target_url):
+    columns = "date '2024-01-02' AS a, 'infinity'::timestamptz AS b, ARRAY['-infinity'::date] AS c"
+    result = author.tool(f'sql = "SELECT {columns}"', target_url)()
+    assert data(result)["rows"] == [{"a": "2024-01-02", "b": "infinity", "c": ["-infinity"]}]

@@ -166,7 +166,7 @@ class _Opening:
             return None
         if isinstance(declared, str):
             return load_function(self._folder, "procedure", declared)
-        return DeclaredProcedure(declared, {tool.spec.name: tool.spec.writes for tool in tools})
+        return DeclaredProcedure(declared, {tool.spec.name: tool.spec for tool in tools})
 
     def _place(self, identity: str | None) -> str:
         identity = identity or " ".join(sorted(each for each in self._identities if each != "."))

@@ -9,21 +9,24 @@ from typing import Any
 from hark.domain.investigations import Diagnosis, Finding, Investigation, Observation
 from hark.domain.runs import Call, FailureKind
 from hark.domain.values import JsonObject, canonical
+from hark.domain.workflows import ToolSpec
 from hark.runtime.workflows.expressions import ExpressionError, evaluate, holds, render, render_text
 from hark.runtime.workflows.procedure_format import FindingTable, ProcedureTable, StepTable, names_read
 
 _MATCHES = 200
 _FINDINGS = 20
+_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]+)?")
+# The lines that programs draw around their headings.
+_RULE = re.compile(r"([-=_!*#~])\1{5,}")
 
 
 @dataclass(frozen=True)
 class DeclaredProcedure:
     table: ProcedureTable
-    # The environment's tools, and whether each writes.
-    writes: Mapping[str, bool]
+    tools: Mapping[str, ToolSpec]
 
     def __call__(self, investigation: Investigation) -> Diagnosis:
-        run = _Run(investigation, self.writes)
+        run = _Run(investigation, self.tools)
         run.names["task"] = {
             "text": investigation.task,
             "matches": _extract(self.table.extract, investigation.task),
@@ -40,7 +43,7 @@ class DeclaredProcedure:
 @dataclass
 class _Run:
     investigation: Investigation
-    writes: Mapping[str, bool]
+    tools: Mapping[str, ToolSpec]
     names: dict[str, Any] = field(default_factory=dict)
     # For each step's id, the numbers of the recorded steps behind it.
     evidence: dict[str, list[int]] = field(default_factory=dict)
@@ -117,12 +120,9 @@ class _Run:
     def _answer(self, step: StepTable, names: JsonObject) -> dict[str, Any]:
         """The first of the step's calls that works, or else every failure."""
         waiting = [
-            Call(
-                each.tool,
-                {key: value for key, value in render(each.arguments, names).items() if value is not None},
-            )
+            _call(self.tools[each.tool], render(each.arguments, names))
             for each in step.calls
-            if each.tool in self.writes and holds(each.when, names)
+            if each.tool in self.tools and holds(each.when, names)
         ]
         # A remembered argument may stand in for a fixed one, and never for one read from this run's evidence.
         fixed = {each.tool for each in step.calls} - {
@@ -136,7 +136,7 @@ class _Run:
             if seen.ok:
                 return {**_result(call, seen, step.extract), "text": seen.output}
             tried.append((call, seen))
-            if self.writes[call.tool] and seen.kind == FailureKind.TRANSIENT:
+            if self.tools[call.tool].writes and seen.kind == FailureKind.TRANSIENT:
                 # It may have happened, and an alternative would then do it twice.
                 waiting.clear()
                 break
@@ -147,9 +147,10 @@ class _Run:
         lines = [f"{call.tool}: {_gist(seen.output)}" for call, seen in tried]
         lines += ["The run has no calls left."] if waiting else []
         call, seen = tried[-1] if tried else (Call(step.tool), Observation(False, ""))
+        tools = ", ".join(dict.fromkeys(each.tool for each in step.calls))
         return {
             **_result(call, seen, step.extract),
-            "text": "\n".join(lines) or "None of its calls applies here.",
+            "text": "\n".join(lines) or f"None of its calls applies here: {tools}.",
         }
 
     def _follow(
@@ -157,7 +158,7 @@ class _Run:
     ) -> Call | None:
         """Makes a recovery's repairs, and gives the call that should now answer the step."""
         # A tool that writes is called only where the author wrote it.
-        harmless = {tool for tool, writes in self.writes.items() if not writes}
+        harmless = {name for name, spec in self.tools.items() if not spec.writes}
         *before, last = recovery
         repairs = [call for call in before if call not in (*waiting, *tried)]
         alike = [call for call in (*waiting, *(tried if repairs else ())) if call.tool == last.tool]
@@ -176,6 +177,20 @@ class _Run:
         return (
             way if all(self.investigation.call(call.tool, **call.arguments).ok for call in repairs) else None
         )
+
+
+def _call(spec: ToolSpec, arguments: JsonObject) -> Call:
+    schemas = spec.parameters.get("properties", {})
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return Call(spec.name, {name: _typed(value, schemas.get(name)) for name, value in given.items()})
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    """`extract` gives only text, and a row's id is often a number where a tool takes a string."""
+    wanted = schema.get("type") if isinstance(schema, dict) else None
+    if wanted in ("integer", "number") and isinstance(value, str) and _NUMBER.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return str(value) if wanted == "string" and type(value) is int else value
 
 
 def _result(call: Call, seen: Observation, extract: Sequence[str]) -> JsonObject:
@@ -198,9 +213,9 @@ def _extract(patterns: Sequence[str], text: str) -> list[JsonObject]:
 
 
 def _values(item: Any) -> list[Any]:
-    return list(item.values()) if isinstance(item, dict) else [item]
+    return list(item.values()) if isinstance(item, dict) else item if isinstance(item, list) else [item]
 
 
 def _gist(output: str) -> str:
-    text = " ".join(output.split())
+    text = " ".join(_RULE.sub(" ", output).split())
     return text if len(text) <= 400 else f"{text[:150]} ... {text[-245:]}"
