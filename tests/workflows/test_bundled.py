@@ -190,3 +190,55 @@ def test_other_repositories(investigate, repository, needs, files, findings):
 def test_a_repository_whose_tests_cannot_be_run_is_a_failed_run(investigate, repository):
     run = investigate(**TRIAGE, target=repository({"Makefile": "all:"}))
     assert run.status == "failed" and "No rule to make target" in run.diagnosis
+
+
+def test_a_repository_that_no_runner_suits_is_told_which_there_are(investigate, repository):
+    run = investigate(**TRIAGE, target=repository({"README.md": ""}))
+    assert run.status == "failed" and "pytest, make_test, npm_test" in run.diagnosis
+
+
+NO_PLUGINS = {"pytest.ini": "[pytest]\naddopts = --disable-plugin-autoload"}
+FIXTURE = "import pytest\n@pytest.fixture\ndef db(): raise OSError('no db')\ndef test_a(db): pass"
+CASES = "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_a(n): assert n == 3"
+SUITE = "const t = require('node:test'); t.describe('cart', () => t.it('adds', () => { throw Error('no') }))"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("needs", "files", "diagnosis"),
+    [
+        ("pytest", {"test_a.py": FIXTURE}, "test_a fails under pytest: OSError: no db (test_a.py:4)"),
+        (
+            "pytest",
+            {"test_a.py": CASES},
+            "test_a[1] fails under pytest: assert 1 == 3 (test_a.py:3)\n"
+            "test_a[2] fails under pytest: assert 2 == 3 (test_a.py:3)",
+        ),
+        (
+            "pytest",
+            {"test_a.py": "x = y"},
+            "Code cannot be loaded: NameError: name 'y' is not defined (test_a.py)",
+        ),
+        (
+            "npm",
+            {"package.json": PACKAGE, "a.test.js": SUITE, ".npmrc": "update-notifier=false\noffline=true"},
+            "adds fails under npm_test: no",
+        ),
+        (
+            "cargo",
+            {"Cargo.toml": CRATE, "src/lib.rs": "pub fn a() -> u8 { true }"},
+            "Code cannot be loaded: mismatched types (src/lib.rs:1:20)",
+        ),
+    ],
+)
+def test_the_diagnosis_says_why_and_where(investigate, repository, needs, files, diagnosis):
+    if not shutil.which(needs):
+        pytest.skip(f"{needs} is not installed")
+    run = investigate(**TRIAGE, target=repository(files | NO_PLUGINS))
+    assert (run.status, run.diagnosis) == ("succeeded", diagnosis)
+
+
+@pytest.mark.slow
+def test_a_module_that_no_runner_finds_is_named(investigate, repository):
+    run = investigate(**TRIAGE, target=repository({"tests/test_a.py": "import absent", **NO_PLUGINS}))
+    assert run.status == "failed" and "No module named 'absent'" in run.diagnosis
