@@ -1,5 +1,7 @@
 """Which statement a run examines, when several compete."""
 
+import re
+
 import pytest
 
 from tests.query_regression.test_verdicts import DEFEATED, MISSING, SOUND, UNSURE
@@ -28,6 +30,17 @@ def test_the_task_chooses_the_table_and_the_column(rivals):
     assert "names no known table" in vague.summary
 
 
+def test_other_statements_that_the_task_could_mean_are_named(rivals):
+    first = rivals.investigate("{t} is slow")
+    [other] = re.findall(r"could also mean: (-?\d+) on", first.summary)
+    second = rivals.investigate(f"Examine {other}")
+    assert sorted([*first.found, *second.found]) == [
+        rivals.finding(DEFEATED, column="{b}"),
+        rivals.finding(MISSING, column="{a}"),
+    ]
+    assert "could also mean" not in second.summary + rivals.investigate("{t} by {a}").summary
+
+
 def test_a_statement_id_in_the_task_settles_it(rivals):
     chosen = rivals.investigate("{t} by {a}").diagnosis.findings[0].subject["statement_id"]
     assert rivals.investigate(f"Is {chosen} why {{big}} is slow?").found == [
@@ -39,6 +52,7 @@ def test_a_lead_is_looked_at_first_unless_the_task_names_another_table(rivals):
     leads = [rivals.investigate("{t} by {a}").as_lead()]
     led = rivals.investigate(VAGUE, leads)
     assert led.found == [rivals.finding(MISSING, column="{a}")]
+    assert "so what a similar run found came first" in led.summary
     assert [call.tool for call in led.calls][-2:] == ["explain_statement", "describe_table"]
     assert rivals.investigate("{big} is slow", leads).found == [rivals.finding(MISSING, "{s}.{big}", "{at}")]
 

@@ -253,3 +253,12 @@ def test_columns_named_like_secrets_survive_redaction(target):
     target.table("{t}", "({b})")
     target.workload(ALL + "lower({b}) = 'x'")
     assert target.investigate().found == [target.finding(DEFEATED, column="{b}")]
+
+
+@pytest.mark.parametrize(
+    ("condition", "needed"), [("{doc} ->> 'k' = '7'", "own constant"), ("{b} LIKE '%abcd%'", "pg_trgm")]
+)
+def test_advice_that_cannot_be_run_as_it_stands_says_what_it_needs(target, condition, needed):
+    target.table()
+    target.workload(ALL + condition)
+    assert needed in target.investigate().summary

@@ -1,5 +1,6 @@
 """Judges one scan of a plan against its table's indexes and statistics."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -196,7 +197,12 @@ class _Case:
             key += " gin_trgm_ops"
         # A partitioned table cannot be indexed concurrently.
         how = "" if self.scan["partitions"] else "CONCURRENTLY "
-        return f"CREATE INDEX {how}ON {self.scan['table']} {method}({key});"
+        sentences = [f"CREATE INDEX {how}ON {self.scan['table']} {method}({key});"]
+        if re.search(r"\$[\d?]", key):
+            sentences.append("Write the statement's own constant in place of each $ parameter.")
+        if condition["test"] == "pattern":
+            sentences.append("It needs the extension pg_trgm.")
+        return " ".join(sentences)
 
     def _verdict(
         self, kind: str, condition: Condition | None, seen: str, known: str = "", advice: str = ""

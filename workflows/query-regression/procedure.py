@@ -9,7 +9,7 @@ from .catalogue import Name
 from .choosing import Mentions, further_lists, is_rival, key, lead_strength, mentions, rank
 from .evidence import Listing, Plan, Statement
 from .listing import other_tables
-from .reporting import Examination, conclude, failure, nothing_to_examine
+from .reporting import Examination, Guide, conclude, failure, nothing_to_examine
 from .tokens import names, spell
 
 _STATEMENTS = 3
@@ -44,9 +44,12 @@ def investigate(run: Investigation) -> Diagnosis:
     if not examined:
         return Diagnosis("The run had no calls left to plan a statement.", failed=True)
     by_task = named.statement_ids or named.tables or named.columns or named.echoes(ranked[0])
-    return conclude(
-        examined, earlier, listings[0], guided=bool(by_task or lead_strength(ranked[0], earlier)[0])
+    guide: Guide = "task" if by_task else "lead" if lead_strength(ranked[0], earlier)[0] else "cost"
+    as_fitting = (
+        each for each in rivals[len(examined) - 1 :] if named.tables_in(each) >= named.tables_in(ranked[0])
     )
+    left = [(each, listed[each["statement_id"]][1].step) for each in as_fitting]
+    return conclude(examined, left, earlier, listings[0], guide)
 
 
 def _earlier_findings(run: Investigation) -> list[Finding]:

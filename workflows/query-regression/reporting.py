@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from hark import Diagnosis, Finding, Observation
 
@@ -17,6 +18,10 @@ from .analysis import (
 from .evidence import Listing, Statement
 from .tokens import spell
 
+# What pointed at the first statement.
+Guide = Literal["task", "lead", "cost"]
+
+_MOST_LEFT = 3
 _HEADLINES = {
     MISSING_INDEX: "Missing index",
     DEFEATED_INDEX: "Index defeated by an expression",
@@ -66,9 +71,13 @@ def nothing_to_examine(listed: Observation, tables: Sequence[str]) -> Diagnosis:
 
 
 def conclude(
-    examined: Sequence[Examination], earlier: Sequence[Finding], listing: Listing, *, guided: bool
+    examined: Sequence[Examination],
+    left: Sequence[tuple[Statement, int | None]],
+    earlier: Sequence[Finding],
+    listing: Listing,
+    guide: Guide,
 ) -> Diagnosis:
-    """`guided`: the task or a lead pointed at the first statement."""
+    """`left`: slow statements that fit the task as well, each with the step that listed it."""
     first, last, hidden = examined[0], examined[-1], listing["hidden_statements"]
     found = last.kind in PROBLEMS
     reported = [last] if found else [first]
@@ -76,7 +85,7 @@ def conclude(
         reported.append(first)
     paragraphs: list[str] = []
     findings: list[Finding] = []
-    if not found and not guided and hidden:
+    if not found and guide == "cost" and hidden:
         paragraphs.append("Inconclusive: the slow statement may be one that this role cannot see.")
         findings.append(Finding(INCONCLUSIVE, {}, _steps(first.listed_at)))
     for examination in reported:
@@ -92,13 +101,27 @@ def conclude(
         for other in examined
         if other not in reported
     ]
-    if not guided:
-        remarks.append("The task names no known table or column, so the costliest statements came first.")
+    if guide != "task":
+        came_first = "what a similar run found" if guide == "lead" else "the costliest statements"
+        remarks.append(f"The task names no known table or column, so {came_first} came first.")
         if listing.get("truncated"):
             remarks.append("There are more tables than could be listed, so the task's may have been missed.")
+    if found and left:
+        remarks.append(_also_slow(left))
     if not found:
         remarks += [*_costliest_left(examined, listing), _hidden(hidden)]
     return Diagnosis("\n\n".join([*paragraphs, " ".join(remarks)]).strip(), findings)
+
+
+def _also_slow(left: Sequence[tuple[Statement, int | None]]) -> str:
+    described = (
+        f"{each['statement_id']} on {each['tables']}"
+        + (f" by {each['filter_columns']}" if each["filter_columns"] else "")
+        + f", {each['mean_ms']:,.2f} ms{_at(step)}"
+        for each, step in left[:_MOST_LEFT]
+    )
+    more = f"; and {len(left) - _MOST_LEFT} more" if len(left) > _MOST_LEFT else ""
+    return f"The task could also mean: {'; '.join(described)}{more}. Put an id in the task to examine it."
 
 
 def _costliest_left(examined: Sequence[Examination], listing: Listing) -> list[str]:

@@ -36,8 +36,8 @@ def identity(target: str) -> str:
     except psycopg.Error:
         # The driver's message quotes the target, password and all.
         raise HarkError(
-            "The target is not a connection URL. Write it as postgresql://ROLE:PASSWORD@HOST:PORT/DATABASE, "
-            "and percent-encode any special character in the password.",
+            "The target is not a connection URL. Write it as postgresql://ROLE@HOST:PORT/DATABASE, with "
+            "a colon and the password after ROLE, and percent-encode the password's special characters.",
             code="bad_input",
         ) from None
     defaults = {
