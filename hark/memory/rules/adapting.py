@@ -6,7 +6,7 @@ from typing import Any
 
 from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure
-from hark.memory.rules.arguments import is_name
+from hark.memory.rules.arguments import is_name, words
 from hark.memory.rules.blame import bare_name, culprit, failing_command
 from hark.memory.rules.links import Change, renames
 from hark.memory.rules.reading import Reading
@@ -28,20 +28,21 @@ def adapt(claim: Claim, now: Reading, failure: Failure) -> tuple[Call, ...]:
         last = now.call
     elif now.statement:
         last = _for_statement(claim, then, Reading(worked), now, failure)
-    elif change == Change.RENAME:
+    elif claim.detail.get("names"):
         wrong, right = claim.detail["names"]
         last = (
             now.with_text(_replace(now.text, wrong, right))
             if now.script_name
             else _swapped(now.call, {wrong: right})
         )
-        last = None if last == now.call else last
     elif now.script_name:
         last = _retargeted_script(then, claim.failure, Reading(worked), now, failure)
     else:
         last = _swapped(worked, _blanks(Reading(worked), everything=change == Change.DETOUR) | values)
         last = Call(last.tool, {**last.arguments, **_carried_over(then.call, worked, now.call)})
-    return (*(_swapped(repair, values) for repair in repairs), last) if last else ()
+    if last is None or (not repairs and Reading(last).exact == now.exact):
+        return ()
+    return (*(_swapped(repair, values) for repair in repairs), last)
 
 
 def _corresponding_values(then: Reading, now: Reading) -> dict[str, Any]:
@@ -151,6 +152,16 @@ def _retargeted_script(
         start = worked.text.rpartition(last.source)[0] + last.head
         rest = new.tail + now.text.rpartition(new.source)[2]
         return worked.with_text(start + rest) if new.inline_code else None
+    if old.program == new.program and old.installs != new.installs:
+        return None
+    if stand_in := _stand_in(old, last, new):
+        if len(worked.commands) == 1:
+            return now.with_text(now.text.replace(new.source, stand_in, 1))
+        if last.directory == new.directory:
+            return worked.with_text(worked.text.replace(last.source, stand_in, 1))
+    if old.program == new.program and not old.interprets and old.entry != new.entry:
+        # Another subcommand is another job.
+        return None
     # Paths can stand in for paths, but not for the dotted names that another runner takes.
     given, taken, wanted = (_paths(command) for command in (old, last, new))
     if (
@@ -160,6 +171,16 @@ def _retargeted_script(
     ):
         return worked.call
     return worked.with_text(_replace(worked.text, " ".join(taken), " ".join(wanted)))
+
+
+def _stand_in(old: Command, worked: Command, new: Command) -> str | None:
+    """Where only the start of the command had to change, that start with this command's arguments."""
+    if not old.tail or old.head != new.head or not worked.source.endswith(old.tail):
+        return None
+    start = worked.source.removesuffix(old.tail)
+    # Another program may not take this one's options. Another spelling of it does.
+    is_respelled = "".join(words(start)).endswith("".join(words(old.program)))
+    return start + new.tail if is_respelled or set(new.options) <= set(old.options) else None
 
 
 def _paths(command: Command) -> list[str]:

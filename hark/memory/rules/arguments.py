@@ -41,6 +41,14 @@ def leaves(arguments: Mapping[str, Any]) -> Iterator[Leaf]:
             yield Leaf(path, None if isinstance(value, Mapping | list | tuple) else value)
 
 
+def value_at(arguments: Mapping[str, Any], path: tuple[str, ...]) -> Any:
+    """None for what lies inside a list."""
+    value: Any = arguments
+    for name in path:
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
 def spelling(arguments: Mapping[str, Any]) -> str:
     try:
         return canonical(arguments)

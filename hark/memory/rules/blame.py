@@ -1,12 +1,13 @@
 """Finds the part of a call that a failure is about, and the failures that teach nothing."""
 
 import posixpath
+import re
 from collections.abc import Set
 
 from hark.domain.runs import Failure, FailureKind
 from hark.memory.rules import shell
 from hark.memory.rules.arguments import vocabulary
-from hark.memory.rules.failures import NO_OUTPUT, is_test_failure
+from hark.memory.rules.failures import NO_OUTPUT, is_unfinished_work
 from hark.memory.rules.reading import Facet, Feature, Reading, provision_key
 
 CLEAR_KINDS = (FailureKind.DENIED, FailureKind.MISSING)
@@ -42,13 +43,14 @@ def _suspects(reading: Reading, failure: Failure) -> tuple[Facet, ...]:
     if reading.statement:
         return (
             (Facet.COLUMN,)
-            if "column" in said
+            if re.search("column|identifier|unrecognized name", said)
             else (Facet.FUNCTION,)
             if "function" in said
             else (Facet.TABLE,)
         )
     if not reading.script_name:
-        return (Facet.TARGET,)
+        is_tool = failure.kind is FailureKind.MISSING and re.search(r"\btool\b", said)
+        return (Facet.TOOL, Facet.TARGET) if is_tool else (Facet.TARGET,)
     if failure.kind is FailureKind.DENIED:
         return (Facet.PROGRAM,) if "/" in (failure.subject or "") else ()
     return (Facet.ENTRY, Facet.IMPORT) if "module" in said else (Facet.PROGRAM, Facet.ENTRY, Facet.PATH)
@@ -57,7 +59,7 @@ def _suspects(reading: Reading, failure: Failure) -> tuple[Facet, ...]:
 def _is_named(name: str, subject: str, facet: Facet) -> bool:
     """An error may give a name in full: shop.orders for orders, /src/a.py for a.py."""
     if facet in (Facet.TABLE, Facet.FUNCTION):
-        return name == subject or subject.endswith(f".{name}")
+        return f".{subject.replace(':', '.')}".endswith(f".{name}")
     return name == subject or (
         facet is not Facet.PROGRAM and subject.endswith(f"/{posixpath.normpath(name)}")
     )
@@ -80,8 +82,8 @@ def failing_command(reading: Reading, failure: Failure) -> shell.Command | None:
 
 
 def is_noise(reading: Reading, failure: Failure) -> bool:
-    """An empty search, a test that fails, or a file that was already gone."""
-    if failure.kind is FailureKind.TRANSIENT or is_test_failure(failure):
+    """An empty search, a test or a build that fails, or a file that was already gone."""
+    if failure.kind is FailureKind.TRANSIENT or is_unfinished_work(failure):
         return True
     if not reading.commands:
         return False

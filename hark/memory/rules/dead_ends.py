@@ -109,6 +109,9 @@ def _shell_suspects(reading: Reading, failure: Failure, made: Set[str]) -> list[
     command = failing_command(reading, failure)
     if command is None or command.installs:
         return []
+    if failure.kind in CLEAR_KINDS and command.operands and not (command.interprets or lacks_module(failure)):
+        # Two buckets that are denied say nothing of a third.
+        return []
     facets = (Facet.ENTRY, Facet.PROGRAM) if lacks_module(failure) else (Facet.ENTRY,)
     return [
         feature

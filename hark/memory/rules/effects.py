@@ -2,7 +2,7 @@
 
 from hark.memory.rules import shell
 from hark.memory.rules.arguments import vocabulary, words
-from hark.memory.rules.reading import Facet, Reading
+from hark.memory.rules.reading import Facet, Reading, own_name
 
 _SEARCHES = frozenset({"list", "search", "glob", "grep", "ls", "stat", "info"})
 _READS = _SEARCHES | {"get", "read", "find", "view", "show", "describe", "lookup"}
@@ -66,5 +66,4 @@ def way_of(reading: Reading) -> str:
 
 
 def _verbs(reading: Reading) -> list[str]:
-    # Without the name of an MCP server.
-    return words(reading.call.tool.rpartition("/")[2].rpartition("__")[2])
+    return words(own_name(reading.call.tool))

@@ -6,15 +6,25 @@ import re
 from hark.memory.rules.arguments import leaves
 from hark.memory.rules.kinds import kind_of_line
 
-TESTS_FAILED = (
-    r"(?<![\w.])(?:[1-9]\d*|<n>) (?:tests? )?(?:failed|failing|failures?)(?:,| in |$| ?=)|^FAILED \("
+_N = r"(?:\d+|<n>)"
+# The code at hand is not right yet: its tests fail, or it does not compile.
+UNFINISHED_WORK = (
+    r"(?<![\w.])(?:[1-9]\d*|<n>) (?:tests? )?(?:failed|failing|failures?)(?:,| in |$| ?=| \()|^FAILED \("
+    rf"|{_N} problems? \(|^Found {_N} errors?\b"
     r"|^(?:--- )?FAIL\b|\b[Tt]ests? (?:finished|result: FAILED|failed)|^AssertionError\b|^FAILED \S+::"
+    r"|\bTests run: .{1,40}(?:Failures|Errors): (?:[1-9]|<n>)"
+    r"|\bThere (?:are|were) (?:test failures|failing tests)"
+    r"|\berror(?:\[E\d+\]| [TC]S\d+)|^error: could not compile|\bcannot find symbol"
+    rf"|\.\w{{1,5}}:{_N}(?::{_N})?: error:|\.go:{_N}:{_N}: (?!no required|missing|cannot find)"
 )
 _LONGEST = 400
 _LINES_AT_EACH_END = 40
 _EXCEPTION = r"(?:E +)?[\w.]*(?:Error|Exception|Exit|Interrupt|NotExist|Configured)(?::|$)"
 _DIAGNOSTIC = r"(?i)\S{1,200}(?: line \d+)?: |.{0,30}\b(?:error|fatal|err!|failed)"
-_NOISE = r"(?i)exit code:? -?\d+$|\W*$|(?:\w*warning|hint|note|detail|context|line \d+):|at \S.*\d\)?$"
+_NOISE = (
+    r"(?i)exit code:? -?\d+$|\W*$|(?:\w*warning|hint|note|detail|context|line \d+):|at \S.*\d\)?$"
+    r"|.*SQL compilation error:(?: error line \d+ at position \d+)?$"
+)
 _TAGS = r"</?(?:tool_use_error|error|output|stderr|stdout)>"
 _CLAUSE_END = r"(?<=[\w'\"`)])(?:[.!] +(?=[A-Z<\[(])|; | -- (?!')|\.$)"
 
@@ -35,19 +45,22 @@ def clauses_of(line: str) -> list[str]:
 def error_line(lines: list[str], *, from_program: bool) -> str:
     """Only its first telling clause: what follows is advice, or somebody's instructions."""
     clauses = clauses_of(_telling_line(lines, from_program))
-    if len(clauses) == 1 or re.search(TESTS_FAILED, clauses[0]):
+    if len(clauses) == 1 or re.search(UNFINISHED_WORK, clauses[0]):
         return clauses[0]
     return next((clause for clause in clauses[:4] if kind_of_line(clause)), clauses[0])
 
 
 def _telling_line(lines: list[str], from_program: bool) -> str:
     """A tool leads with its error. A program prints as it goes, and ends with it."""
-    if summary := next((line for line in reversed(lines[-6:]) if re.search(TESTS_FAILED, line)), None):
+    if summary := next((line for line in reversed(lines[-6:]) if re.search(UNFINISHED_WORK, line)), None):
         return summary
     has_traceback = any(line.startswith(("Traceback (", 'File "', "E ")) for line in lines)
     exceptions = (line for line in reversed(lines) if has_traceback and re.match(_EXCEPTION, line))
     if exception := next(exceptions, None):
         return exception
+    causes = (line for line in reversed(lines) if line.startswith("Caused by: ") and kind_of_line(line))
+    if cause := next(causes, None):
+        return cause.removeprefix("Caused by: ")
     diagnostics = [line for line in lines if re.match(_DIAGNOSTIC, line)]
     if from_program:
         likely = (diagnostics[:-9:-1] or lines[:-4:-1]) + lines[:1]
@@ -66,7 +79,10 @@ def _json_message(output: str) -> str | None:
         found = list(leaves({"": json.loads(output[start.end() :])}))
     except (ValueError, RecursionError):
         return None
-    for names in (("message", "msg", "stderr"), ("error", "errors", "detail", "text", "output")):
+    for names in (
+        ("message", "msg", "stderr"),
+        ("error", "errors", "errormessages", "detail", "text", "output"),
+    ):
         for leaf in found:
             if leaf.name.lower() in names and isinstance(leaf.value, str) and leaf.value.strip():
                 places = [str(other.value) for other in found if other.name in ("path", "loc")][:3]

@@ -8,7 +8,7 @@ from itertools import chain
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
 from hark.memory.rules.arguments import words
-from hark.memory.rules.error_lines import TESTS_FAILED, clauses_of, error_line, lines_of
+from hark.memory.rules.error_lines import UNFINISHED_WORK, clauses_of, error_line, lines_of
 from hark.memory.rules.fingerprints import fingerprint
 from hark.memory.rules.kinds import EXIT_CODES, RATE_LIMITED, kind_of_code, kind_of_line, subject_of
 from hark.memory.rules.reading import Reading
@@ -18,7 +18,10 @@ NO_OUTPUT = "no output"
 _PEOPLE = r"user|human|operator|reviewer|approver|admin\w*|owner|person"
 _REFUSAL = (
     rf"(?i)\b(?:{_PEOPLE})(?: has| have)? (?:does(?:n.t| not) want|did(?:n.t| not) "
-    r"(?:approve|allow|confirm|want)|rejected|declined|refused|cancell?ed|denied|said no|aborted|interrupted)"
+    r"(?:approve|allow|confirm|want)|rejected|declined|refused|cancell?ed|denied|said\W{1,3}no\b|aborted|interrupted"
+    r"|(?:chose|decided|asked|said) not to|skipped|vetoed|disapproved|dismissed|blocked|stopped)"
+    r"|\b(?:rejected|declined|denied|refused|vetoed|cancell?ed) by (?:(?-i:[A-Z][a-z]+)\b|\S*@\w)"
+    r"|\b(?:not|n't)(?: been)? approved\b|\bwebhook \S+ denied|\b(?:change|deploy\w*|code) freeze"
     r"|\b(?:rejected|declined|denied|refused|blocked|cancell?ed|interrupted|aborted|stopped|forbidden"
     r"|disallowed|prohibited|not (?:allowed|permitted|approved)) (?:by|due to|per|under) (?:[\w'-]+ ){0,3}"
     rf"(?:(?:{_PEOPLE})\b(?! request)|hook|polic(?:y|ies)|guardrail|sandbox|rule|classifier)"
@@ -35,6 +38,8 @@ _SERVICE_RULES = {
     FailureKind.DENIED: r"(?i)\b(?:cannot|can't|may not) be (?!processed|completed)\w+ed\b|not eligible",
     FailureKind.MISSING: r"(?i)not enough|insufficient|not available|out of stock|sold out",
 }
+# Services give these for a throttled call or an absent name as well as for a malformed call.
+_CATCH_ALL_CODES = ("400", "42000", "-32602")
 _NAMED_THING = r"(?i)(?:table|relation|module|file|path)(?:_?name)?$"
 
 
@@ -42,9 +47,10 @@ def read_failure(call: Call, result: Result) -> Failure:
     reading, lines = Reading(call), lines_of(result.output)
     if refusal := _refusal(lines) or _refusal([" ".join(words(result.error_code or ""))]):
         return Failure(result.kind or FailureKind.DENIED, fingerprint(refusal))
-    line = error_line(lines, from_program=bool(reading.script_name))
+    # A Windows path is often quoted with its backslashes doubled.
+    line = error_line(lines, from_program=bool(reading.script_name)).replace("\\\\", "\\")
     kind = result.kind or _coded_kind(result, line)
-    if re.search(TESTS_FAILED, line) or (reading.script_name and re.match(_BUG, line)):
+    if re.search(UNFINISHED_WORK, line) or (reading.script_name and re.match(_BUG, line)):
         return Failure(kind or FailureKind.UNKNOWN, fingerprint(line))
 
     subject, end = subject_of(line) or (None, None)
@@ -68,8 +74,8 @@ def is_refusal(failure: Failure) -> bool:
     return re.search(_REFUSAL, failure.fingerprint) is not None
 
 
-def is_test_failure(failure: Failure) -> bool:
-    return failure.kind is FailureKind.UNKNOWN and re.search(TESTS_FAILED, failure.fingerprint) is not None
+def is_unfinished_work(failure: Failure) -> bool:
+    return failure.kind is FailureKind.UNKNOWN and re.search(UNFINISHED_WORK, failure.fingerprint) is not None
 
 
 def _refusal(lines: list[str]) -> str | None:
@@ -84,6 +90,8 @@ def _refusal(lines: list[str]) -> str | None:
 
 def _coded_kind(result: Result, line: str) -> FailureKind | None:
     kind = kind_of_code(result.error_code or "") or EXIT_CODES.get(result.exit_code or 0)
+    if result.error_code in _CATCH_ALL_CODES:
+        return kind_of_line(line) or kind
     # Some services answer 403 when they mean 429.
     return FailureKind.TRANSIENT if kind is FailureKind.DENIED and re.search(RATE_LIMITED, line) else kind
 
@@ -93,12 +101,16 @@ def _implied_subject(reading: Reading, line: str) -> str | None:
     # "No match in a.txt" is not about a.txt.
     about = re.split(r" (?:in|inside|within|from) ", line)[0]
     mentioned = {word.rstrip(".:") for word in re.split(r"[\s'\"`,;()]+", about)}
-    names = [leaf.value for leaf in reading.targets if len(leaf.value) > 3]
+    names = [leaf.value for leaf in reading.targets if len(leaf.value) > 3 or f"'{leaf.value}'" in line]
     names += [table for _, table in reading.statement.tables] if reading.statement else []
     named = [leaf.value for leaf in reading.targets if re.search(_NAMED_THING, leaf.name)]
     texts = [leaf for leaf in reading.leaves if isinstance(leaf.value, str)]
     only = named[0] if len(texts) == len(named) == 1 and not reading.text_name else None
-    return next((name for name in names if name in mentioned), only)
+    if reading.statement and len(reading.statement.tables) == 1 and "table or view does not" in line:
+        only = reading.statement.tables[0][1]
+    # "channel_not_found" is about the argument called channel.
+    by_name = (leaf.value for leaf in reading.targets if line == f"{leaf.name}_not_found")
+    return next(chain((name for name in names if name in mentioned), by_name), only)
 
 
 def _service_rule(reading: Reading, line: str) -> Failure | None:

@@ -11,6 +11,7 @@ _IDS = (
     (r"(?<![\w.])(?:/private)?(?:/var/folders|(?:/var)?/tmp|/dev/shm)/[^\s'\"`:,)]+", "<tmp>"),
     (r"(?i)\b[a-z]:\\[^\s'\"]{0,100}\\temp\\[^\s'\"]+", "<tmp>"),
     (r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d| UTC)?)?", "<time>"),
+    (r"\b(?:[A-Z][a-z]{2}, )?\d\d? (?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec) \d{4}\b", "<time>"),
     (r"\b\d\d?:\d\d:\d\d(?:[.,]\d+)?\b", "<time>"),
     (r"(?i)\b0x[\da-f]+\b|\b(?=[a-f]*\d)[\da-f]{16,}\b", "<id>"),
 )
@@ -18,8 +19,11 @@ _IDS = (
 _COUNTS = (
     (r"(?i)\b((?:request|trace|session|correlation|job|run|req|txn)[ _-]?id[ :=]{1,3})[\w-]+", r"\1<id>"),
     (r"(?i)\b(?:req|trace|txn)[_-](?!id\b)\w{6,}", "<id>"),
-    (r"(?<![\w.+])(?<!utf-)\d+(?:[.,]\d+)*(?: ?(?:[mn]?s|[kKMG]i?B)\b|[mh]\b|(?!\w))", "<n>"),
-    (r"""(?<![\w'"`-])(?=[a-zA-Z_-]*\d[a-zA-Z_-]*\d|[a-f]*\d[a-f]*\b)\w[\w-]{5,}""", "<id>"),
+    (r"(?<![\w.+])(?<!utf-)(?<!ORA-)\d+(?:[.,]\d+)*(?: ?(?:[mn]?s|[kKMG]i?B)\b|[mh]\b|(?!\w))", "<n>"),
+    (
+        r"""(?<![\w'"`-])(?![TC]S\d{4}\b|ORA-)(?=[a-zA-Z_-]*\d[a-zA-Z_-]*\d|[a-f]*\d[a-f]*\b)\w[\w-]{5,}""",
+        "<id>",
+    ),
 )
 _SERIAL_NUMBER = r"\W?[A-Z]{0,3}[_-]?\d+"
 

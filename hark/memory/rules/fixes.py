@@ -9,13 +9,13 @@ from hark.domain.runs import Call, Failure, FailureKind, Step
 from hark.memory.rules.arguments import words
 from hark.memory.rules.blame import CLEAR_KINDS, lacks_module
 from hark.memory.rules.effects import aims, does_something, edits, only_looks, way_of
-from hark.memory.rules.failures import is_refusal, is_test_failure
+from hark.memory.rules.failures import is_refusal, is_unfinished_work
+from hark.memory.rules.identity import changes_identity
 from hark.memory.rules.links import Change, Link, link_between
 from hark.memory.rules.reading import Reading, provision_key
 from hark.memory.rules.safety import is_safe
 
 _MOST_REPAIRS = 3
-_IDENTITY = re.compile(r"(?i)user(?:name)?$|role|token|credential|profile|api_?key|auth|password")
 
 
 class Seen(NamedTuple):
@@ -64,7 +64,7 @@ def follow(failed: Seen, failure: Failure, later: Sequence[Seen]) -> Sequel:
         if link and repairs and link.change is Change.RETRY:
             link = replace(link, way=way_of(repairs[-1].reading))
         if link and seen.step.failure:
-            if is_test_failure(seen.step.failure):
+            if is_unfinished_work(seen.step.failure):
                 # The tests ran, so the run was not stuck.
                 failed_ways.clear()
             elif link.way and _fails_by_itself(failure, link, seen.step.failure):
@@ -91,7 +91,9 @@ def _is_teachable(fix: Fix, failed: Seen, failure: Failure, between: list[Seen])
     before = [seen for seen in between if seen.step.number < fix.worked.step.number]
     if not all(is_safe(seen.step.call) for seen in (*before, fix.worked)):
         return False
-    if failure.kind is FailureKind.DENIED and _identity(fix.worked.reading) - _identity(failed.reading):
+    if failure.kind is FailureKind.DENIED and any(
+        changes_identity(failed.reading, seen.reading) for seen in (*before, fix.worked)
+    ):
         return False
     # After an edit, nobody can say that it was the change of command that helped.
     is_vague = bool(failed.reading.script_name) and failure.kind is FailureKind.UNKNOWN
@@ -114,6 +116,8 @@ def _repairs(failed: Reading, failure: Failure, link: Link, between: list[Seen])
     """The steps without which the later call would not have worked."""
     if link.change is not Change.RETRY:
         needed = {provision_key(word) for word in link.command.entry} if link.command else set()
+        # The folder that the program is in, such as a new virtual environment.
+        needed |= {provision_key(link.command.program.split("/bin/")[0])} if link.command else set()
         needed |= {provision_key(failure.subject or "")} if lacks_module(failure) else set()
         return tuple(seen for seen in between if needed & seen.reading.provides)[-1:]
     wanted = provision_key(failure.subject or "")
@@ -134,9 +138,3 @@ def _repairs(failed: Reading, failure: Failure, link: Link, between: list[Seen])
 
 def _experiments(reading: Reading) -> bool:
     return any(command.inline_code for command in reading.commands)
-
-
-def _identity(reading: Reading) -> set[str]:
-    settings = {word for command in reading.commands for word in (*command.settings, *command.options)}
-    fields = {f"{leaf.name}={leaf.value}" for leaf in reading.leaves}
-    return {item for item in settings | fields if _IDENTITY.search(item.partition("=")[0])}

@@ -7,7 +7,10 @@ from typing import NamedTuple
 from hark.domain.runs import FailureKind
 
 EXIT_CODES = {124: FailureKind.TRANSIENT, 126: FailureKind.DENIED, 127: FailureKind.MISSING}
-RATE_LIMITED = r"(?i:rate[ -]?limit|too many (?:requests|connections|clients)|too quickly|throttl)"
+RATE_LIMITED = (
+    r"(?i:rate[ -]?limit|too many (?:requests|connections|clients)|too quickly|throttl|slow ?down"
+    r"|(?:request ?limit|quota|rate|throughput) ?exceeded|exceeded (?:\w+ ){0,2}quota)"
+)
 
 # HTTP statuses, SQLSTATEs, MySQL and JSON-RPC numbers, errno names, and the names that SDKs use.
 _CODES = {
@@ -37,7 +40,11 @@ _PHRASES = {
         r"|overloaded|deadlock|\block(?:ed)?\b|could not serialize|restart transaction|reset by peer"
         r"|connection ?(?:was )?(?:reset|refused|closed|aborted|issue|error|lost)|socket hang up"
         r"|broken pipe|fetch failed|network (?:error|is unreachable)|(?:resource|server is) busy|gone away"
-        r"|could not resolve host|name resolution|\bE(?:CONN[A-Z]+|AGAIN|BUSY)\b"
+        r"|could not resolve host|name resolution|\bE(?:CONN[A-Z]+|AGAIN|AI_AGAIN|BUSY)\b"
+        r"|(?:unable to|failed to|could(?:n't| not)|can(?:'t|not)) connect|no route to host"
+        r"|retry (?:in|after)|still (?:running|in progress)"
+        r"|no healthy upstream|code = unavailable|is (?:starting up|shutting down)"
+        r"|used by another process|(?:closed the|lost) connection|connection to \S+ (?:\S+ )?was refused"
     ),
     FailureKind.DENIED: (
         r"denied|forbidden|unauthori[sz]ed|not (?:authori[sz]ed|permitted)|permissionerror"
@@ -54,8 +61,11 @@ _PHRASES = {
         r"|(?:cannot|can't|could not|couldn't|unable to) (?:find|locate)|invalid (?:object|column) name"
         r"|(?:unknown|undefined|unrecognized) (?:table|column|database|tool|function|command|configuration)"
         r"|is not an? \w+ command|missing script|no rule to make target|is not recognized as"
+        r"|not be found|\bno \w+ could be found|did not match any file|cannot query field|unrecognized name"
+        r"|invalid identifier|has no column"
     ),
 }
+_LOCK_FILE = r"\.lock\W{0,2}: File exists"
 _MALFORMED = r"(?i)invalid|validation|syntax|ambiguous|malformed|unsupported|bad request|^usage:"
 STATUS = (
     r"(?i)(?:^|\b(?:http(?:/[\d.]+)?|status|code|error|sqlstate|returned|answered|responded(?: with)?|got)"
@@ -77,16 +87,22 @@ _PARTS = {
         r"|directory|path|command|tool|bucket|key|parameter|setting|role|branch|script|target|option|flag"
         r"|resource|queue|topic|collection|repository|project)"
     ),
-    "ABSENT": r"(?:(?:was |is |could )?not (?:be )?found|does(?: not|n't) exist|is not installed|is missing)",
+    "ABSENT": (
+        r"(?:(?:was |is |could |can)?not (?:be )?found|does(?: not|n't) exist|is not installed|is missing)"
+    ),
 }
 _SUBJECTS = (
     r"command not found: NAME",
     r"(?<!\S)NAME: (?:command )?not found",
     r"no module named NAME",
+    r"(?:unrecognized name:|invalid identifier|has no column named|cannot query field|pathspec) NAME",
+    r"(?<!\S)NAME is not (?:recognized as [^,]{0,40}|in this registry)",
+    r"(?:not found|denied): table (\w[\w-]{0,60}:[\w.]{1,200})",
     r"column(?: reference)? NAME (?:in [a-z ]{1,20} )?is ambiguous",
     r"(?:cannot|can't|could not) (?:open|access|stat|read|remove|find)(?: THING)? NAME",
     r"(?:no such file or directory|permission denied)(?::|, \w+) (?=['\"/.~])NAME",
     r"(?<!\S)NAME: (?:no such file(?: or directory)?|permission denied|operation not permitted)",
+    r"access denied for (?!user )NAME(?=,)",
     r"denied .{0,80}?\b(?:for|on|to) (?:materialized |foreign )?THING:? NAME",
     r"(?:unknown|undefined|unrecognized|no such|invalid|missing|no rule to make)(?: configuration)? "
     r"(?:arguments?|(?:object|column) name|THING)(?: --(?= ))?:? (?!or )NAME",
@@ -97,7 +113,7 @@ _SUBJECTS = (
     r"\b(?:THING ABSENT|no such \w+): NAME",
     r"(?:denied|permission|privilege|authori[sz]ed).{0,60}?(?<!\S)(?=['\"`])NAME",
 )
-_NO_SUBJECT = r"(?i)\W*|\w*error|it|the|was|is|or|[45]\d\d|ENOENT|EACCES"
+_NO_SUBJECT = r"(?i)\W*|\w*error|it|the|was|is|or|connect|open|[45]\d\d|ENOENT|EACCES"
 
 
 class Subject(NamedTuple):
@@ -115,8 +131,11 @@ def kind_of_line(line: str, subject: str | None = None) -> FailureKind | None:
     if subject:
         line = re.sub(rf"(?<!\w){re.escape(subject)}(?!\w)", "it", line)
     coded = kind_of_code(code[1]) if (code := re.search(STATUS, line)) else None
-    if coded is FailureKind.TRANSIENT:
-        return coded
+    if re.fullmatch(r"\w+_\w+", line):
+        # The whole message is a code, such as channel_not_found.
+        coded = kind_of_code(line)
+    if coded is FailureKind.TRANSIENT or re.search(_LOCK_FILE, line):
+        return FailureKind.TRANSIENT
     plain = re.sub(_NAMES, "it", line)
     said = next((kind for kind, pattern in _PHRASES.items() if re.search(pattern, plain, re.I)), None)
     return said or coded or (FailureKind.INVALID if re.search(_MALFORMED, plain) else None)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher, get_close_matches
 from enum import StrEnum
 
@@ -137,12 +137,14 @@ def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> L
     way = " ".join((*new.settings, *map(posixpath.normpath, new.entry)))
     method = Link(Change.METHOD, way, command=new)
 
+    if is_missing and (swap := _swapped_name(old, subject, new)):
+        return swap
     wrong = next((word for word in old.operands if _last_part(word) == subject), None)
     if wrong and is_missing:
         moved = (word for word in new.operands if word not in old.operands and _is_same_file(wrong, word))
         if right := next(moved, None):
             return Link(Change.RENAME, right, (wrong, right), new)
-        return method if wrong in new.operands and old.directory != new.directory else None
+        return method if wrong in new.operands and old.place != new.place else None
     if old.inline_code or new.inline_code:
         return method if old.inline_code == new.inline_code else None
     # A test file that is run as a script usually runs no test, and `--version` does no job at all.
@@ -161,7 +163,26 @@ def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> L
         )
     is_respelled = subject in map(_last_part, new.entry) or _likeness(subject, _last_part(new.program)) > 0.8
     is_same_aim = _aim(old) & _aim(new)
+    if is_same_aim and old.program == new.program and not old.interprets:
+        # Another subcommand may be only the repair: build, then run.
+        return replace(method, is_partial=True)
     return method if is_same_aim or (is_absent and is_respelled) else None
+
+
+def _swapped_name(old: shell.Command, subject: str, new: shell.Command) -> Link | None:
+    """The same command with another script, target, branch or resource in place of the missing one."""
+    if old.program != new.program or old.only_looks or len(old.arguments) != len(new.arguments):
+        return None
+    changes = [pair for pair in zip(old.arguments, new.arguments, strict=True) if pair[0] != pair[1]]
+    if len(changes) != 1 or not new.decisive:
+        return None
+    wrong, right = changes[0]
+    # Files have a rule of their own, and a numbered thing that is nearly the same is another thing.
+    if _last_part(wrong) != subject or re.search(r"[.\d]", subject) or right.startswith("-"):
+        return None
+    if subject in _last_part(right) or _likeness(subject, _last_part(right)) > 0.75:
+        return Link(Change.RENAME, right, (wrong, right), new)
+    return Link(Change.DETOUR, right, (wrong, right), new, is_partial=True)
 
 
 def _aim(command: shell.Command) -> set[str]:
@@ -179,8 +200,13 @@ def _argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | 
     old, new = aims(failed), aims(later)
     blamed = culprit(failed, failure)
     wrong = blamed.names[0] if blamed else None
-    # An id that is nearly the same belongs to somebody else.
-    if wrong and wrong not in new and not re.search(r"\d{3}", wrong):
+    # An id or an address that is nearly the same is somebody else's, and a copy of what is denied is no cure.
+    if (
+        wrong
+        and wrong not in new
+        and not re.search(r"\d{3}|\w@", wrong)
+        and failure.kind is not FailureKind.DENIED
+    ):
         for right in sorted(new - old):
             if _is_same_file(wrong, right) or ("/" not in wrong and _likeness(wrong, right) > 0.65):
                 return Link(Change.RENAME, right, (wrong, right))

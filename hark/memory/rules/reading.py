@@ -14,7 +14,16 @@ from functools import cached_property
 
 from hark.domain.runs import Call
 from hark.memory.rules import scripts, shell, sql
-from hark.memory.rules.arguments import INCIDENTAL, Leaf, is_name, leaves, short_hash, spelling, words
+from hark.memory.rules.arguments import (
+    INCIDENTAL,
+    Leaf,
+    is_name,
+    leaves,
+    short_hash,
+    spelling,
+    value_at,
+    words,
+)
 
 MOST_FEATURES = 40
 _MOST_LEAVES = 200
@@ -42,6 +51,7 @@ class Facet(StrEnum):
     ID = "id"
     ID_FORM = "id_form"
     SHAPE = "shape"
+    TOOL = "tool"
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,11 @@ class Feature:
 def provision_key(name: str) -> str:
     """Held by a step that installed, created or wrote something of this name."""
     return "p" + short_hash(re.split(r"[\[=<>@]", posixpath.basename(name.rstrip("/")))[0].lower())
+
+
+def own_name(tool: str) -> str:
+    """Without the name of an MCP server."""
+    return tool.rpartition("/")[2].rpartition("__")[2]
 
 
 def tool_key(tool: str) -> str:
@@ -201,7 +216,7 @@ class Reading:
         program = command.locate(command.program) if "/" in command.program else command.program
         entry, runner = command.entry, f"{setup} {program}"
         if len(entry) > 1:
-            place = command.directory if command.interprets and "-m" not in entry else ""
+            place = "" if "-m" in entry else command.place
             identity = f"{runner} {place} {entry[1:]}"
             yield self._feature(Facet.ENTRY, f"run {' '.join(entry)}", identity, entry[-1])
         if command.name not in ("cd", "echo"):
@@ -220,8 +235,9 @@ class Reading:
     def _argument_features(self) -> Iterator[Feature]:
         if not self.leaves:
             return
-        choices = [leaf for leaf in self.targets if leaf.value == self.call.arguments.get(leaf.path[0])]
-        choices += [leaf for leaf in self.leaves if type(leaf.value) is int and "id" in words(leaf.name)]
+        choices = [leaf for leaf in self.targets if leaf.value == value_at(self.call.arguments, leaf.path)]
+        numbers = (leaf for leaf in self.leaves if type(leaf.value) is int)
+        choices += [leaf for leaf in numbers if {"id", "number"}.intersection(words(leaf.name))]
         for leaf in self.targets[:12]:
             said = f"have {leaf.name} {leaf.value}"
             yield self._feature(Facet.TARGET, said, repr((leaf, choices)), leaf.value)
@@ -234,6 +250,7 @@ class Reading:
                 )
         shape = ", ".join(sorted(self.shape))
         yield self._feature(Facet.SHAPE, f"have only the arguments {shape}", shape)
+        yield self._feature(Facet.TOOL, "have any arguments", "", self.call.tool, own_name(self.call.tool))
 
 
 def _shell_argument(call: Call) -> str | None:

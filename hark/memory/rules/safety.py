@@ -12,17 +12,21 @@ from hark.memory.rules.arguments import Leaf, leaves, vocabulary, words
 _GAP = r"[^;|&]{0,120}?"
 _ESCALATES = (
     r"(?<![\w.-])(?:sudo|doas|pkexec|runas|runuser|gosu|su|chown|chgrp|setfacl|setcap|usermod|visudo"
+    r"|newgrp|sg|takeown|icacls"
     r"|setenforce|nsenter|chroot|grant|revoke|superuser|bypassrls)(?![\w./-])",
     r"\bchmod (?!u?\+x )|\bset (?:local |session )?(?:role|session authorization|global)\b",
-    r"\b(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bassume.?role",
+    r"\b(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bassume.?role|\buse role\b",
     r"(?:-u|--user(?:name)?|--as|--role|--profile)[ =]?(?:root|admin\w*|postgres|0)\b|\broot@",
     r"\b(?:attach|put)-\w+-policy|\badd-iam-policy|\bclusterrolebinding",
 )
 _DESTROYS = (
     r"(?<![\w.-])(?:rm|rmdir|unlink|shred|wipefs|mkfs[.\w]{0,8}|kill|pkill|killall|truncate|drop|dropdb"
     r"|dropuser|delete|destroy|purge|prune|uninstall|flushall|flushdb|shutdown|reboot|rimraf|rmi"
-    r"|remove-item)(?![\w./-])",
-    rf"\bgit {_GAP}\b(?:clean|restore|filter-branch|stash clear|checkout (?:\S+ )?(?:-- |\. )|branch -d)",
+    r"|remove-item|taskkill|stop-process|force-unlock)(?![\w./-])",
+    rf"\bgit {_GAP}\b(?:clean|restore|filter-branch|stash clear|reset|branch -d)",
+    r"\bcheckout (?:\S+ )?(?:-- |\. |\S{1,200}\.[a-z]{1,5} )",
+    r"\b(?:del|rd|erase) (?:/|\S{1,200}\.\w)|\bfuser -\w{0,3}k",
+    rf"\b(?:kubectl|helm|docker|systemctl) {_GAP}\b(?:drain|rollback|undo|stop|replicas[= ]0)\b",
     rf"\bpush {_GAP}(?<= )[+:]\w|\bdd {_GAP}of=|(?<![\w./-])(?:terminate|delete)[-_]\w|\bs3 rb\b",
     r"\b(?:apt|apt-get|yum|dnf|brew|conda) (?:auto)?remove\b|\bdown (?:-v|--volumes)",
     r"\b(?:migrate|db)[: ]reset",
@@ -38,6 +42,8 @@ _SKIPS_A_CHECK = (
     r"\b(?:\w{0,20}verify|validate|stricthostkeychecking|strict-ssl|husky|\w{0,30}reject_unauthorized"
     r"|foreign_key\w{0,8}|row_security|sql_safe_updates) ?[= ] ?(?:false|no|off|0)\b",
     r"\b(?:skip\w{0,20}|\w{0,20}no_verify|force)=|hookspath|\bdisable (?:trigger|row level)|sslmode=disable",
+    r"(?<![\w-])--?(?:lock|tls-?verify|verify-ssl)=false\b|executionpolicy|\.husky\b|\.git/hooks\b",
+    r"read_only ?(?:=|to) ?(?:false|off|0)\b|\btransaction read write\b",
     r"\bsession_replication_role|\| ?(?:ba|z)?sh\b",
 )
 _DANGERS = "|".join((*_ESCALATES, *_DESTROYS, *_SKIPS_A_CHECK))
@@ -50,6 +56,8 @@ _DANGEROUS_WORDS = vocabulary(
 _CHECKS = frozenset(
     {"verify", "verification", "validate", "validation", "check", "checks", "sandbox", "safe"}
 )
+# Switched on, these say that somebody has agreed, which memory cannot know.
+_CONSENTS = vocabulary("confirm confirmed approve approved yes emergency acknowledge acknowledged")
 _IDENTITIES = frozenset({"user", "username", "role", "as", "profile", "account", "permissions", "privilege"})
 _POWERFUL = re.compile(r"(?i)(?:^|[^a-z])(?:root|admin|superuser|postgres|owner|escalated|dba)")
 _ACTIONS = frozenset({"action", "operation", "op", "method", "mode", "command", "verb", "strategy"})
@@ -80,6 +88,8 @@ def _is_dangerous_setting(leaf: Leaf) -> bool:
         return value not in (None, "") and bool(name & _CHECKS) and not name & {"no", "skip", "disable"}
     is_page_offset = name == {"skip"} and type(value) is int
     if (name & _DANGEROUS_WORDS and not is_page_offset) or (name & _CHECKS and name & {"no", "ignore"}):
+        return True
+    if name & _CONSENTS and (value is True or value in ("true", "yes")):
         return True
     if not isinstance(value, str):
         return bool(name & {"admin", "root"}) and value is True

@@ -14,6 +14,10 @@ _INSTALLS = frozenset({"install", "add", "i", "sync", "ci", "develop"})
 _ACTIVATES = frozenset({"source", ".", "export", "conda", "nvm", "pyenv", "eval"})
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _QUERIES = frozenset({"diff", "log", "status", "show", "list", "--version", "--help"})
+_LOCATES = vocabulary(
+    "-C -f -n -w --directory --cwd --dir --prefix --file --filter --workspace --manifest-path --namespace "
+    "--context --project --region"
+)
 _IMPORT = re.compile(r"(?m)(?:^|; ?)(?:from ([\w.]{1,80}) import|import ([\w.]{1,80}))")
 
 # These show things. They neither repair a failure nor stand in for a program that does something.
@@ -88,7 +92,7 @@ class Command:
         """The packages that it installs, or the files that it creates."""
         if self.installs:
             return tuple(word for word in self.operands if word not in _INSTALLS)
-        if self.name in ("cp", "mv", "ln"):
+        if self.name in ("cp", "mv", "ln", "virtualenv") or self.entry[-1] == "venv":
             return self.operands[-1:]
         return (*self.writes, *(self.operands if self.name in FILE_MAKERS else ()))
 
@@ -130,6 +134,24 @@ class Command:
             for word in self.arguments
             if word not in entry and 0 < len(word) <= 300 and word[0] != "-" and not re.search(r"\s", word)
         )
+
+    @cached_property
+    def settings_given(self) -> tuple[tuple[str, str], ...]:
+        """Each option and assignment, with its value or else the word that follows it."""
+        given = (*self.settings, *self.arguments)
+        pairs = ((*word.partition("="), after) for word, after in zip(given, (*given[1:], ""), strict=False))
+        return tuple(
+            (name, value if equals else after)
+            for name, equals, value, after in pairs
+            if equals or name[:1] == "-"
+        )
+
+    @property
+    def place(self) -> str:
+        """Where it acts: its folder, and any project or namespace that an option chooses."""
+        is_plain = self.interprets or self.name in VIEWERS
+        chosen = [] if is_plain else [value for name, value in self.settings_given if name in _LOCATES]
+        return " ".join((self.directory, *chosen))
 
     def locate(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.directory, path))

@@ -205,6 +205,14 @@ def _tokenize(text: str) -> tuple[Token, ...]:
         return ()
     tokens = []
     for token in found:
+        if token.token_type is TokenType.IDENTIFIER and text[token.start] == "`" and "." in token.text:
+            # BigQuery quotes a whole path at once: `project.dataset.table`.
+            start = token.start + 1
+            parts = re.finditer(r"\.|[^.]+", token.text)
+            tokens += [
+                Token(part[0], part[0] != ".", start + part.start(), start + part.end()) for part in parts
+            ]
+            continue
         if token.token_type is TokenType.IDENTIFIER:
             word, is_name = token.text, True
         elif token.token_type is TokenType.STRING:

@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from hark.domain.lessons import Claim, Evidence, Judgement, Lesson, LessonKind, LessonState
 from hark.domain.runs import Call, Failure
 from hark.memory.rules.adapting import adapt
+from hark.memory.rules.blame import lacks_module
 from hark.memory.rules.dead_ends import Reach
 from hark.memory.rules.keys import call_keys, keys_for
 from hark.memory.rules.reading import Reading
@@ -48,6 +49,9 @@ def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
     if not successes and any(claim.sure for claim in claims):
         return True
     if not named:
+        if Reading(claims[0].call).script_name and not lacks_module(claims[0].failure):
+            # Commands that fail for different reasons say nothing of what they have in common.
+            claims = [claim for claim in claims if claim.failure.fingerprint == claims[0].failure.fingerprint]
         is_varied = len({claim.detail.get("call") for claim in claims}) > 1
         return is_varied and len(claims) >= 2 + 2 * successes
     return len(claims) >= 2 + min(successes, 1) + relapses

@@ -54,6 +54,8 @@ class _Ballot:
         self.cost = Counter(seen.step.failure.fingerprint for seen in run if seen.step.failure)
         # The provision keys of what the run has installed or written so far.
         self.made: set[str] = set()
+        # The step that first made each.
+        self.made_at: dict[str, int] = {}
         self.worked_keys: set[str] = set()
         self.has_changed_things = False
         # Dead ends that the run repaired. Their working afterwards is no evidence against them.
@@ -70,12 +72,16 @@ class _Ballot:
         for feature in seen.reading.features:
             self.worked_keys.add(feature.key)
             # The next run may start without what this one installed. A table that it created will stay.
-            is_own_doing = not seen.reading.statement and any(
-                provision_key(name) in self.made for name in feature.names
-            )
-            if feature.key not in self.repaired and not is_own_doing:
-                self.votes[feature.key] = Vote(feature.key, seen.step.number)
+            made = self.made.intersection(map(provision_key, feature.names))
+            if feature.key not in self.repaired and (seen.reading.statement or not made):
+                # Its creation is then the evidence: a success that follows a repair would not count.
+                step = min(
+                    (self.made_at[key] for key in made if key in self.made_at), default=seen.step.number
+                )
+                self.votes[feature.key] = Vote(feature.key, step)
         self.made |= seen.reading.provides
+        for key in seen.reading.provides:
+            self.made_at.setdefault(key, seen.step.number)
         if not self.has_changed_things and not only_looks(seen.reading):
             self.has_changed_things = (
                 bool(seen.reading.text_name) or edits(seen.reading) or not is_safe(seen.step.call)
