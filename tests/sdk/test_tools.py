@@ -361,3 +361,19 @@ def test_the_sdk_loads_only_the_standard_library():
         "print({name.split('.')[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{'hark'}\n"
+
+
+def test_an_error_is_read_through_its_wrapper(memory, steps_of):
+    @hark.tool
+    def fail(grouped):
+        if grouped:
+            raise ExceptionGroup("tasks", [ExceptionGroup("more", [PermissionError(13, "no")])])
+        raise RuntimeError("the request went wrong") from TimeoutError("timed out")
+
+    with memory.run("Fail") as run:
+        with pytest.raises(ExceptionGroup):
+            fail(True)
+        with pytest.raises(RuntimeError):
+            fail(False)
+
+    assert [step["failure_kind"] for step in steps_of(run)] == ["denied", "transient"]

@@ -44,13 +44,17 @@ def is_failure(error: BaseException) -> bool:
 
 
 def report_of_error(error: BaseException) -> Report:
+    # A task group's own message says only how many errors it holds.
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
     if isinstance(error, ToolError):
         kind = "unavailable" if error.kind == "transient" else error.kind
         return Report(False, error.message, error.code or kind, error.exit_code)
     process = _report_of_process(error)
     if process and process.output:
         return dataclasses.replace(process, ok=False)
-    return Report(False, _headline(error), _code_of(error), process and process.exit_code)
+    cause = f"\nCaused by: {_headline(error.__cause__)}" if error.__cause__ else ""
+    return Report(False, _headline(error) + cause, _code_of(error), process and process.exit_code)
 
 
 def report_of_result(result: object) -> Report:

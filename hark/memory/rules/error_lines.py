@@ -59,7 +59,7 @@ def _telling_line(lines: list[str], from_program: bool) -> str:
     if exception := next(exceptions, None):
         return exception
     causes = (line for line in reversed(lines) if line.startswith("Caused by: ") and kind_of_line(line))
-    if cause := next(causes, None):
+    if (cause := next(causes, None)) and not kind_of_line(lines[0]):
         return cause.removeprefix("Caused by: ")
     diagnostics = [line for line in lines if re.match(_DIAGNOSTIC, line)]
     if from_program:
