@@ -133,7 +133,8 @@ class Corpus:
 class Prepared:
     """An embedder that looks its answer up, which leaves embedding out of the measurement."""
 
-    space, default_threshold, calibrated = "prepared", 0.5, True
+    # No threshold, so that Hark words five experiences for every query.
+    space, default_threshold, calibrated = "prepared", -1.0, True
 
     def __init__(self) -> None:
         self.vectors: dict[str, list[float]] = {}

@@ -16,7 +16,7 @@ from benchmarks.speed.corpus import Corpus, Item, Prepared, path_of
 from hark.domain.access import Access
 from hark.domain.runs import Call, Result, Scope
 from hark.domain.values import derived_id, digest
-from hark.memory import rules
+from hark.memory import rules, wording
 from hark.memory.briefs import compose
 from hark.memory.index import shelf_id
 from hark.memory.learning import experience_id
@@ -105,7 +105,7 @@ def _rows(
         "id": memory_id,
         "run_id": run_id,
         "outcome": "succeeded",
-        "content": {"task": item.task, "findings": [], **item.details},
+        "content": {"task": item.task, "findings": [], "described": _described(item.topic), **item.details},
         "space": Prepared.space,
         "created_at": at,
     }  # fmt: skip
@@ -116,6 +116,11 @@ def _rows(
         "experiences": [experience],
         "recall_index": [placed | {"shelf_id": shelf, "experience_id": memory_id, "copies": 1}],
     }
+
+
+@cache
+def _described(topic: int) -> list[str]:
+    return wording.described(path_of(topic))
 
 
 @cache

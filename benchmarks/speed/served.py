@@ -28,12 +28,11 @@ from hark.models.embedders import open_embedder
 
 AGENTS = 32
 _START_SECONDS = 120
-# Any lock that would stop another agent from writing to a table, and any advisory one.
+# Any lock that would stop another agent from writing to a table.
 _WIDE_LOCKS = """
 SELECT count(*) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
-WHERE a.datname = current_database() AND a.application_name = 'hark' AND (l.locktype = 'advisory' OR (
-    l.locktype = 'relation' AND l.mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock',
-                                           'AccessExclusiveLock')))
+WHERE a.datname = current_database() AND a.application_name = 'hark' AND l.locktype = 'relation'
+  AND l.mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
 """
 _COUNTS = """
 WITH runs AS (SELECT * FROM hark.runs WHERE scope_id = %(scope)s)

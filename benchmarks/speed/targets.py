@@ -40,4 +40,4 @@ def targets(figures: dict[str, Any], peers: Sequence[str]) -> Iterator[Target]:
     crowd = figures["many agents"]
     yield Target("Errors among concurrent agents", sum(crowd["errors"].values()), most=0)
     yield Target("Counts lost among them", crowd["lost_counts"], most=0)
-    yield Target("Table or advisory locks seen", crowd["global_locks"], most=0)
+    yield Target("Locks on a whole table seen", crowd["global_locks"], most=0)

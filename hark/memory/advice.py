@@ -91,7 +91,11 @@ def _lessons_under(
     database: Database, statement: str, access: Access, run_id: UUID, keys: Sequence[str]
 ) -> tuple[Row, list[StoredLesson]]:
     rows = database.all(
-        statement, workspace_id=access.workspace_id, key_id=access.key_id, run_id=run_id, keys=list(keys)
+        statement,
+        workspace_id=access.workspace_id,
+        key_id=access.key_id,
+        run_id=run_id,
+        keys=list(dict.fromkeys(keys)),
     )
     require_live_key(rows[0])
     if rows[0]["status"] is None:

@@ -94,8 +94,8 @@ def _experience_use(experience: Experience) -> Use:
         "copies": experience.copies,
         "task": experience.task,
         "summary": experience.summary,
-        "findings": [finding.to_json() for finding in experience.findings],
-        "path": [call.to_json() for call in experience.path],
+        "findings": experience.findings,
+        "path": experience.path,
     }
     return Use(experience.id, "experience", Effect.BRIEFED, experience.run_id, snapshot)
 

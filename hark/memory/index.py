@@ -20,8 +20,13 @@ logger = logging.getLogger(__name__)
 # Experiences with the same outcome and at least this similarity are recalled as one.
 MERGE_SIMILARITY = 0.97
 _EMBED_SECONDS = 3
+# How many rows an HNSW search keeps in view, at the least.
+SEARCH_BREADTH = 40
+# Each statement that searches a shelf, and its form for a shelf with an index of its own.
+_BY_INDEX = {"recall": "recall_by_index", "nearest_twin": "nearest_twin_by_index"}
 
 
+@lru_cache(maxsize=4_096)
 def shelf_id(workspace_id: UUID, scope_id: UUID, space: str) -> UUID:
     return derived_id("shelf", workspace_id, scope_id, space)
 
@@ -50,12 +55,30 @@ class RecallIndex:
             logger.warning("Carrying on without a vector: %s", error.message)
             return None
 
-    def shelf_parameter(self, shelf: UUID) -> UUID | Inlined:
-        """Only a shelf with an index of its own needs a statement of its own."""
-        return Inlined(shelf) if shelf in self._indexed_shelves else shelf
+    def search(
+        self, on: Database | Session, name: str, shelf: UUID, candidates: int, **parameters: object
+    ) -> Row:
+        """The one row of a statement that searches a shelf.
 
-    def note_indexed(self, shelf: UUID) -> None:
-        self._indexed_shelves.add(shelf)
+        A shelf with an index of its own needs a statement of its own. The wrong one searches nothing and
+        says so, which costs a process one more round trip the first time that it meets such a shelf.
+        """
+        indexed = shelf in self._indexed_shelves
+        while True:
+            if indexed:
+                row = on.only(
+                    _BY_INDEX[name],
+                    shelf_id=Inlined(shelf),
+                    candidates=Inlined(candidates),
+                    breadth=str(max(SEARCH_BREADTH, 2 * candidates)),
+                    **parameters,
+                )
+            else:
+                row = on.only(name, shelf_id=shelf, candidates=candidates, **parameters)
+            if row["indexed"] == indexed:
+                return row
+            indexed = row["indexed"]
+            (self._indexed_shelves.add if indexed else self._indexed_shelves.discard)(shelf)
 
     def place(self, tx: Session, workspace_id: UUID, experience_id: UUID, vector: Vector) -> None:
         """Give a live experience its vector in this embedder's space, in place of any that it had."""
@@ -65,17 +88,18 @@ class RecallIndex:
         if row is None or row["invalidated_at"] is not None:
             return
         shelf = shelf_id(workspace_id, row["scope_id"], space)
-        twin = tx.one(
+        twin = self.search(
+            tx,
             "nearest_twin",
-            workspace_id=workspace_id,
-            shelf_id=self.shelf_parameter(shelf),
-            vector=vector,
+            shelf,
             candidates=4,
+            workspace_id=workspace_id,
+            vector=vector,
             within=1 - MERGE_SIMILARITY,
             outcome=row["outcome"],
         )
         # Identical runs that finish at once find no twin, and meet in the group named after their vector.
-        group_id = twin["group_id"] if twin else derived_id(shelf, row["outcome"], vector.to_binary().hex())
+        group_id = twin["group_id"] or derived_id(shelf, row["outcome"], vector.to_binary().hex())
         group = {"workspace_id": workspace_id, "shelf_id": shelf, "group_id": group_id}
         tx.execute("ensure_shelf", **group, scope_id=row["scope_id"], space=space)
         tx.execute("set_experience_vector", **group, id=experience_id, space=space, vector=vector)

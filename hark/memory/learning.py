@@ -16,7 +16,7 @@ from hark.memory.probes import Setting
 from hark.memory.rows import fingerprint_digest
 from hark.memory.settling import Occasion, settle
 from hark.memory.steps import step_from_row, step_rows
-from hark.memory.wording import one_line
+from hark.memory.wording import described, one_line
 from hark.store.session import Row, Session, json_list
 
 _BEGINNING = datetime(1, 1, 2, tzinfo=UTC)
@@ -84,11 +84,13 @@ def _before_any_refusal(steps: Sequence[Step]) -> Sequence[Step]:
 
 
 def _experience_content(run: Row, steps: Sequence[Step]) -> dict[str, Any]:
+    path = path_that_worked(steps)
     return {
         "task": one_line(run["task"], 300),
         "summary": run["summary"] and one_line(run["summary"], 1_000),
         "findings": (run["findings"] or [])[:8],
-        "path": [call.to_json() for call in path_that_worked(steps)],
+        "path": [call.to_json() for call in path],
+        "described": described(path),
     }
 
 

@@ -1,12 +1,15 @@
 """Before the run: what a scope remembers that bears on a task."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
 from uuid import UUID
 
 from hark.domain.access import Access
-from hark.domain.investigations import Finding
 from hark.domain.lessons import LessonKind
 from hark.domain.runs import Call, Outcome, Scope
+from hark.memory import wording
 from hark.memory.briefs import Briefing, Note, compose
 from hark.memory.index import RecallIndex, shelf_id
 from hark.memory.keys import require_live_key
@@ -32,6 +35,15 @@ class Recollection:
     holdout: float | None
 
 
+class _Candidate(NamedTuple):
+    """Enough of an experience to rank it. Most are never read in full."""
+
+    similarity: float
+    outcome: Outcome
+    created_at: datetime
+    row: Row
+
+
 def recall(
     database: Database,
     index: RecallIndex,
@@ -43,28 +55,28 @@ def recall(
     *,
     with_misses: bool = False,
 ) -> Recollection:
-    scope_id = scope.id
+    scope_id = _id_of(scope)
     vector = index.vector(task)
-    shelf = shelf_id(access.workspace_id, scope_id, index.space or "")
-    row = database.only(
-        "recall_without_vector" if vector is None else "recall",
-        workspace_id=access.workspace_id,
-        key_id=access.key_id,
-        scope_id=scope_id,
-        shelf_id=index.shelf_parameter(shelf),
-        space=index.space,
-        default_threshold=index.embedder.default_threshold if index.embedder else None,
-        vector=vector,
-        candidates=limit + _SPARE_CANDIDATES,
-        with_misses=with_misses,
-    )
+    asked = {
+        "workspace_id": access.workspace_id,
+        "key_id": access.key_id,
+        "scope_id": scope_id,
+        "space": index.space,
+        "default_threshold": index.embedder.default_threshold if index.embedder else None,
+    }
+    if vector is None:
+        row = database.only("recall_without_vector", **asked)
+    else:
+        shelf = shelf_id(access.workspace_id, scope_id, index.space)
+        candidates = limit + _SPARE_CANDIDATES
+        row = index.search(
+            database, "recall", shelf, candidates, **asked, vector=vector, with_misses=with_misses
+        )
     require_live_key(row)
-    if row["indexed"]:
-        index.note_indexed(shelf)
 
     now = row["now"]
-    near = ranked(map(_experience, row["experiences"] or ()), now)
-    passing = [experience for experience in near if experience.similarity >= row["threshold"]][:limit]
+    near = ranked(map(_candidate, row["experiences"] or ()), now)
+    passing = [candidate for candidate in near if candidate.similarity >= row["threshold"]][:limit]
     # Briefing against a call that is due for a probe would keep any run from making it.
     lessons = [
         stored.lesson
@@ -77,24 +89,37 @@ def recall(
         for note in row["notes"] or ()
     ]
     return Recollection(
-        briefing=compose(passing, lessons, notes),
+        briefing=compose([_experience(candidate) for candidate in passing], lessons, notes),
         threshold=None if vector is None else row["threshold"],
-        misses=[experience for experience in near if experience not in passing] if with_misses else [],
+        misses=[_experience(candidate) for candidate in near if candidate not in passing]
+        if with_misses
+        else [],
         holdout=row["holdout"],
     )
 
 
-def _experience(row: Row) -> Experience:
-    content = row["content"]
+@lru_cache(maxsize=4_096)
+def _id_of(scope: Scope) -> UUID:
+    return scope.id
+
+
+def _candidate(row: Row) -> _Candidate:
+    return _Candidate(min(1.0, row["similarity"]), Outcome(row["outcome"]), as_time(row["created_at"]), row)
+
+
+def _experience(candidate: _Candidate) -> Experience:
+    row, content = candidate.row, candidate.row["content"]
     return Experience(
         id=UUID(row["id"]),
         run_id=UUID(row["run_id"]),
-        similarity=min(1.0, row["similarity"]),
-        outcome=Outcome(row["outcome"]),
+        similarity=candidate.similarity,
+        outcome=candidate.outcome,
         task=content["task"],
         summary=content["summary"],
-        findings=[Finding.from_json(finding) for finding in content["findings"]],
-        path=[Call.from_json(call) for call in content["path"]],
-        created_at=as_time(row["created_at"]),
+        findings=content["findings"],
+        path=content["path"],
+        created_at=candidate.created_at,
         copies=row["copies"],
+        # An imported export may lack it.
+        described=content.get("described") or wording.described(list(map(Call.from_json, content["path"]))),
     )

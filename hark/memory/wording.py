@@ -15,6 +15,9 @@ _FAILED = {
     FailureKind.INVALID: "rejected as invalid",
 }
 _ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
+_PATH_CALLS = 4
+_PATH_CALL_CHARACTERS = 80
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def one_line(text: str, limit: int) -> str:
@@ -23,12 +26,21 @@ def one_line(text: str, limit: int) -> str:
 
 
 def quoted(text: str, limit: int = 160) -> str:
-    return json.dumps(one_line(text, limit), ensure_ascii=False)
+    return _as_json(one_line(text, limit))
 
 
 def call_text(call: Call, limit: int = 160) -> str:
-    text = one_line(describe_call(call, limit), limit)
+    return _as_code(describe_call(call, limit), limit)
+
+
+def _as_code(description: str, limit: int) -> str:
+    text = one_line(description, limit)
     return quoted(text, limit) if "`" in text else f"`{text}`"
+
+
+def described(path: Sequence[Call]) -> list[str]:
+    """The calls of a path that a brief shows. Reading a call is slow, so an experience keeps this."""
+    return [describe_call(call, _PATH_CALL_CHARACTERS) for call in path[-_PATH_CALLS:]]
 
 
 def calls_text(calls: Sequence[Call], limit: int = 160) -> str:
@@ -55,8 +67,9 @@ def experience_text(experience: Experience) -> str:
     )
     if experience.summary:
         text += f" It reported: {quoted(experience.summary, 400)}"
-    if experience.path and experience.outcome is not Outcome.FAILED:
-        text += f" Calls that worked: {calls_text(experience.path[-4:], 80)}."
+    if experience.described and experience.outcome is not Outcome.FAILED:
+        calls = ", then ".join([_as_code(call, _PATH_CALL_CHARACTERS) for call in experience.described])
+        text += f" Calls that worked: {calls}."
     return text
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import psycopg
@@ -31,6 +31,10 @@ class Connection(psycopg.Connection[DictRow]):
     timeout: float | None = None
     # Wall-clock time, which unlike the monotonic clock keeps running while Lambda is frozen.
     used_at = 0.0
+
+    @cached_property
+    def kept_cursors(self) -> dict[str, psycopg.Cursor[DictRow]]:
+        return {}
 
     def wait(self, gen: PQGen[RV], interval: float = 0.1, timeout: float | None = None) -> RV:
         try:

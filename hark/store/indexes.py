@@ -9,11 +9,18 @@ from uuid import UUID
 
 from psycopg import sql
 
+from hark.domain.limits import DIMENSIONS
 from hark.store.database import Database
 from hark.store.session import Session
 from hark.store.statements import Engine
 
-INDEX_FROM_ROWS = 1_000
+# About where an exact scan comes to take twice as long as an index, which is approximate and slows writes.
+INDEX_FROM_ROWS = 2_000
+# With pgvector's default of 64, one search in 25 of a large shelf ended among the wrong topic's rows.
+_BUILD_BREADTH = 200
+# A build is several times slower once its graph, about 2 KB a row, no longer fits in memory.
+_BUILD_KILOBYTES_A_ROW = 2
+_BUILD_KILOBYTES = (64 * 1024, 1024 * 1024)
 _PREFIX = "recall_hnsw_"
 
 
@@ -23,9 +30,10 @@ def build_vector_indexes(maintenance: Database, from_rows: int = INDEX_FROM_ROWS
         return 0
     for row in maintenance.all("abandoned_vector_indexes", prefix=_PREFIX):
         maintenance.run(partial(_drop, name=row["name"]))
-    shelves = [row["id"] for row in maintenance.all("shelves_needing_an_index", rows=from_rows)]
-    for shelf_id in shelves:
-        maintenance.run(partial(_build, shelf_id=shelf_id))
+    maintenance.execute("unmark_shelves_without_an_index", prefix=_PREFIX)
+    shelves = maintenance.all("shelves_needing_an_index", rows=from_rows)
+    for shelf in shelves:
+        maintenance.run(partial(_build, shelf_id=shelf["id"], rows=shelf["rows"]))
     return len(shelves)
 
 
@@ -35,12 +43,18 @@ def _drop(session: Session, name: str) -> None:
     )
 
 
-def _build(session: Session, shelf_id: UUID) -> None:
+def _build(session: Session, shelf_id: UUID, rows: int) -> None:
     name = _PREFIX + shelf_id.hex
+    least, most = _BUILD_KILOBYTES
+    # Behind a pooler, a setting would stay with somebody else's connection.
+    if session.connection.prepare_threshold is not None:
+        memory = min(most, max(least, rows * _BUILD_KILOBYTES_A_ROW))
+        session.execute("set_up_index_build", memory=f"{memory}kB")
     session.connection.execute(
         sql.SQL(
             "CREATE INDEX CONCURRENTLY IF NOT EXISTS {} ON hark.recall_index "
-            "USING hnsw (embedding vector_cosine_ops) WHERE shelf_id = {}"
-        ).format(sql.Identifier(name), sql.Literal(shelf_id))
+            "USING hnsw ((embedding::halfvec({})) halfvec_cosine_ops) WITH (ef_construction = {}) "
+            "WHERE (shelf_id = {}) IS TRUE"
+        ).format(sql.Identifier(name), DIMENSIONS, _BUILD_BREADTH, shelf_id)
     )
     session.execute("mark_shelf_indexed", id=shelf_id, index=name)

@@ -16,7 +16,6 @@ from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.indexes import build_vector_indexes
 from hark.store.schema import migrations
-from hark.store.session import Inlined
 from hark.store.statements import Engine, statements
 from tests.support.clients import SCOPE
 
@@ -101,15 +100,14 @@ class Scattered:
 
 
 def plan_of_recall(store, shelf):
-    """The plan of the statement as the product sends it."""
-    sql = statements(store.engine)["recall"]
-    if isinstance(shelf, Inlined):
-        sql, shelf = sql.replace("%(shelf_id)s", f"'{shelf.value}'"), shelf.value
+    """The plan of the statement that the product sends for a large shelf."""
+    sql = statements(store.engine)["recall_by_index" if store.engine is Engine.POSTGRES else "recall"]
     parameters = dict.fromkeys(re.findall(r"%\((\w+)\)s", sql)) | {
         "workspace_id": uuid4(),
         "shelf_id": shelf,
         "vector": Vector(Scattered().embed("anything", 1)).to_text(),
         "candidates": 8,
+        "breadth": "40",
         "with_misses": True,
     }
     with psycopg.connect(store.runtime_url, cursor_factory=psycopg.ClientCursor) as connection:
@@ -118,7 +116,7 @@ def plan_of_recall(store, shelf):
 
 @pytest.fixture
 def stocked(own_store, make_plane):
-    """A scope of 4,000 vectors, copied from one that went in through the product."""
+    """A scope of 2,000 vectors, copied from one that went in through the product."""
     plane = make_plane(store=own_store)
     access = plane.services.keys.authenticate(plane.key)
     memory = Memory(plane.services.database, Scattered())
@@ -127,7 +125,7 @@ def stocked(own_store, make_plane):
     with psycopg.connect(own_store.maintenance_url, autocommit=True) as connection:
         connection.cursor().executemany(
             "INSERT INTO hark.recall_index VALUES (%s, %s, %s, 1, %s::vector)",
-            [(shelf, uuid4(), uuid4(), Vector(Scattered().embed(str(n), 1)).to_text()) for n in range(4_000)],
+            [(shelf, uuid4(), uuid4(), Vector(Scattered().embed(str(n), 1)).to_text()) for n in range(2_000)],
         )
         connection.execute("ANALYZE hark.recall_index")
     return memory, access, shelf, experience_id
@@ -142,7 +140,7 @@ def test_recall_uses_the_engines_vector_index(own_store, stocked):
         found = memory.recall(access, Scope(**SCOPE), "first").briefing.answer["experiences"]
         assert [item["id"] for item in found] == [str(experience_id)]
 
-    plan = plan_of_recall(own_store, memory.index.shelf_parameter(shelf))
+    plan = plan_of_recall(own_store, shelf)
     if own_store.engine is Engine.COCKROACH:
         assert "vector search" in plan and "recall_by_shelf" in plan
     else:

@@ -98,8 +98,9 @@ CREATE TABLE IF NOT EXISTS hark.runs (
     PRIMARY KEY (workspace_id, id),
     FOREIGN KEY (workspace_id, scope_id) REFERENCES hark.scopes ON DELETE CASCADE
 );
-CREATE INDEX IF NOT EXISTS runs_by_time ON hark.runs (workspace_id, started_at, id);
-CREATE INDEX IF NOT EXISTS runs_by_scope ON hark.runs (workspace_id, scope_id, started_at, id);
+-- Indexes by time leave out the id. With it, Postgres without statistics walks them to find a row by its id.
+CREATE INDEX IF NOT EXISTS runs_by_time ON hark.runs (workspace_id, started_at);
+CREATE INDEX IF NOT EXISTS runs_by_scope ON hark.runs (workspace_id, scope_id, started_at);
 CREATE INDEX IF NOT EXISTS runs_unfinished ON hark.runs (kind, started_at) WHERE status = 'running';
 
 -- A step's place and digest. They outlive its content.
@@ -168,7 +169,7 @@ CREATE TABLE IF NOT EXISTS hark.experiences (
     UNIQUE (workspace_id, run_id),
     FOREIGN KEY (workspace_id, run_id) REFERENCES hark.runs ON DELETE CASCADE
 );
-CREATE INDEX IF NOT EXISTS experiences_by_time ON hark.experiences (workspace_id, created_at, id);
+CREATE INDEX IF NOT EXISTS experiences_by_time ON hark.experiences (workspace_id, created_at);
 CREATE INDEX IF NOT EXISTS experiences_by_group ON hark.experiences (workspace_id, group_id, created_at)
     WHERE invalidated_at IS NULL;
 CREATE INDEX IF NOT EXISTS experiences_without_vector ON hark.experiences (created_at)
@@ -197,6 +198,11 @@ CREATE TABLE IF NOT EXISTS hark.recall_index (
 
 -- engine: postgres
 ALTER TABLE hark.recall_index ALTER COLUMN embedding SET STORAGE PLAIN;
+
+-- engine: postgres
+-- A shelf's rows lie scattered in the table, one to a page. Here they lie together, seven to a page.
+CREATE INDEX IF NOT EXISTS recall_by_shelf ON hark.recall_index (shelf_id)
+    INCLUDE (group_id, experience_id, copies, embedding);
 
 -- engine: cockroach
 CREATE VECTOR INDEX IF NOT EXISTS recall_by_shelf ON hark.recall_index (shelf_id, embedding vector_cosine_ops);

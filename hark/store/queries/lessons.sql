@@ -2,30 +2,40 @@
 l.id, l.key, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
 l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until
 
+-- fragment: current_lesson
+-- Ends a lookup of one key. Only lessons_by_key gives this order, so it is used whatever the statistics
+-- say. A test for `active` in here would invite a walk through the scope's lessons_by_cost.
+AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
+
 -- fragment: run_and_lessons
 -- Always one row at least, so that a revoked key, an absent run and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
        {lesson_columns}
 FROM (SELECT 1) AS always
-LEFT JOIN hark.runs r ON r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s
-LEFT JOIN hark.lessons l
-    ON l.key = ANY(%(keys)s::text[]) AND l.scope_id = r.scope_id AND l.workspace_id = r.workspace_id
-    AND l.state = 'active'
+LEFT JOIN hark.runs r ON r.workspace_id = (SELECT %(workspace_id)s::uuid) AND r.id = %(run_id)s
+LEFT JOIN LATERAL (
+    SELECT l.* FROM unnest((SELECT %(keys)s::text[])) AS k (key), LATERAL (
+        SELECT * FROM hark.lessons
+        WHERE key = k.key AND scope_id = r.scope_id AND workspace_id = r.workspace_id {current_lesson}
+    ) AS l
+) AS l ON l.state = 'active'
 
 -- name: dead_ends_for_call
 {run_and_lessons}
     AND NOT EXISTS (
         SELECT 1 FROM hark.step_contents c
-        WHERE c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
+        WHERE c.workspace_id = l.workspace_id AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
     );
 
 -- name: recoveries_for_failure
 -- Less those whose way out has become a dead end itself.
 {run_and_lessons}
     AND NOT EXISTS (
-        SELECT 1 FROM hark.lessons d
-        WHERE d.key = ANY(l.silenced_by) AND d.scope_id = l.scope_id AND d.workspace_id = l.workspace_id
-          AND d.state = 'active' AND d.kind = 'dead_end'
+        SELECT 1 FROM unnest(l.silenced_by) AS way (key), LATERAL (
+            SELECT state, kind FROM hark.lessons
+            WHERE key = way.key AND scope_id = l.scope_id AND workspace_id = l.workspace_id {current_lesson}
+        ) AS d
+        WHERE d.state = 'active' AND d.kind = 'dead_end'
     );
 
 -- name: lock_free_probes
@@ -62,9 +72,11 @@ FROM jsonb_array_elements(%(votes)s::jsonb) AS v (value);
 -- A call that works once the known repair has been made is no evidence against its dead end.
 DELETE FROM hark.evidence AS e
 WHERE e.workspace_id = %(workspace_id)s AND e.run_id = %(run_id)s AND NOT e.supports AND EXISTS (
-    SELECT 1 FROM hark.lessons l, hark.step_contents c
-    WHERE l.key = e.key AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
-      AND l.state = 'active' AND l.kind = 'dead_end'
+    SELECT 1 FROM (
+        SELECT key, state, kind, silenced_by FROM hark.lessons
+        WHERE key = e.key AND scope_id = e.scope_id AND workspace_id = e.workspace_id {current_lesson}
+    ) AS l, hark.step_contents c
+    WHERE l.state = 'active' AND l.kind = 'dead_end'
       AND c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.number < e.step
       AND c.success_keys && array_remove(l.silenced_by, l.key)
 );

@@ -48,7 +48,8 @@ SELECT table_name FROM information_schema.tables WHERE table_schema = 'hark' AND
 SELECT now() AS now;
 
 -- name: shelves_needing_an_index (postgres)
-SELECT s.id FROM hark.shelves s
+SELECT s.id, (SELECT count(*) FROM hark.recall_index i WHERE i.shelf_id = s.id) AS rows
+FROM hark.shelves s
 WHERE NOT s.indexed
   AND EXISTS (SELECT 1 FROM hark.recall_index i WHERE i.shelf_id = s.id OFFSET %(rows)s::bigint - 1);
 
@@ -59,6 +60,16 @@ FROM pg_index x JOIN pg_class c ON c.oid = x.indexrelid
 WHERE x.indrelid = 'hark.recall_index'::regclass AND starts_with(c.relname, %(prefix)s)
   AND NOT EXISTS (SELECT 1 FROM pg_stat_progress_create_index p WHERE p.relid = x.indrelid)
   AND (NOT x.indisvalid OR NOT EXISTS (SELECT 1 FROM hark.shelves s WHERE s.id = right(c.relname, 32)::uuid));
+
+-- name: unmark_shelves_without_an_index (postgres)
+-- Somebody dropped it, or a restore left it out.
+UPDATE hark.shelves SET indexed = false
+WHERE indexed AND to_regclass('hark.' || %(prefix)s || replace(id::text, '-', '')) IS NULL;
+
+-- name: set_up_index_build (postgres)
+-- A parallel build takes its memory from /dev/shm, of which a container has little.
+SELECT set_config('maintenance_work_mem', %(memory)s, false),
+       set_config('max_parallel_maintenance_workers', '0', false);
 
 -- name: mark_shelf_indexed (postgres)
 UPDATE hark.shelves SET indexed = true
