@@ -1,6 +1,7 @@
 """A fixed SQL statement with bound parameters, on Postgres or CockroachDB."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import psycopg
 
 _LOCK_SECONDS = 2
+_WRITE = re.compile(r"\s*(insert|update|delete|merge)\b", re.IGNORECASE)
 # By the start of the SQLSTATE. The first match counts.
 _KINDS = {
     "denied": ("42501", "28", "25006"),
@@ -63,6 +65,8 @@ class SqlTool(Parameterised):
     def probe(self, site: Site, seconds: float) -> str:
         from psycopg import errors, pq
 
+        if _WRITE.match(self.sql) and not self.is_write:
+            raise ToolError("The statement writes, so the tool needs writes = true.", kind="invalid")
         with _transaction(site, seconds, writes=False) as connection:
             parsed = connection.pgconn.prepare(b"", numbered(self.sql)[0].encode())
             if parsed.status != pq.ExecStatus.COMMAND_OK:

@@ -8,6 +8,8 @@ from hark.runtime.workflows import WorkflowCatalog, locate
 from hark.settings import bundled
 from tests.workflows.authoring import HEAD, READ, Author, caller
 
+GET = '[tools.get]\ndescription = "Get."\nhttp = "GET /"\n'
+
 
 def test_one_broken_workflow_never_stops_the_others(tmp_path):
     Author(tmp_path / "good").write(READ)
@@ -84,11 +86,11 @@ secrets = { KEY = "PROD_KEY" }
     ],
 )
 def test_each_target_is_its_own_scope_and_no_password_is_in_it(author, target, environment):
-    assert author.write(READ).open(target).scope.environment == environment
+    assert author.write(READ + GET).open(target).scope.environment == environment
 
 
 def test_a_secret_path_and_a_long_one_still_tell_targets_apart(author, tmp_path):
-    author.write(READ)
+    author.write(READ + GET)
     deep = tmp_path / ("d" * 220)
     (deep / "a").mkdir(parents=True)
     targets = ["https://hooks.test/s3cret-1", "https://hooks.test/s3cret-2", deep, deep / "a"]
@@ -129,3 +131,17 @@ catalog.open("ci-triage", "local", ".")
 assert not {"httpx", "mcp", "psycopg", "jsonschema", "anyio", "tomlkit"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_revision_follows_the_code_of_a_python_tool(author):
+    author.write('[tools.count]\npython = "tools.py:count"')
+    revisions = []
+    for number in (1, 1, 22):
+        author.put("tools.py", f"def count() -> int:\n    'Count.'\n    return {number}")
+        revisions.append(author.open().revision)
+    assert revisions[0] == revisions[1] != revisions[2]
+
+
+def test_a_url_is_refused_where_only_a_folder_would_be_used(author):
+    with pytest.raises(BadInput, match="works on a folder"):
+        author.write(READ).open("https://example.test/repository.git")

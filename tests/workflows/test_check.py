@@ -161,3 +161,10 @@ def test_list_shows_the_broken_beside_the_rest(author, hark, monkeypatch, tmp_pa
     assert "There is no workflow in" in result.stderr
     listed = json.loads(hark("workflow", "list", "--json").stdout)["workflows"]
     assert [each["name"] for each in listed if each["problem"]] == ["trial"]
+
+
+def test_a_statement_that_writes_must_say_so(author, hark, target_url):
+    author.write(TOOL + 'sql = "DELETE FROM pg_description"')
+    assert (
+        "writes = true" in hark("workflow", "check", author.folder, "--target", target_url, status=1).output
+    )

@@ -176,3 +176,14 @@ def test_digits_become_the_type_that_the_tool_takes(author, investigate):
     run = investigate("What is on line 2?")
     assert run.view["steps"][0]["arguments"] == {"path": "404", "start": 2, "lines": 1}
     assert "second" in run.diagnosis and "first" not in run.diagnosis
+
+
+def test_a_mended_tool_is_tried_again(author, investigate):
+    workflow = """
+    tools.greet = { description = "Greet.", command = ["%s", "hello"] }
+    procedure.steps = [{ id = "greeting", tool = "greet" }]
+    """
+    author.write("", top=workflow % "ehco")
+    assert [investigate().calls for _ in range(2)] == [["greet"], []]
+    author.write("", top=workflow % "echo")
+    assert investigate().status == "succeeded"

@@ -20,8 +20,16 @@ from hark.runtime.workflows.pins import pinned_skill
 from hark.runtime.workflows.problems import MANIFEST, BrokenWorkflow, broken
 from hark.runtime.workflows.procedure import DeclaredProcedure
 from hark.runtime.workflows.skills import LoadedSkill, load_skill, reference_tool
-from hark.runtime.workflows.targets import files_revision, find_target, for_declared_tools, identity_of
+from hark.runtime.workflows.targets import (
+    files_revision,
+    find_target,
+    for_declared_tools,
+    identity_of,
+    is_path,
+)
+from hark.tools.commands import CommandTool
 from hark.tools.declarations import Declaration, Site
+from hark.tools.files import FilesTool
 from hark.tools.functions import function_tool
 from hark.tools.tables import unknown
 from hark.tools.templates import secrets_in, strings_in
@@ -64,6 +72,8 @@ class _Opening:
         if target is None and environment.target:
             secret = environment.secrets.get(environment.target, environment.target)
             raise NoTarget(f"{manifest.name} has no target in {self._name}. Set {secret}, or pass --target.")
+        if target and not is_path(target) and self._works_on_a_folder():
+            raise BadInput(f"{manifest.name} works on a folder, and its target is a URL. Give a folder.")
         loaded = skill_of(self._folder, manifest, self._name)
         with ExitStack() as undo:
             undo.callback(lambda: Toolbox([], self._vault, self._closers).close())
@@ -81,6 +91,17 @@ class _Opening:
             )
             undo.pop_all()
         return workbench
+
+    def _works_on_a_folder(self) -> bool:
+        """Nothing would use a URL, and the tools would quietly inspect the workflow's own folder instead."""
+        tables = [table for name, table in self._manifest.tools.items() if self._is_used(name)]
+        return (
+            bool(tables)
+            and not (self._environment.adapter or self._manifest.mcp)
+            and all(isinstance(table, CommandTool | FilesTool) for table in tables)
+            and not any(table.target or table.default_target for table in tables)
+            and not any(secrets_in(text) for table in tables for text in strings_in(table.model_dump()))
+        )
 
     def _adapter(self, target: str) -> Adapter:
         if self._environment.adapter is None:
@@ -177,12 +198,20 @@ class _Opening:
             else f"{place[: NAME_CHARACTERS - 17]}~{digest(place)[:16]}"
         )
 
-    def _revision(self, stated: str | None, target: str | None) -> str | None:
-        parts = [self._environment.revision, stated]
+    def _tools_revision(self) -> str:
+        """An author who mends a tool must not find it still withheld."""
+        tables = {**self._manifest.tools, **self._manifest.mcp}
+        declared = {name: table.model_dump_json() for name, table in tables.items() if self._is_used(name)}
+        code = {reference.rpartition(":")[0] for reference in self._manifest.functions().values()}
+        neighbours = [path.name for path in self._folder.glob("*.py")] if code else []
+        return digest([declared, files_revision(self._folder, [*code, *neighbours])])[:16]
+
+    def _revision(self, stated: str | None, target: str | None) -> str:
+        parts = [self._environment.revision, stated, self._tools_revision()]
         if names := self._environment.revision_files:
             parts.append(files_revision(Path(for_declared_tools(target) or self._folder), names))
         revision = self._vault.scrub(" ".join(str(part) for part in parts if part))
-        return digest(revision) if len(revision) > NAME_CHARACTERS else revision or None
+        return digest(revision) if len(revision) > NAME_CHARACTERS else revision
 
     @contextmanager
     def _blaming(self, key: str) -> Iterator[None]:

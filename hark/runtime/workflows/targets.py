@@ -27,7 +27,7 @@ def find_target(
     if not table.default_target:
         return None
     vault.conceal_passwords(table.default_target)
-    if not _is_path(table.default_target):
+    if not is_path(table.default_target):
         return table.default_target
     path = folder / os.path.expanduser(table.default_target)  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110
@@ -41,7 +41,7 @@ def find_target(
 
 def for_declared_tools(target: str | None) -> str | None:
     """A path becomes absolute, and must be a folder."""
-    if target is None or not _is_path(target):
+    if target is None or not is_path(target):
         return target
     path = os.path.realpath(os.path.expanduser(target))  # noqa: PTH111
     if not os.path.isdir(path):  # noqa: PTH112
@@ -51,7 +51,7 @@ def for_declared_tools(target: str | None) -> str | None:
 
 def identity_of(target: str) -> str:
     """What tells one system from another: a folder's path, an API's host, a database with its role."""
-    if _is_path(target):
+    if is_path(target):
         return target
     try:
         if target.startswith(("http://", "https://")):
@@ -80,5 +80,5 @@ def files_revision(root: Path, names: Sequence[str]) -> str:
     return digest(hashes)[:16]
 
 
-def _is_path(target: str) -> bool:
+def is_path(target: str) -> bool:
     return "://" not in target and not re.match(r"\s*\w+\s*=", target)
