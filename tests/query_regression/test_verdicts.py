@@ -262,3 +262,20 @@ def test_advice_that_cannot_be_run_as_it_stands_says_what_it_needs(target, condi
     target.table()
     target.workload(ALL + condition)
     assert needed in target.investigate().summary
+
+
+@pytest.mark.parametrize(("offset", "kind"), [(1, SOUND), (7000, UNSURE)])
+def test_a_deep_offset_is_no_all_clear(target, offset, kind):
+    target.table(rows=8000)
+    target.workload(f"SELECT * FROM {{t}} ORDER BY id OFFSET {offset} LIMIT 5")
+    run = target.investigate()
+    assert ([found[0] for found in run.found], "OFFSET" in run.summary) == ([kind], kind == UNSURE)
+
+
+def test_a_join_that_cannot_be_planned_is_reported_on_the_task_s_table(target):
+    target.table("{first}", rows=10)
+    target.table(rows=10)
+    target.workload("SELECT * FROM {first} JOIN {t} USING (id)")
+    target.sql("REVOKE pg_read_all_data FROM {reader}", "GRANT USAGE ON SCHEMA {s} TO {reader}")
+    for table in ("{first}", "{t}"):
+        assert target.investigate(f"{table} is slow").found == [target.finding(UNSURE, "{s}." + table)]

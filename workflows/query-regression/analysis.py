@@ -49,6 +49,7 @@ class _Case:
         self.conditions = [each for each in plan["conditions"] if each["scan"] == scan["scan"]]
         self.rows_read = statement.get("rows_read_per_call", 0) if len(plan["scans"]) == 1 else 0
         rows = max(1, scan["table_rows"])
+        self.has_offset = len(plan["scans"]) == 1 and bool(re.search(r"(?i)\boffset\s+\$", statement["text"]))
         # What the recorded calls did, as shares of the table. A plan made without values only guesses.
         self.returned = statement["rows_per_call"] / rows if plan["returns_scanned_rows"] else None
         if scan["table_pages"]:
@@ -62,6 +63,8 @@ class _Case:
             size = f"only about {self.scan['table_rows']:,} rows, too few for an index to matter"
             return self._verdict(NOTHING_WRONG, None, f"the table has {size}")
         if not self.scan["wasteful"]:
+            if self.has_offset and self.read > _BROAD:
+                return self._skipping()
             if stale and not is_unique_lookup(self.table, self.scan["index"], self.conditions):
                 return self._stale(stale, self.conditions)
             sound = self._verdict(NOTHING_WRONG, self._most_telling(self.conditions), self._access)
@@ -183,6 +186,11 @@ class _Case:
         )
         return self._verdict(INCONCLUSIVE, condition, self._purpose(condition), known, advice)
 
+    def _skipping(self) -> Verdict:
+        seen = f"{self._access}, yet its calls read much of the table, as a large OFFSET would make them"
+        advice = "The statistics do not keep the offset. If it is large, continue from the last key instead."
+        return self._verdict(INCONCLUSIVE, self._most_telling(self.conditions), seen, advice=advice)
+
     def _stale(self, reason: str, conditions: Sequence[Condition]) -> Verdict:
         condition = self._most_telling(conditions)
         seen = self._purpose(condition) if condition else self._access
@@ -198,6 +206,8 @@ class _Case:
         # A partitioned table cannot be indexed concurrently.
         how = "" if self.scan["partitions"] else "CONCURRENTLY "
         sentences = [f"CREATE INDEX {how}ON {self.scan['table']} {method}({key});"]
+        if self.scan["partitions"]:
+            sentences.append("That blocks writes, unless each partition is first indexed CONCURRENTLY.")
         if re.search(r"\$[\d?]", key):
             sentences.append("Write the statement's own constant in place of each $ parameter.")
         if condition["test"] == "pattern":

@@ -40,7 +40,7 @@ def investigate(run: Investigation) -> Diagnosis:
         if run.calls_left < 2 or any(each.kind in PROBLEMS for each in examined):
             break
         schema = _other_schema(statement, named, listings[0])
-        examined.append(_examine(run, statement, listed[statement["statement_id"]][1], schema))
+        examined.append(_examine(run, statement, listed[statement["statement_id"]][1], schema, named))
     if not examined:
         return Diagnosis("The run had no calls left to plan a statement.", failed=True)
     by_task = named.statement_ids or named.tables or named.columns or named.echoes(ranked[0])
@@ -85,11 +85,11 @@ def _other_schema(statement: Statement, named: Mentions, listing: Listing) -> st
 
 
 def _examine(
-    run: Investigation, statement: Statement, listed: Observation, schema: str | None
+    run: Investigation, statement: Statement, listed: Observation, schema: str | None, named: Mentions
 ) -> Examination:
     arguments = {"statement_id": statement["statement_id"], **({"schema": schema} if schema else {})}
     explained = run.call("explain_statement", **arguments)
-    table = spell(*names(statement["tables"])[0])
+    table = spell(*max(names(statement["tables"]), key=lambda name: key(name[-1]) in named.tables))
     if not explained.ok:
         verdict = Verdict(INCONCLUSIVE, table, None, f"it could not be planned: {failure(explained)}")
         return Examination(statement, listed.step, explained.step, [(verdict, None)])
