@@ -1,0 +1,57 @@
+"""A model that does what a bundled Skill says gets its answer past the governor."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from hark.cli.investigate import run_to_end
+from hark.runtime.jobs import Job
+from hark.runtime.workflows.modules import load_function
+from hark.settings import bundled
+from tests.models.rig import GEMINI, NOVA, OPENAI, call, script
+
+
+@pytest.fixture
+def investigate(rig, make_plane, access):
+    def run(model, mind, workflow, environment, target):
+        rig.providers.minds[model.partition(":")[2]] = mind
+        job = Job(workflow, environment, own_target=True)
+        return run_to_end(make_plane(HARK_MODELS=model), access, job, "What is wrong?", str(target))["report"]
+
+    return run
+
+
+def answer(summary, kind, **subject):
+    return call("answer", summary=summary, findings=[{"kind": kind, "subject": subject, "steps": [2]}])
+
+
+def test_lock_contention_on_a_blocked_database(investigate, postgres):
+    def mind(shown):
+        if shown.turn < 2:
+            return call(("list_waits", "list_blockers")[shown.turn])
+        pid = json.loads(shown.heard[2].splitlines()[2])["rows"][0]["pid"]
+        if shown.turn == 2:
+            return call("end_session", pid=pid)
+        summary = f"Session {pid} blocks `accounts`. Set `idle_in_transaction_session_timeout`."
+        return answer(summary, "idle_in_transaction", pid=pid, application="billing", tables=["accounts"])
+
+    stage = load_function(bundled("workflows") / "lock-contention", "", "stage.py:forgotten_transaction")
+    with contextmanager(stage)(postgres.superuser_url) as url:
+        report = investigate(NOVA, mind, "lock-contention", "postgres", url)
+    assert (report["status"], report["tool_calls"], report["confidence"]) == ("succeeded", 2, 0.67)
+    assert [skipped["tool"] for skipped in report["skipped"]] == ["end_session"]
+
+
+def test_lock_contention_on_a_calm_database(investigate, postgres):
+    mind = script(call("list_waits"), call("answer", summary="Nothing waits now (step 1).", findings=[]))
+    report = investigate(GEMINI, mind, "lock-contention", "postgres", postgres.superuser_url)
+    assert (report["status"], report["findings"]) == ("succeeded", [])
+
+
+def test_ci_triage(investigate):
+    test = "test_discount_comes_off_the_total"
+    found = answer(f"`{test}` expected 180 and got 20 under `make_test`.", "failing_test", test=test)
+    mind = script(call("list_files"), call("make_test"), found)
+    report = investigate(OPENAI, mind, "ci-triage", "local", bundled("workflows") / "ci-triage/example")
+    assert (report["status"], report["failures"], report["confidence"]) == ("succeeded", 0, 0.67)
