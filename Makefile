@@ -24,10 +24,10 @@ $(VENV)/bin/pip:
 
 $(VENV)/.hark: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	@echo "Installing Hark into $(VENV)"
-	@$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable .
+	@$(VENV)/bin/pip install --quiet --no-compile --constraint constraints.txt --editable .
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	@echo "Installing Hark and its development tools into $(VENV)"
-	@$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(VENV)/bin/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.hark

@@ -12,9 +12,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hark.client.discovery import running_servers, servers_folder
+from hark.domain.runs import Call
 from hark.local.plane import LocalPlane
 from hark.local.server import LocalServer
 from hark.local.sign_in import SignIn
+from hark.memory import rules
 from hark.redaction import redact
 
 logger = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ _WATCH_SECONDS = 2
 def serve(plane: LocalPlane, port: int, say: Callable[[str], None]) -> None:
     """Until the process is interrupted."""
     sign_in = SignIn(plane.key, say)
+    _warm_up(plane)
     stopping = threading.Event()
     with LocalServer(plane.api, port, sign_in) as server, _announced(plane.home, server.url):
         every = plane.settings.number("HARK_UPKEEP_SECONDS", 15)
@@ -48,6 +51,13 @@ def stop_servers(home: Path, wait_seconds: float = 20) -> int:
         while running_servers(str(home)) and time.monotonic() < deadline:
             time.sleep(0.05)
     return len(servers)
+
+
+def _warm_up(plane: LocalPlane) -> None:
+    """Load the model and the parsers now: a client gives its first request only two seconds."""
+    plane.services.memory.index.vector("warm up")
+    for arguments in ({"query": "SELECT 1 FROM t"}, {"command": "ls -l"}):
+        rules.call_keys(Call("warm_up", arguments))
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def overview(
         "overview_tools", runs=TOOL_RUNS, steps=limits.STEPS_PER_RUN, tools=MOST_LISTED, **where
     )
     totals = _sum(rows)
-    scopes = [
+    scopes: list[dict[str, Any]] = [
         _sum(group) | {"scope": scope_of(group[0])}
         for _, group in sorted(_grouped(rows, lambda row: tuple(scope_of(row).values())).items())
     ]
