@@ -27,9 +27,11 @@ class _RoleCredentials:
 class LambdaAws(Aws):
     """botocore still signs and sends. Anything but a plain success is asked again through its client."""
 
+    read_seconds = 10
+
     def __init__(self, region: str) -> None:
         super().__init__(region)
-        self._http = URLLib3Session(timeout=2)
+        self._http = URLLib3Session(timeout=5)
 
     def call(self, service: str, operation: str, /, wait: float | None = None, **parameters: object) -> Any:
         if service == "ssm" and operation in _READS:

@@ -25,6 +25,8 @@ SWITCH_CACHE_SECONDS = 10
 class Aws:
     """Clients of one region, made on first use. botocore's errors end here."""
 
+    read_seconds: float = 30
+
     def __init__(self, region: str | None = None) -> None:
         # The AWS CLI goes by AWS_REGION, which botocore does not read.
         self._region = region or os.environ.get("AWS_REGION")
@@ -51,7 +53,7 @@ class Aws:
                 from botocore.config import Config
 
                 retries = {"mode": "standard", "total_max_attempts": 1 if wait else 2}
-                config = Config(connect_timeout=3, read_timeout=wait or 5, retries=retries)
+                config = Config(connect_timeout=3, read_timeout=wait or self.read_seconds, retries=retries)
                 self._clients[service, wait] = self._session.create_client(
                     service, self.region, config=config
                 )
