@@ -1,5 +1,7 @@
 """Each kind of finding, on a real server and randomly named tables."""
 
+import re
+
 import psycopg
 import pytest
 
@@ -279,3 +281,15 @@ def test_a_join_that_cannot_be_planned_is_reported_on_the_task_s_table(target):
     target.sql("REVOKE pg_read_all_data FROM {reader}", "GRANT USAGE ON SCHEMA {s} TO {reader}")
     for table in ("{first}", "{t}"):
         assert target.investigate(f"{table} is slow").found == [target.finding(UNSURE, "{s}." + table)]
+
+
+@pytest.mark.parametrize("indexes", [(), ("({at})",)])
+def test_an_index_that_the_server_would_refuse_is_not_advised(target, indexes):
+    target.table("{t}", *indexes)
+    target.sql("ALTER TABLE {t} ALTER {at} TYPE timestamptz", "ANALYZE {t}")
+    target.workload(ALL + "{at}::date = date '2024-01-05'")
+    summary = target.investigate().summary
+    assert "the start and the end" in summary
+    advised = re.findall(r"CREATE INDEX .*?;", summary)
+    assert len(advised) == 1 - len(indexes)
+    target.sql(*advised)

@@ -19,6 +19,11 @@ PROBLEMS = (MISSING_INDEX, DEFEATED_INDEX, STALE_STATISTICS)
 # Past this share of a table, reading all of it is as quick as using an index.
 _BROAD = 0.2
 _NARROW = 0.05
+_CALENDAR = re.compile(r"(?i)::date\b|\b(?:date|date_trunc|date_part|extract|to_char)\(")
+_USE_A_RANGE = (
+    "That expression depends on the session's time zone, so it cannot be indexed. "
+    "Compare {} itself with the start and the end of the period."
+)
 
 
 @dataclass(frozen=True)
@@ -156,11 +161,17 @@ class _Case:
 
     def _unindexed(self, condition: Condition) -> Verdict:
         column, create = spell(condition["column"]), self._create_index(condition)
+        by_range = self._depends_on_time_zone(condition)
+        if by_range:
+            create = self._create_index({**condition, "expression": None})
         if index := defeated(self.table, condition, self.conditions):
             known = f"the index {index['index']} on ({index['keys']}) cannot serve that expression"
             advice = f"Compare {column} as it is indexed, or index the expression: {create}"
+            advice = _USE_A_RANGE.format(column) if by_range else advice
             return self._verdict(DEFEATED_INDEX, condition, self._purpose(condition), known, advice)
         known, advice = f"no index starts with {column}", f"Add one: {create}"
+        if by_range:
+            advice += f" {_USE_A_RANGE.format(column)}"
         for index in self.table["indexes"]:
             if not covers(index, condition, self.conditions):
                 continue
@@ -172,6 +183,16 @@ class _Case:
         if condition["test"] == "range" and self.returned is None:
             advice += " It helps as far as the range is narrow, which the statistics do not show."
         return self._verdict(MISSING_INDEX, condition, self._purpose(condition), known, advice)
+
+    def _depends_on_time_zone(self, condition: Condition) -> bool:
+        """The server refuses to index such an expression."""
+        types = {each["column"]: each["type"] for each in self.table["columns"]}
+        expression = condition["expression"] or ""
+        return (
+            types.get(condition["column"], "").endswith(" with time zone")
+            and bool(_CALENDAR.search(expression))
+            and not re.search(r"(?i)at time zone|timezone\(", expression)
+        )
 
     def _unused(self, condition: Condition) -> Verdict:
         index = serving(self.table, condition, self.conditions)
