@@ -57,7 +57,9 @@ def _memory_lines(run: Any) -> Iterator[Text]:
         closeness = f"similarity {found['similarity']:.2f}, threshold {run['threshold']:.2f}"
         yield Text(f"  ↩ recalled run {found['source_run_id']} ({closeness})", "cyan")
     for use in run["uses"]:
-        if use["effect"] not in ("briefed", "suggested"):
+        if use["effect"] == "probed":
+            yield Text(f"  ↻ probed, to see whether this still holds: {use['text'] or '(erased)'}", "cyan")
+        elif use["effect"] not in ("briefed", "suggested"):
             yield Text(f"  ⊘ {use['effect'].replace('_', ' ')}: {use['text'] or '(erased)'}", "cyan")
     for spared in run["report"]["spared"] if run["report"] else ():
         if spared["dollars"]:

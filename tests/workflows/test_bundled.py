@@ -104,6 +104,18 @@ def test_a_running_statement_blocks_and_only_a_blocker_can_be_ended(investigate,
         assert data(end(pid=finding["subject"]["pid"]))["rows"][0]["ended"]
 
 
+def test_a_lock_on_no_table_is_named_by_its_type(investigate, target_url):
+    with (
+        psycopg.connect(target_url, autocommit=True) as holder,
+        closing(psycopg.connect(target_url)) as waiter,
+    ):
+        holder.execute("SELECT pg_advisory_lock(1)")
+        waiter.pgconn.send_query(b"SELECT pg_advisory_lock(1)")
+        while not holder.execute("SELECT pg_blocking_pids(%s)", [waiter.info.backend_pid]).fetchone()[0]:
+            time.sleep(0.02)
+        assert "for a lock (advisory)" in investigate(**LOCKS, target=target_url).diagnosis
+
+
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

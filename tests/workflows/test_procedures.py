@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from hark.cli.rendering import report_lines
 from hark.domain.investigations import Observation
 from hark.domain.runs import Call
 from tests.workflows.authoring import READ, SKILL
@@ -186,4 +187,6 @@ def test_a_mended_tool_is_tried_again(author, investigate):
     author.write("", top=workflow % "ehco")
     assert [investigate().calls for _ in range(2)] == [["greet"], []]
     author.write("", top=workflow % "echo")
-    assert investigate().status == "succeeded"
+    mended = investigate()
+    assert mended.status == "succeeded"
+    assert any("whether this still holds" in line.plain for line in report_lines(mended.view))

@@ -98,8 +98,10 @@ class _Opening:
         return (
             bool(tables)
             and not (self._environment.adapter or self._manifest.mcp)
-            and all(isinstance(table, CommandTool | FilesTool) for table in tables)
-            and not any(table.target or table.default_target for table in tables)
+            and all(
+                isinstance(table, CommandTool | FilesTool) and not (table.target or table.default_target)
+                for table in tables
+            )
             and not any(secrets_in(text) for table in tables for text in strings_in(table.model_dump()))
         )
 
