@@ -95,9 +95,9 @@ class Corpus:
     def scopes_of(self, size: int) -> list[int]:
         return [scope for scope, rows in enumerate(self.sizes) if rows == size and scope != BIG]
 
-    def queries(self, scopes: Sequence[int], count: int) -> list[Query]:
+    def queries(self, scopes: Sequence[int], count: int, seed: int = 2) -> list[Query]:
         """New tasks, each on a topic of one of these scopes. None repeats, so no cache can answer."""
-        luck = np.random.default_rng([2, len(self), scopes[0]])
+        luck = np.random.default_rng([seed, len(self), scopes[0]])
         asked = luck.choice(scopes, count)
         topics = self._draw_topics(luck, asked)
         members = {scope: np.flatnonzero(self._scopes == scope) for scope in set(asked.tolist())}

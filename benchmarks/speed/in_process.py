@@ -1,6 +1,7 @@
 """Recall, check and step in this process, with embedding left out."""
 
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -102,7 +103,8 @@ def _without_vectors(bench: Bench, scope: Scope, call: Call, result: Result) -> 
 def writes(bench: Bench, rounds: int) -> Figures:
     """One tool call and its output, committed: Hark's step, and each peer's add."""
     memory, access = bench.hark.memory, bench.hark.access
-    queries = bench.base.queries([len(bench.base.sizes) - 1, BIG], WARM_UP + rounds)
+    # New vectors on every run: HNSW takes one that a kept home already holds without linking it.
+    queries = bench.base.queries([BIG], WARM_UP + rounds, seed=time.time_ns())
     bench.embedder.vectors |= {query.task: query.vector for query in queries}
     worked, failed = (
         memory.start(access, scope_of(_WRITTEN_SCOPE), query.task)["id"] for query in queries[:2]

@@ -15,7 +15,7 @@ from pgvector import Vector
 from pgvector.psycopg import register_vector
 from psycopg.rows import dict_row
 
-from benchmarks.speed.corpus import Corpus, Item, Prepared, Query
+from benchmarks.speed.corpus import BIG, Corpus, Item, Prepared, Query
 from benchmarks.speed.loading import batches, copy_rows, scope_of
 from hark.domain.limits import DIMENSIONS
 
@@ -119,7 +119,7 @@ class LangGraph:
 
 
 class BareStatement:
-    """An exact scan of one scope, with nothing around it."""
+    """The floor: an exact scan of a small scope, or an index on the big one, with nothing around it."""
 
     name = "bare SQL"
 
@@ -131,13 +131,19 @@ class BareStatement:
             f"CREATE TABLE IF NOT EXISTS bare (scope bigint, task text, embedding vector({DIMENSIONS}))"
         )
         self._connection.execute("CREATE INDEX IF NOT EXISTS bare_by_scope ON bare (scope)")
+        self._connection.execute(
+            "CREATE INDEX IF NOT EXISTS bare_big ON bare USING hnsw (embedding vector_cosine_ops) "
+            f"WHERE (scope = {BIG}) IS TRUE"
+        )
 
     def rows(self, item: Item) -> dict[str, dict[str, Any]]:
         return {"bare": {"scope": item.scope, "task": item.task, "embedding": Vector(item.vector)}}
 
     def search(self, query: Query) -> list[str]:
-        search = "SELECT task FROM bare WHERE scope = %s ORDER BY embedding <=> %b LIMIT 5"
-        return [task for (task,) in self._connection.execute(search, [query.scope, Vector(query.vector)])]
+        within = f"(scope = {BIG}) IS TRUE" if query.scope == BIG else "scope = %(scope)s"
+        search = f"SELECT task FROM bare WHERE {within} ORDER BY embedding <=> %(vector)b LIMIT 5"
+        rows = self._connection.execute(search, {"scope": query.scope, "vector": Vector(query.vector)})
+        return [task for (task,) in rows]
 
     def add(self, scope: int, text: str, details: dict[str, Any]) -> None:
         vector = Vector(self._embedder.embed(text))

@@ -1,6 +1,7 @@
 """Makes what a caller sent safe to keep: redacted, cleaned and bounded."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from hark.domain import limits
 from hark.domain.errors import BadInput
@@ -20,6 +21,7 @@ def exact_name(field: str, name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=4_096)
 def safe_scope(scope: Scope) -> Scope:
     exact_name("scope.skill", scope.skill)
     exact_name("scope.workflow", scope.workflow)

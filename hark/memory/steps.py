@@ -65,7 +65,7 @@ def append_step(
     """The step's number, or None when the run takes no step. A repeated key breaks a unique constraint."""
     content = step.content
     row = on.one(
-        "append_step",
+        "append_step_with_uses" if uses else "append_step",
         workspace_id=access.workspace_id,
         key_id=access.key_id,
         run_id=run_id,

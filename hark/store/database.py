@@ -145,10 +145,10 @@ class Database:
         return connection
 
     def _put_back(self, connection: Connection) -> None:
-        if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+        if connection.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             with suppress(psycopg.Error):
                 connection.rollback()
-        if connection.info.transaction_status == TransactionStatus.IDLE:
+        if connection.pgconn.transaction_status == TransactionStatus.IDLE:
             connection.used_at = time.time()
             self._idle.append(connection)
         else:

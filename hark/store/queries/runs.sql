@@ -48,7 +48,7 @@ WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s;
 -- name: lock_run
 SELECT *, now() AS now FROM hark.runs WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s FOR UPDATE;
 
--- name: append_step
+-- fragment: appended_step
 -- Updating the run's row numbers parallel steps, extends the chain, and fences out a stale worker, a
 -- finished run and a revoked key. A repeated step breaks the unique key, which undoes all of it.
 WITH run AS (
@@ -73,7 +73,14 @@ WITH run AS (
            %(recovery)s::jsonb
     FROM run
     RETURNING 1
-), used AS ({insert_uses})
+)
+
+-- name: append_step
+{appended_step}
+SELECT step_count AS number FROM run;
+
+-- name: append_step_with_uses
+{appended_step}, used AS ({insert_uses})
 SELECT step_count AS number FROM run;
 
 -- name: explain_refused_step
