@@ -17,8 +17,8 @@ from infra.toolchain import PYTHON_VERSION, ROOT, cached, lambda_python, run, sa
 ARCHITECTURES = {"x86_64": "x86_64", "arm64": "aarch64"}
 # The local embedder, the embedded Postgres and the command line.
 _LOCAL_ONLY = {
-    "click", "huggingface-hub", "ijson", "numpy", "onnxruntime", "platformdirs", "psutil", "py-rattler",
-    "rich", "tokenizers",
+    "click", "huggingface-hub", "numpy", "onnxruntime", "platformdirs", "psutil", "py-rattler",
+    "rich", "tokenizers", "tomlkit",
 }  # fmt: skip
 # botocore describes some 400 services. The roles allow these.
 _AWS_SERVICES = {"bedrock-runtime", "lambda", "ssm"}
