@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.speed.corpus import SMALL_ROWS, Corpus, Prepared, Query
 from benchmarks.speed.loading import load_experiences, scope_of, teach
 from benchmarks.speed.peers import PEERS, BareStatement, Peer, load_peer
-from benchmarks.speed.stores import Store, loaded_store
+from benchmarks.speed.stores import Store, loaded_store, read_into_memory
 from hark.domain.access import Access
 from hark.domain.runs import Scope
 from hark.local.postgres import EmbeddedPostgres
@@ -63,6 +63,7 @@ class Bench:
     hark_tenfold: Hark
     peers: Sequence[Peer]
     bare: Peer
+    warm: Callable[[], None]
 
 
 def open_bench(
@@ -70,13 +71,18 @@ def open_bench(
 ) -> Bench:
     postgres = stack.enter_context(EmbeddedPostgres(home, progress=say))
     embedder, base, tenfold = Prepared(), base_corpus(scale), tenfold_corpus(scale)
+    stores: list[Store] = []
+
+    def store_named(name: str, load: Callable[[Store], None]) -> Store:
+        stores.append(loaded_store(postgres, name, load))
+        return stores[-1]
 
     def open_hark(corpus: Corpus, lessons: int) -> Hark:
         def load(store: Store) -> None:
             say(f"Loading {len(corpus):,} experiences into Hark")
             _load_hark(store, corpus, lessons)
 
-        store = loaded_store(postgres, f"hark_{len(corpus)}_{lessons}", load)
+        store = store_named(f"hark_{len(corpus)}_{lessons}", load)
         return stack.enter_context(closing(Hark(store, embedder)))
 
     def open_peer(name: str, make: Callable[[str, Prepared, Path], Peer]) -> Peer:
@@ -88,7 +94,11 @@ def open_bench(
             with connect(store) as peer:
                 load_peer(store.owner_url, peer, base)
 
-        return stack.enter_context(connect(loaded_store(postgres, f"{name.lower()}_{len(base)}", load)))
+        return stack.enter_context(connect(store_named(f"{name.lower()}_{len(base)}", load)))
+
+    def warm() -> None:
+        for store in reversed(stores):
+            read_into_memory(postgres, store)
 
     return Bench(
         embedder=embedder,
@@ -98,6 +108,7 @@ def open_bench(
         peers=[open_peer(name, PEERS[name]) for name in peer_names],
         bare=open_peer("bare", BareStatement),
         hark_tenfold=open_hark(tenfold, 0),
+        warm=warm,
     )
 
 

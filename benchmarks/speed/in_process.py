@@ -47,6 +47,7 @@ def _recalls(bench: Bench, queries: Sequence[Query], larger: dict[str, list[Quer
     def ask(search: Search, own: Sequence[Query], number: int) -> list[str]:
         return search(own[number])
 
+    bench.warm()
     timings = interleaved({name: partial(ask, *pair) for name, pair in asked.items()}, len(queries) - WARM_UP)
     return {
         name: timed.figures() | {"recall_at_5": _share_found(asked[name][1][WARM_UP:], timed.answers)}

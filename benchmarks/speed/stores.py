@@ -35,5 +35,16 @@ def loaded_store(postgres: EmbeddedPostgres, name: str, load: Callable[[Store], 
     return store
 
 
+def read_into_memory(postgres: EmbeddedPostgres, store: Store) -> None:
+    """Into the operating system's cache, so that no contender waits for the disk for having loaded first."""
+    name = urlsplit(store.owner_url).path.removeprefix("/")
+    with psycopg.connect(_on(postgres.superuser_url, name), autocommit=True) as admin:
+        admin.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+        admin.execute(
+            "SELECT pg_prewarm(c.oid, 'read') FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+            "WHERE n.nspname IN ('hark', 'public') AND c.relkind IN ('r', 'i')"
+        )
+
+
 def _on(url: str, database: str) -> str:
     return urlsplit(url)._replace(path=f"/{database}").geturl()

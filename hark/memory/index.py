@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 MERGE_SIMILARITY = 0.97
 _EMBED_SECONDS = 3
 # How many rows an HNSW search keeps in view, at the least.
-SEARCH_BREADTH = 32
+SEARCH_BREADTH = 24
 # Each statement that searches a shelf, and its form for a shelf with an index of its own.
 _BY_INDEX = {"recall": "recall_by_index", "nearest_twin": "nearest_twin_by_index"}
 
