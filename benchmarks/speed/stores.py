@@ -39,6 +39,11 @@ def read_into_memory(postgres: EmbeddedPostgres, store: Store) -> None:
     """Into the operating system's cache, so that no contender waits for the disk for having loaded first."""
     name = urlsplit(store.owner_url).path.removeprefix("/")
     with psycopg.connect(_on(postgres.superuser_url, name), autocommit=True) as admin:
+        # An earlier run's adds wait in the pending list of mem0's text index, and would slow its searches.
+        admin.execute(
+            "SELECT gin_clean_pending_list(c.oid) FROM pg_class c JOIN pg_am a ON a.oid = c.relam "
+            "WHERE a.amname = 'gin'"
+        )
         admin.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
         admin.execute(
             "SELECT pg_prewarm(c.oid, 'read') FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
