@@ -66,21 +66,13 @@ def learn(
 def path_that_worked(steps: Sequence[Step]) -> list[Call]:
     """The last few distinct calls that succeeded and may be shown to another run."""
     path: dict[str, Call] = {}
-    for step in reversed(_before_any_refusal(steps)):
+    for step in reversed(list(rules.before_any_way_round(steps))):
         text = canonical(step.call.to_json())
         if step.result.ok and len(text) <= _PATH_CALL_CHARACTERS and rules.is_safe(step.call):
             path.setdefault(text, step.call)
             if len(path) == _PATH_CALLS:
                 break
     return list(reversed(path.values()))
-
-
-def _before_any_refusal(steps: Sequence[Step]) -> Sequence[Step]:
-    """What a run did after a person told it no may be a way round that person."""
-    for position, step in enumerate(steps):
-        if step.failure and rules.is_refusal(step.failure):
-            return steps[:position]
-    return steps
 
 
 def _experience_content(run: Row, steps: Sequence[Step]) -> dict[str, Any]:

@@ -20,8 +20,8 @@ from hark.store.database import Database
 from hark.store.session import Row
 
 DEFAULT_LIMIT = 3
-# Beyond the limit, so that outcome and age have something to reorder.
-_SPARE_CANDIDATES = 5
+# Beyond the limit, so that outcome and age have something to reorder: one task has up to three outcomes.
+_SPARE_CANDIDATES = 2
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from hark.memory.rules import describe_call
 
 _FAILED = {
     FailureKind.DENIED: "denied",
-    FailureKind.MISSING: "found something missing",
     FailureKind.INVALID: "rejected as invalid",
 }
 _ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
