@@ -67,8 +67,14 @@ def test_a_growing_scope_gets_its_index_from_upkeep_and_every_search_uses_it(wat
     assert_searched_well(watched, corpus, index)
     watched.store.sql("VACUUM ANALYZE")
     assert_searched_well(watched, corpus, index)
-    kept = watched.sql("SELECT generic_plans FROM pg_prepared_statements WHERE statement ~ 'AS experiences$'")
-    assert [row["generic_plans"] >= TIMES for row in kept] == [True, True]
+
+    # With statistics, neither form of the statement is planned again.
+    plannings = (
+        "SELECT custom_plans FROM pg_prepared_statements WHERE statement ~ 'AS experiences$' ORDER BY name"
+    )
+    before = watched.sql(plannings)
+    assert_searched_well(watched, corpus, index)
+    assert len(before) == 2 and watched.sql(plannings) == before
 
     # A new process reads no row of the shelf before it learns of the index.
     with watched.reads() as reads:
