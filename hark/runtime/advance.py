@@ -88,7 +88,7 @@ def finish(memory: Memory, lease: Lease, record: Record, diagnosis: Diagnosis) -
         "failed" if failed else "succeeded",
         diagnosis.summary,
         findings=diagnosis.findings if has_evidence else (),
-        dollars=journal.total_dollars([a for turn in record.turns for a in turn.decision.attempts]),
+        dollars=record.dollars,
         epoch=lease.epoch,
     )
 

@@ -111,9 +111,8 @@ class Investigations:
             )
         lease = leases.claim(database, access.workspace_id, run_id, self.hold, seize=True)
         if lease is not None:
-            attempts = [a for turn in journal.read(database, lease).turns for a in turn.decision.attempts]
+            dollars = journal.read(database, lease).dollars
             with suppress(LeaseLost):
-                dollars = journal.total_dollars(attempts)
                 self.memory.finish(access, run_id, "cancelled", dollars=dollars, epoch=lease.epoch)
                 self._tell_observers(lease)
 

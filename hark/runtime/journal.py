@@ -46,13 +46,20 @@ class Record:
 
     @property
     def made(self) -> list[Made]:
-        return [
-            pair for turn in self.turns for pair in zip(turn.decision.calls, turn.observations, strict=False)
-        ]
+        return calls_made(self.turns)
+
+    @property
+    def dollars(self) -> float | None:
+        return total_dollars([attempt for turn in self.turns for attempt in turn.decision.attempts])
 
     @property
     def diagnosis(self) -> Diagnosis | None:
         return self.turns[-1].decision.diagnosis if self.turns and self.pending is None else None
+
+
+def calls_made(turns: Sequence[Turn]) -> list[Made]:
+    """A call that has not ended yet is left out."""
+    return [pair for turn in turns for pair in zip(turn.decision.calls, turn.observations, strict=False)]
 
 
 def append(database: Database, lease: Lease, kind: str, position: str, entry: JsonObject) -> None:

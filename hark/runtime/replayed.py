@@ -11,6 +11,7 @@ from hark.domain.investigations import Diagnosis, Lead, Observation
 from hark.domain.planning import Decision, Situation
 from hark.domain.runs import Call
 from hark.redaction import redact_value
+from hark.runtime.journal import calls_made
 
 _MOST_UNANSWERED_CALLS = 1_000
 
@@ -25,11 +26,7 @@ class _Suspend(BaseException):
 class _Replay:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
-        self._unread = [
-            pair
-            for turn in situation.turns
-            for pair in zip(turn.decision.calls, turn.observations, strict=False)
-        ]
+        self._unread = calls_made(situation.turns)
         self._unanswered = 0
 
     @property
