@@ -29,6 +29,15 @@ def follow(page, name):
     settled(page)
 
 
+def copy(page):
+    """What the last Copy button puts on the clipboard, which the browser writes in its own time."""
+    page.evaluate("navigator.clipboard.writeText('')")
+    page.get_by_role("button", name="Copy").last.click()
+    while not (text := page.evaluate("navigator.clipboard.readText()")):
+        page.wait_for_timeout(20)
+    return text
+
+
 def card(page, title):
     return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
 

@@ -12,7 +12,20 @@ from playwright.sync_api import expect
 
 from hark.domain.access import Role
 from hark.local.sign_in import SignIn
-from tests.browser.pages import ERROR, WRONG, card, figure, flaws, follow, go, learn, press, settled, shows
+from tests.browser.pages import (
+    ERROR,
+    WRONG,
+    card,
+    copy,
+    figure,
+    flaws,
+    follow,
+    go,
+    learn,
+    press,
+    settled,
+    shows,
+)
 from tests.models.loopback import Providers
 from tests.models.rig import OPENAI, call
 from tests.support.clients import SCOPE, Agent, Client
@@ -259,8 +272,7 @@ def test_the_snippets_run_as_copied(console, api, key, tmp_path):
 
     def copied(way):
         page.get_by_role("link", name=way, exact=True).click()
-        settled(page).get_by_role("button", name="Copy").last.click()
-        return page.evaluate("navigator.clipboard.readText()")
+        return copy(settled(page))
 
     exports = page.get_by_role("group", name="Shell").inner_text().replace("YOUR_KEY", key)
     (tmp_path / "agent.py").write_text(copied("Python"))

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import card, follow, press, shows
+from tests.browser.pages import card, copy, follow, press, shows
 
 
 def run_card(page, number):
@@ -57,8 +57,7 @@ def test_a_shared_link_only_reads(make_site, visit):
     demo = site.demo("task", "related_task")
     owner = visit(f"{site.url}/demo#{demo.key}")
     press(owner, "Share")
-    press(owner, "Copy")
-    link = owner.evaluate("navigator.clipboard.readText()")
+    link = copy(owner)
     assert demo.key not in link
 
     reader = visit(link)
@@ -84,6 +83,23 @@ def test_steps_appear_while_the_run_goes_on(make_site, visit):
     expect(page.locator(".step")).to_have_count(4)
 
 
+def test_a_run_that_ends_while_the_page_loads_shows_what_it_taught(make_site, visit):
+    site = make_site()
+    investigations, waiting = site.plane.services.investigations, []
+    investigations.dispatch = lambda *ids: waiting.append(ids)
+    page = visit(site.url)
+
+    def finish_first(route):
+        investigations.work(*waiting.pop())
+        route.continue_()
+
+    page.route("**/v1/runs/*", finish_first, times=1)
+    press(page, "Start the investigation")
+    shows(page, "Succeeded")
+    assert card(page, "What Hark learned").get_by_role("link").count() == 2
+    shows(page, "Now ask something related")
+
+
 @pytest.mark.slow
 def test_the_prepared_pair_and_ones_own_demo_are_offered(make_site, visit):
     site = make_site()
@@ -94,7 +110,7 @@ def test_the_prepared_pair_and_ones_own_demo_are_offered(make_site, visit):
 
     follow(page, "Start your own")
     press(page, "Start the investigation")
-    shows(page, "3 of 4 runs left")
+    shows(page, "Now ask something related", "3 of 4 runs left")
     link = page.url
     follow(page, "Hark")
     follow(page, "Return to your demo")

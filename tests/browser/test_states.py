@@ -44,6 +44,8 @@ def test_a_slow_view_shows_that_it_is_loading_and_can_be_left(console):
     page, held = console(), []
     page.route("**/v1/runs", lambda route: held.append(route))
     page.get_by_role("link", name="Runs").click()
+    while not held:
+        page.wait_for_timeout(20)
     expect(page.locator(".skeleton")).to_be_visible()
     follow(page, "Notes")
     shows(page, "No notes yet")

@@ -16,16 +16,15 @@ import { timeline } from "../ui/timeline.js";
 const MOST_RUNS = 6;
 
 export default async function demo(ctx) {
-  const [site, listed, lessons, experiences] = await Promise.all(
-    ["site", "runs", "lessons", "experiences"].map((name) =>
-      ctx.api.get(`/v1/${name}`, name === "site" ? {} : { limit: 200 }),
-    ),
-  );
+  const list = (name) => ctx.api.get(`/v1/${name}`, { limit: 200 });
+  const [site, listed] = await Promise.all([ctx.api.get("/v1/site"), list("runs")]);
   const read = async ({ id }, index) => ({
     ...(await ctx.api.get(`/v1/runs/${id}`)),
     number: listed.items.length - index,
   });
   const runs = (await Promise.all(listed.items.slice(0, MOST_RUNS).map(read))).reverse();
+  // Only after the runs: one that is read as finished is not followed, so what it taught must be here.
+  const [lessons, experiences] = await Promise.all(["lessons", "experiences"].map(list));
   const memories = [
     ...lessons.items.map((memory) => ({ kind: "lessons", memory })),
     ...experiences.items.map((memory) => ({ kind: "experiences", memory })),
