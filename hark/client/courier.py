@@ -70,8 +70,13 @@ class Courier:
                 self._note(error)
                 return None
 
-    def ask(self, path: str, body: "Json", field: str, run_id: str = "") -> "Json | None":
-        """A question whose answer is of use only now. The run's earlier steps, which bear on it, go first."""
+    def ask(
+        self, path: str, body: "Json", field: str, run_id: str = "", *, may_be_slow: bool = False
+    ) -> "Json | None":
+        """A question whose answer is of use only now. The run's earlier steps, which bear on it, go first.
+
+        `may_be_slow`: a healthy server can run out of time on this one, so that is no reason to rest.
+        """
         if self._is_resting():
             return None
         deadline = time.monotonic() + self.timeout
@@ -80,7 +85,9 @@ class Courier:
                 self._deliver_backlog(self._spool.entries(), run_id, deadline, overtake=True)
             return self._post(path, body, field, deadline)
         except HarkError as error:
-            if error.code != "run_finished":
+            if may_be_slow and error.code == "timeout":
+                self._on_trouble(error)
+            elif error.code != "run_finished":
                 self._note(error)
             return None
 

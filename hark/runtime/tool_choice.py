@@ -23,8 +23,9 @@ _WORKED_ON_SIMILAR_TASK = 0.1
 _PRIOR_RATE, _PRIOR_CALLS = 0.75, 4
 # How often the last place goes to the best untried tool, if it is about as relevant as the one it ousts.
 _EXPLORE_SHARE, _EXPLORE_WITHIN = 0.1, 0.1
-# Within the time that the SDK waits. Descriptions not embedded by then are ranked by their words.
-_RANKING_SECONDS = 1.5
+# For an embedder that hangs, after which words alone rank. It is longer than the SDK waits: a caller that
+# gives up loads every tool, which is better than a few wrong ones, and finds the vectors ready next time.
+_RANKING_SECONDS = 20
 
 
 @dataclass(frozen=True)

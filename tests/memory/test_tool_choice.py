@@ -1,5 +1,7 @@
 """Ranking an agent's tools."""
 
+import pytest
+
 from hark.runtime.tool_choice import Candidate, choose
 from tests.support.clients import SCOPE
 
@@ -36,6 +38,12 @@ CATALOGUE = [
     for thing in THINGS
     for action in ACTIONS
 ]
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    # A busy test machine is not an embedder that hangs.
+    monkeypatch.setattr("hark.runtime.tool_choice._RANKING_SECONDS", 200)
 
 
 def best(api, task, tools, limit=3):

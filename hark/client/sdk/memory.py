@@ -81,7 +81,8 @@ class Memory:
         with self._link.guarded():
             by_name = {entry["name"]: tool for entry, tool in zip(described, offered, strict=True)}
             body = {**self._about(task), "tools": described, "limit": min(limit, len(offered))}
-            if ranked := self._link.courier.ask("/v1/tools/best", body, "tools"):
+            # The first time, every description is embedded.
+            if ranked := self._link.courier.ask("/v1/tools/best", body, "tools", may_be_slow=True):
                 return [by_name[entry["name"]] for entry in ranked["tools"]] or offered
         return offered
 
