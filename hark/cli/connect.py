@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hark.client import launching, privacy
-from hark.client.courier import Courier
+from hark.client.courier import Courier, timeout_setting
 from hark.client.destination import Destination
 from hark.client.discovery import running_servers
 from hark.client.fitting import fitted_name
@@ -16,6 +16,7 @@ from hark.client.hooks import main as run_hook
 from hark.domain.errors import BadInput, HarkError
 
 _START_SECONDS = 300
+_REQUEST_SECONDS = 10
 _CATCH_UP_SECONDS = 20
 
 _block = click.option("--block", is_flag=True, help="Deny a sure dead end once, with the alternative.")
@@ -116,7 +117,8 @@ def _has_hooks(path: Path) -> bool:
 
 def _server_state() -> str:
     """Start the local server now, so that the first prompt finds it, and try the key."""
-    destination = Destination(timeout=10)
+    seconds = max(_REQUEST_SECONDS, timeout_setting())
+    destination = Destination(timeout=seconds)
     try:
         if not destination.url and launching.may_start() and not running_servers(destination.home):
             click.echo("Starting the local server. Its first start installs Postgres and a model.", err=True)
@@ -126,7 +128,7 @@ def _server_state() -> str:
         return f"not reached, so steps will wait in the spool. {error.message}"
     if workspace["role"] not in ("write", "admin"):
         return "reached, but HARK_API_KEY may not record runs. Use a key with the role write."
-    Courier(destination, 10, lambda _: None).catch_up(_CATCH_UP_SECONDS)
+    Courier(destination, seconds, lambda _: None).catch_up(_CATCH_UP_SECONDS)
     if destination.url:
         return f"workspace {workspace['name']}; Claude Code needs the same HARK_URL and HARK_API_KEY"
     return "local, in the background until `hark stop`"

@@ -42,7 +42,9 @@ def investigate(make_plane, key, tmp_path):
     def investigate(**settings):
         author = Author(tmp_path / "trial").write(READ + PROCEDURE)
         author.put("present.log", "all is well")
-        plane = make_plane(HARK_WORKFLOWS=str(author.folder), **settings)
+        # A busy test machine is not a collector that hangs.
+        patient = {"OTEL_EXPORTER_OTLP_TIMEOUT": "60000"}
+        plane = make_plane(HARK_WORKFLOWS=str(author.folder), **patient | settings)
         job = {"workflow": "trial", "environment": "live", "task": "Read the logs", "wait": True}
         return InProcessTransport(plane.api, key).request("POST", "/v1/investigations", job)
 
@@ -81,7 +83,6 @@ def test_with_content_another_workspace_can_learn_from_the_spans(investigate, pl
         OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=f"{server_url}/v1/traces",
         OTEL_EXPORTER_OTLP_TRACES_HEADERS=f"Authorization=Bearer%20{other.key}",
         OTEL_EXPORTER_OTLP_PROTOCOL=protocol,
-        OTEL_EXPORTER_OTLP_TIMEOUT="60000",
         **CONTENT,
     )
 

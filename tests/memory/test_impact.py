@@ -12,6 +12,12 @@ CALL = {"query": "SELECT * FROM salaries"}
 DENIED = "permission denied for table salaries"
 
 
+@pytest.fixture(autouse=True)
+def _same_draws(monkeypatch):
+    # A generator of its own, as any thread may draw from the shared one.
+    monkeypatch.setattr("hark.memory.service.random", random.Random(7))
+
+
 def hold_out(api, share):
     api.post("/v1/holdout", {"scope": SCOPE, "share": share})
 
@@ -22,7 +28,6 @@ def measures(api):
 
 def simulate(agent, runs, *, heeds):
     """An agent that wastes a call on the denied table unless it is warned and heeds the warning."""
-    random.seed(7)
     luck = random.Random(11)
     for _ in range(runs):
         run = agent.start()

@@ -152,8 +152,9 @@ def test_a_repeated_or_interrupted_call_adds_no_step(claude, steps_of):
 def test_the_end_of_a_session_finishes_an_interrupted_turn(claude, api):
     claude.prompt()
     assert claude.event("SessionEnd", reason="other") is None
-    claude.stop()
     assert runs_in(api)[0]["status"] == "unknown"
+    claude.stop()
+    assert status()["hooks"]["trouble"] is None
 
 
 @pytest.mark.parametrize("fault", [None, "bad gateway"])
@@ -220,9 +221,10 @@ def test_hooks_are_silent_while_hark_is_away_and_catch_up_later(blocking, gatewa
     assert [(run["status"], commands_of(run)) for run in runs_in(api)] == [("unknown", [WRONG, RIGHT])]
 
 
-def test_after_a_timeout_tool_calls_do_not_wait_and_the_next_stop_tries_again(claude, gateway, monkeypatch):
+def test_after_a_timeout_tool_calls_do_not_wait_and_the_next_stop_tries_again(
+    claude, gateway, monkeypatch, clock_at_rest
+):
     monkeypatch.setenv("HARK_TIMEOUT_SECONDS", "0.2")
-    monkeypatch.setattr("hark.client.courier.REST_SECONDS", 60)
     gateway.fault = "hang"
     assert claude.prompt() is claude.fails(WRONG) is claude.works(RIGHT) is None
     assert len(gateway.received) <= 1

@@ -23,6 +23,12 @@ FAILURE = {"ok": False, "output": 'relation "countries" does not exist', "error_
 PAGE = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text()
 
 
+@pytest.fixture(autouse=True)
+def _patient_client(monkeypatch):
+    # It would take a server that is slow to start for one of an earlier revision.
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 200)
+
+
 @asynccontextmanager
 async def documented_client(way, mode):
     """The official client, set up by the manual's own configuration."""

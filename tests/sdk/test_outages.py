@@ -63,8 +63,7 @@ def test_calls_go_ahead_with_one_warning_and_arrive_later(memory, gateway, api, 
 
 
 @pytest.mark.parametrize("fault", ["hang", "trickle"])
-def test_a_server_that_never_answers_is_waited_for_once(gateway, api, caplog, monkeypatch, fault):
-    monkeypatch.setattr("hark.client.courier.REST_SECONDS", 60)
+def test_a_server_that_never_answers_is_waited_for_once(gateway, api, caplog, clock_at_rest, fault):
     gateway.fault = fault
     run = work(hark.Memory(**SCOPE, timeout=0.2))
     assert len(gateway.received) <= 1
@@ -75,15 +74,28 @@ def test_a_server_that_never_answers_is_waited_for_once(gateway, api, caplog, mo
     assert_arrived(api, run)
 
 
-def test_a_name_lookup_that_hangs_is_not_waited_for(monkeypatch, caplog):
-    released = threading.Event()
+def test_a_ranking_that_takes_too_long_gives_every_tool_and_costs_nothing_else(
+    memory, gateway, monkeypatch, clock_at_rest
+):
+    memory.note("Never divide by zero.")
+    gateway.fault = lambda path, _: "hang" if path == "/v1/tools/best" else None
+    with monkeypatch.context() as briefly:
+        briefly.setattr(memory._link.courier, "timeout", 0.1)
+        assert memory.best_tools("Divide", [divide, work], limit=1) == [divide, work]
+    assert "Never divide" in memory.recall("Divide")
+
+
+def test_a_name_lookup_that_hangs_is_not_waited_for(monkeypatch, caplog, clock_at_rest):
+    asked, released = threading.Event(), threading.Event()
 
     def resolver(*_):
+        asked.set()
         released.wait()
         raise socket.gaierror
 
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
     work(hark.Memory(**SCOPE, url="http://hark.invalid", key="dummy", timeout=0.1))
+    assert asked.wait(120)
     released.set()
     assert "No answer from Hark at hark.invalid" in caplog.text
 
@@ -141,7 +153,7 @@ def test_steps_whose_answers_were_lost_arrive_once(memory, gateway, api):
     assert_arrived(api, run)
 
 
-def test_the_spool_is_delivered_in_the_background(memory, gateway, api):
+def test_the_spool_is_delivered_in_the_background(memory, gateway, api, background_delivery):
     gateway.fault = "bad gateway"
     run = work(memory)
     note_id = memory.note("Never divide by zero.")
@@ -152,7 +164,7 @@ def test_the_spool_is_delivered_in_the_background(memory, gateway, api):
     assert api.get(f"/v1/notes/{note_id}")["text"] == "Never divide by zero."
 
 
-def test_many_senders_at_once_deliver_in_order_and_once(memory, gateway, api):
+def test_many_senders_at_once_deliver_in_order_and_once(memory, gateway, api, background_delivery):
     gateway.fault = "bad gateway"
     runs = [work(memory) for _ in range(3)]
     gateway.fault = None
