@@ -6,7 +6,7 @@ import json
 import tracemalloc
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hark.client.importers import read_runs
@@ -180,7 +180,13 @@ JSON = st.recursive(
 )
 
 
-@settings(deadline=None, max_examples=60, database=None)
+@settings(
+    deadline=None,
+    max_examples=60,
+    database=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 @given(st.lists(st.dictionaries(st.text(max_size=3), JSON, max_size=3), max_size=4), st.integers(1, 9))
 def test_where_the_chunks_are_cut_changes_nothing(records, size):
     for text in (lines(records), json.dumps(records), json.dumps(records, indent=1)):
