@@ -1,22 +1,27 @@
 """`hark import`."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from hark.cli.context import json_option, open_api, print_json, workspace_option
+from hark.client.courier import Courier
+from hark.client.destination import Destination
 from hark.client.importers.files import UnreadableFile, files_in, read_path
 from hark.client.importers.text import first_line
 from hark.client.importers.upload import Counts, Upload
 from hark.client.transport import Transport
 from hark.domain import limits
 from hark.redaction import clean, redact
+from hark.settings import Settings
 
 _SHOWN_PROBLEMS = 200
 
@@ -54,6 +59,8 @@ def import_files(
     if recordings:
         names = {field: name for field, name in scope.items() if name is not None}
         with open_api(workspace, embeds=True) as api:
+            if workspace is None:
+                _deliver_spool(api)
             unreadable = _upload(api, recordings, names, contents, counts)
     if as_json:
         print_json({"runs": counts.runs, "steps": counts.steps, "failures": counts.failures})
@@ -81,6 +88,32 @@ def _restore(path: Path, workspace: str | None, counts: Counts) -> None:
     counts.runs += restored["runs"]
     counts.steps += restored["steps"]
     counts.failures += restored["failures"]
+
+
+class _OpenedDestination(Destination):
+    """The hooks' destination, which this command has opened, perhaps without a server."""
+
+    def __init__(self, api: Transport) -> None:
+        super().__init__()
+        self._api = api
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        query: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        return self._api.request(method, path, body, query)
+
+
+def _deliver_spool(api: Transport) -> None:
+    """What hooks recorded goes first. Arriving after its transcript, it would count a second time."""
+    destination = _OpenedDestination(api)
+    # A database that is named for this one command is not the one that the hooks meant.
+    if destination.url or Settings().database_url is None:
+        Courier(destination, math.inf, lambda _: None).catch_up(math.inf)
 
 
 def _upload(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 from uuid import UUID
 
@@ -27,6 +27,8 @@ from hark.store.session import Row, Session, json_list
 Status = Literal["created", "grown", "unchanged", "closed", "id_taken", "refused"]
 
 _STATED_OUTCOMES = (Outcome.SUCCEEDED, Outcome.FAILED)
+# When another record of the same work may have begun: clocks differ, and a report can wait a week in a spool.
+_EARLIER, _LATER = timedelta(days=1), timedelta(days=8)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Part:
     more: bool = False
     # Add to a stored run of this id even when its scope is another.
     keep_scope: bool = False
+    # No other call has the id of one of its steps, so a run that holds such a step is the same work.
+    unique_step_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,10 @@ class _Importer:
             part, steps = replace(part, run=_safe_run(part.run)), _safe_steps(part)
         except BadInput as error:
             return _refused(error.message)
+        if part.unique_step_ids:
+            if not (rest := self._memory.database.run(lambda session: self._rest(session, part, steps))):
+                return Receipt("unchanged")
+            part, steps = rest
         # A look without locks spares a known run the embedder and the transaction.
         stored, receipt = self._memory.database.run(lambda session: self._compare(session, part, steps))
         if receipt.status not in ("created", "grown"):
@@ -140,6 +148,31 @@ class _Importer:
         return self._memory.database.transaction(
             lambda tx: self._store(tx, part, steps, vector, stored is None)
         )
+
+    def _rest(self, session: Session, part: Part, steps: list[NewStep]) -> tuple[Part, list[NewStep]] | None:
+        """The steps that no other run holds, addressed to the run that they complete.
+
+        None for a run without steps whose task was reported: it has nothing to add.
+        """
+        run, now = part.run, datetime.now(UTC)
+        own = session.one("run_to_import_into", **self._where(part))
+        nearby = {
+            **self._where(part),
+            "skill": run.scope.skill,
+            "workflow": run.scope.workflow,
+            "scope_id": (own and own["scope_id"]) if part.keep_scope else run.scope.id,
+            "since": (run.started_at or now - _LATER) - _EARLIER,
+            "until": (run.ended_at or now) + _LATER,
+        }
+        if not steps:
+            is_known = own is None and session.one("nearby_report_of_task", **nearby, task=run.task)
+            return None if is_known else (part, steps)
+        keys = [step.key for step in steps]
+        held = session.all("steps_of_nearby_runs", **nearby, keys=keys, limit=len(keys))
+        holders = {row["key"]: row["run_id"] for row in held}
+        if holders and own is None:
+            part = replace(part, run=replace(run, id=next(holders[key] for key in keys if key in holders)))
+        return part, [step for step in steps if step.key not in holders]
 
     def _vector(self, task: str) -> Vector | None:
         """Waits for an absent embedder once a request, not once a run. Maintenance fills the gaps."""

@@ -60,6 +60,11 @@ class ImportedRun(Body):
         description="The run may have steps from elsewhere, so steps are matched by id and not by place.",
     )
     keep_scope: StrictBool = Field(False, description="Add to the run of this id even in another scope.")
+    unique_step_ids: StrictBool = Field(
+        False,
+        description="No other call has one of these ids. A stored run that holds one is completed in "
+        "place of this one, and no step is stored twice. Implies `partial`.",
+    )
 
     def value(self) -> Part:
         run = RecordedRun(
@@ -73,9 +78,9 @@ class ImportedRun(Body):
             revision=self.revision,
             started_at=self.started_at,
             ended_at=self.ended_at,
-            partial=self.partial,
+            partial=self.partial or self.unique_step_ids,
         )
-        return Part(run, self.offset, self.more, self.keep_scope)
+        return Part(run, self.offset, self.more, self.keep_scope, self.unique_step_ids)
 
 
 class ImportRequest(Body):

@@ -1,14 +1,19 @@
 """A recorded run as `POST /v1/imports` takes it: redacted, and within every limit of the interface."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
 from hark.client.fitting import fitted_name, fitted_task, fitted_text, present, step_body
+from hark.client.privacy import CLAUDE_CODE_SKILL
 from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.values import derived_id
+
+# Such as toolu_01A09q90qw90lq917835lq9. Some gateways number a conversation's calls instead.
+_RANDOM_ID = re.compile(r"[a-z_-]*[A-Za-z0-9]{20,}")
 
 
 def within_step_limit(run: RecordedRun) -> Iterator[RecordedRun]:
@@ -31,7 +36,14 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
         started_at=_spelled(run.started_at),
         ended_at=_spelled(run.ended_at),
         partial=run.partial,
+        unique_step_ids=_is_known_by_its_calls(run),
     )
+
+
+def _is_known_by_its_calls(run: RecordedRun) -> bool:
+    """Hooks and transcripts do not always agree on a prompt's id, but they do on each call's."""
+    is_prompt = run.partial and run.scope.skill == CLAUDE_CODE_SKILL
+    return is_prompt and all(_RANDOM_ID.fullmatch(step.id or "") for step in run.steps)
 
 
 def step_fields(step: RecordedStep) -> dict[str, Any]:

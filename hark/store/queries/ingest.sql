@@ -7,6 +7,29 @@ WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s;
 -- name: step_outlines
 SELECT key, tool, ok FROM hark.steps WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
 
+-- name: steps_of_nearby_runs
+-- No index finds a step by its key alone, so each run of those days is asked. The LIMIT holds the planner to that.
+SELECT r.id AS run_id, s.key
+FROM hark.scopes c
+JOIN hark.runs r ON r.workspace_id = c.workspace_id AND r.scope_id = c.id
+CROSS JOIN LATERAL (
+    SELECT key FROM hark.steps
+    WHERE workspace_id = r.workspace_id AND run_id = r.id AND key = ANY(%(keys)s::text[]) LIMIT %(limit)s
+) AS s
+WHERE c.workspace_id = %(workspace_id)s AND c.skill = %(skill)s AND c.workflow = %(workflow)s
+  AND (%(scope_id)s::uuid IS NULL OR c.id = %(scope_id)s::uuid)
+  AND r.started_at BETWEEN %(since)s AND %(until)s AND r.id <> %(run_id)s
+ORDER BY r.recorded_at DESC;
+
+-- name: nearby_report_of_task
+SELECT r.id
+FROM hark.scopes c
+JOIN hark.runs r ON r.workspace_id = c.workspace_id AND r.scope_id = c.id
+WHERE c.workspace_id = %(workspace_id)s AND c.skill = %(skill)s AND c.workflow = %(workflow)s
+  AND (%(scope_id)s::uuid IS NULL OR c.id = %(scope_id)s::uuid)
+  AND r.started_at BETWEEN %(since)s AND %(until)s AND r.kind = 'reported' AND r.task = %(task)s
+LIMIT 1;
+
 -- name: append_imported_steps
 -- What `append_step` writes, for many steps in one round trip. The caller holds the run's lock.
 WITH step AS (
