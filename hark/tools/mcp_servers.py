@@ -80,7 +80,13 @@ class McpServer(Table):
                 ) from None
             close = stack.pop_all().close
         try:
-            specs = {tool: self._spec(name, tool, listed) for tool in self.tools}
+            absent = [tool for tool in self.tools if tool not in listed]
+            if absent:
+                lacks = (
+                    f"The MCP server {name} has no tool {tool}. {choices(tool, listed)}" for tool in absent
+                )
+                raise BadInput(" ".join(lacks))
+            specs = {tool: self._spec(listed[tool]) for tool in self.tools}
         except BadInput:
             # Not as an exception passing through the session, which would come out wrapped in a group.
             close()
@@ -94,10 +100,7 @@ class McpServer(Table):
             for tool, spec in specs.items()
         ], close
 
-    def _spec(self, server: str, name: str, listed: JsonObject) -> ToolSpec:
-        if name not in listed:
-            raise BadInput(f"The MCP server {server} has no tool {name}. {choices(name, listed)}")
-        tool = listed[name]
+    def _spec(self, tool: Any) -> ToolSpec:
         if re.search(r'"\$(dynamicRef|ref)": "(?!#)', json.dumps(tool.input_schema)):
             # Validating against it would fetch an address of the server's choosing.
             raise BadInput(f"The schema of {tool.name} refers to another document. Leave the tool out.")

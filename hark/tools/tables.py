@@ -22,9 +22,13 @@ _WRONG_TYPE = {"dict_type": "a table", "list_type": "a list", "string_type": "te
 def choices(wrong: object, known: Iterable[str]) -> str:
     """The mend for a name that is not among the known ones."""
     names = list(known)
-    if close := get_close_matches(str(wrong), names, 1, 0.7):
-        return f"Did you mean {close[0]}?"
+    if meant := _closest(wrong, names):
+        return f"Did you mean {meant}?"
     return f"Choose from: {', '.join(names)}." if names else "There is none to choose from; declare it first."
+
+
+def _closest(wrong: object, known: Iterable[str]) -> str | None:
+    return next(iter(get_close_matches(str(wrong), known, 1, 0.7)), None)
 
 
 class Table(BaseModel):
@@ -40,7 +44,7 @@ class Table(BaseModel):
         except ValidationError as error:
             explained = [
                 InitErrorDetails(
-                    type=PydanticCustomError("explained", "{text}", {"text": cls._wording(each)}),
+                    type=PydanticCustomError("explained", "{text}", cls._context(each)),
                     loc=each["loc"],
                     input=None,
                 )
@@ -49,8 +53,20 @@ class Table(BaseModel):
             raise ValidationError.from_exception_data(cls.__name__, explained) from None
 
     @classmethod
+    def _context(cls, error: ErrorDetails) -> dict[str, Any]:
+        """The `text`; with `meant` for a key that is not known, and `missing` for one that is absent."""
+        if error["type"] == "explained":
+            return error["ctx"]
+        context: dict[str, Any] = {"text": cls._wording(error)}
+        if error["type"] == "extra_forbidden":
+            context["meant"] = _closest(error["loc"][0], cls.model_fields)
+        if error["type"] == "missing":
+            context["missing"] = True
+        return context
+
+    @classmethod
     def _wording(cls, error: ErrorDetails) -> str:
-        if error["type"] in ("explained", "value_error"):
+        if error["type"] == "value_error":
             return error["msg"].removeprefix("Value error, ")
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
         if not error["loc"]:
@@ -81,7 +97,8 @@ Regex = Annotated[str, AfterValidator(_compiles)]
 # The form of a tool's name is what every model provider accepts.
 TOOL_NAME = r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$"
 ToolName = Annotated[str, Field(pattern=TOOL_NAME)]
-Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
+IDENTIFIER = r"^[A-Za-z_][A-Za-z0-9_]{0,127}$"
+Identifier = Annotated[str, Field(pattern=IDENTIFIER)]
 FUNCTION = r"^([\w-]+/)*[\w-]+\.py:\w+$"
 Function = Annotated[str, Field(pattern=FUNCTION)]
 A_FUNCTION = 'a function of this folder, as in "tools.py:connect"'
@@ -99,3 +116,8 @@ def unknown(key: str, names: Iterable[str], known: Collection[str], what: str) -
     return (
         (key, f"There is no {what} {name}. {choices(name, known)}") for name in names if name not in known
     )
+
+
+def is_unknown(message: str, what: str) -> bool:
+    """Whether `unknown` gave this message, for a name of this kind."""
+    return message.startswith(f"There is no {what} ")

@@ -75,6 +75,15 @@ def check(hark, author):
         (FINDING + 'summary = "{logs.text}"', "procedure.findings[1].summary", "Did you mean log?"),
         (FINDING + 'summary = "s"\nwhen = "log.n > 3"', "procedure.findings[1].when", "a number as `1`"),
         (FINDING + 'summary = "{size(log)}"', "procedure.findings[1].summary", "no function size"),
+        (FINDING + 'summary = "Saw {log.text today."', "procedure.findings[1].summary", '"{log.text today."'),
+        (
+            FINDING + 'summary = "{log.ok}"\nsubject.a = "log.ok}"',
+            "procedure.findings[1].subject",
+            "no partner",
+        ),
+        (STEP.replace('"a"', '"{task.text"'), "procedure.steps[1].arguments", "no partner"),
+        (STEP + '[procedure]\notherwise = "{{ {log.ok} }"', "procedure.otherwise", "no partner"),
+        (TOOL + 'http = "GET /"\nquery.q = [1]', "tools.it.query.q", "Set query to a table"),
         (FINDING + 'summary = "Always."', "procedure.findings[1]", "nothing would show it"),
         (
             READ + '[[examples]]\ntask = "t"\nenvironment = "x"',
@@ -136,6 +145,15 @@ def test_what_need_not_stop_a_run_is_a_note(author, check):
         TOOL + 'http = "GET /"\nheaders.Authorization = "Bearer abc123def456"', environment='target = "UNSET"'
     )
     assert [note["key"] for note in check(status=0)["notes"]] == ["procedure", "line 10", "environments.live"]
+
+
+@pytest.mark.parametrize("written", ["$API_TOKEN", "${API_TOKEN"])
+def test_a_secret_s_name_that_would_be_sent_as_it_stands_is_noted(author, check, written):
+    author.write(
+        TOOL + f'http = "GET /"\nheaders = {{ Authorization = "Bearer {written}", B = "${{B_KEY}}" }}'
+    )
+    _, note = check("--offline", status=0)["notes"]
+    assert (note["key"], note["message"].endswith("write ${API_TOKEN}.")) == ("tools.it.headers", True)
 
 
 @pytest.mark.parametrize("name", ["ci-triage", "lock-contention", "query-regression"])

@@ -60,6 +60,17 @@ def expressions_in(template: Any) -> list[str]:
     return [match[1] for text in strings_in(template) for match in _BRACED.finditer(text) if match[1]]
 
 
+def stray_braces(template: Any) -> list[str]:
+    """For each text with a brace that is neither doubled nor half of a pair, the text around it."""
+    strays = []
+    for text in strings_in(template):
+        blanked = _BRACED.sub(lambda match: " " * len(match[0]), text)
+        if stray := re.search("[{}]", blanked):
+            at = stray.start()
+            strays.append(text[at : at + 30] if stray[0] == "{" else text[max(0, at - 29) : at + 1])
+    return strays
+
+
 def names_in(expression: str) -> set[str]:
     """The top-level names that an expression reads."""
     try:

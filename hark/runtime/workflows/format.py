@@ -153,6 +153,13 @@ class Manifest(Table):
     def skill_of(self, environment: str) -> str | Pin:
         return self.environments[environment].skill or self.skill
 
+    def tool_names(self) -> list[str]:
+        """All but an adapter's, which are known only once it is opened."""
+        return [
+            *self.tools,
+            *(server.local_name(tool) for server in self.mcp.values() for tool in server.tools),
+        ]
+
     def functions(self) -> dict[str, str]:
         """The Python that a run needs, by the key that names it."""
         named = {

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from hark.domain.values import JsonObject
+from hark.runtime.workflows.drafts import Draft, read_draft
 from hark.runtime.workflows.format import Manifest
 from hark.runtime.workflows.problems import (
     MANIFEST,
@@ -31,21 +30,24 @@ def read_manifest(folder: Path) -> Manifest:
     return parse_manifest(folder / MANIFEST, read_text(folder / MANIFEST))
 
 
-@lru_cache(maxsize=64)
 def parse_manifest(file: Path, text: str) -> Manifest:
+    draft = parse_draft(file, text)
+    if draft.mistakes:
+        raise refusal(file, draft.mistakes)
+    return draft.manifest
+
+
+@lru_cache(maxsize=64)
+def parse_draft(file: Path, text: str) -> Draft:
+    """Raises only for what is not TOML."""
     try:
-        manifest = Manifest.model_validate(tomllib.loads(text))
-    except ValidationError as error:
-        mistakes = [
-            (".".join(map(str, each["loc"])).removesuffix(".[key]"), each["msg"]) for each in error.errors()
-        ]
-        raise refusal(file, mistakes) from None
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
         raise broken(file, place, f"This is not TOML: {cause}. {_syntax_mend(cause, place, text)}") from None
-    if mistakes := list(_mistakes(manifest)):
-        raise refusal(file, mistakes)
-    return manifest
+    draft = read_draft(document)
+    draft.mistakes += filter(draft.is_independent, _mistakes(draft.manifest))
+    return draft
 
 
 def refusal(file: Path, mistakes: Iterable[Mistake]) -> BrokenWorkflow:
@@ -88,8 +90,7 @@ def _mistakes(manifest: Manifest) -> Iterator[Mistake]:
             yield from within(f"tools.{name}", tool.mistakes())
     for name, server in manifest.mcp.items():
         yield from within(f"mcp.{name}", server.mistakes())
-    served = [server.local_name(tool) for server in manifest.mcp.values() for tool in server.tools]
-    for name, count in Counter([*manifest.tools, *served]).items():
+    for name, count in Counter(manifest.tool_names()).items():
         if count > 1:
             yield "mcp", f"Two tools are named {name}. Give the server a prefix."
     yield from _environment_mistakes(manifest)
@@ -97,7 +98,7 @@ def _mistakes(manifest: Manifest) -> Iterator[Mistake]:
         yield from within("procedure", manifest.procedure.mistakes())
         # What an adapter offers is known only once it is opened.
         if not any(each.adapter for each in manifest.environments.values()):
-            schemas: dict[str, JsonObject | None] = dict.fromkeys([*manifest.tools, *served])
+            schemas: dict[str, JsonObject | None] = dict.fromkeys(manifest.tool_names())
             yield from within("procedure", manifest.procedure.call_mistakes(schemas))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,6 +31,7 @@ from hark.tools.commands import CommandTool
 from hark.tools.declarations import Declaration, Site
 from hark.tools.files import FilesTool
 from hark.tools.functions import function_tool
+from hark.tools.mcp_servers import McpServer
 from hark.tools.tables import unknown
 from hark.tools.templates import secrets_in, strings_in
 from hark.tools.toolbox import Tool, Toolbox, in_background
@@ -38,9 +39,19 @@ from hark.tools.vault import Vault
 
 _ADAPTER_SECONDS = 30
 
+Part = Callable[[str], AbstractContextManager[object]]
+
 
 class NoTarget(BadInput):
     code = "no_target"
+
+
+class Unreachable(Unavailable):
+    """A system that is away, with the key that names it."""
+
+    def __init__(self, cause: BrokenWorkflow) -> None:
+        super().__init__(cause.message)
+        self.problems = cause.problems
 
 
 def open_workbench(
@@ -49,13 +60,32 @@ def open_workbench(
     return _Opening(folder, manifest, environment, secrets).workbench(target)
 
 
+def open_toolbox(
+    folder: Path, manifest: Manifest, environment: str, target: str | None, secrets: Secrets, part: Part
+) -> Toolbox:
+    """The tools alone. Each source of them is opened inside `part(key)`, which may swallow its error."""
+    opening = _Opening(folder, manifest, environment, secrets, part)
+    return opening.toolbox(opening.target(target))
+
+
+def python_tool(folder: Path, name: str, table: PythonTool, vault: Vault) -> Tool:
+    key = f"tools.{name}.python"
+    function = load_function(folder, key, table.python)
+    with _blaming(folder, key, vault):
+        tool = function_tool(function, name=name, description=table.description, writes=table.writes)
+    return replace(tool, seconds=table.seconds)
+
+
 def skill_of(folder: Path, manifest: Manifest, environment: str) -> LoadedSkill:
     skill = manifest.skill_of(environment)
     return pinned_skill(skill) if isinstance(skill, Pin) else load_skill(folder / skill)
 
 
 class _Opening:
-    def __init__(self, folder: Path, manifest: Manifest, name: str, secrets: Secrets) -> None:
+    def __init__(
+        self, folder: Path, manifest: Manifest, name: str, secrets: Secrets, part: Part = nullcontext
+    ) -> None:
+        self._part = part
         self._folder = folder
         self._manifest = manifest
         self._name = name
@@ -67,21 +97,14 @@ class _Opening:
         self._identities: dict[str, None] = {}
 
     def workbench(self, given: str | None) -> Workbench:
-        manifest, environment = self._manifest, self._environment
-        target = find_target(environment, given, self._folder, self._secrets, self._vault)
-        if target is None and environment.target:
-            secret = environment.secrets.get(environment.target, environment.target)
-            raise NoTarget(f"{manifest.name} has no target in {self._name}. Set {secret}, or pass --target.")
-        if target and not is_path(target) and self._works_on_a_folder():
-            raise BadInput(f"{manifest.name} works on a folder, and its target is a URL. Give a folder.")
+        manifest = self._manifest
+        target = self.target(given)
         loaded = skill_of(self._folder, manifest, self._name)
-        with ExitStack() as undo:
-            undo.callback(lambda: Toolbox([], self._vault, self._closers).close())
-            adapter = self._adapter(target or "")
-            tools = [*self._adapter_tools(adapter), *self._declared_tools(target), *self._served_tools()]
+        with self._closing_on_error():
+            adapter, tools = self._tools(target)
             if loaded.references:
                 tools.append(reference_tool(loaded, manifest.limits.output_characters))
-            workbench = Workbench(
+            return Workbench(
                 scope=Scope(loaded.skill.name, manifest.name, self._place(adapter.identity)),
                 skill=loaded.skill,
                 tools=Toolbox(tools, self._vault, self._closers),
@@ -89,8 +112,42 @@ class _Opening:
                 procedure=self._procedure(tools),
                 revision=self._revision(adapter.revision, target),
             )
+
+    def toolbox(self, target: str | None) -> Toolbox:
+        with self._closing_on_error():
+            return Toolbox(self._tools(target)[1], self._vault, self._closers)
+
+    def target(self, given: str | None) -> str | None:
+        workflow, environment = self._manifest.name, self._environment
+        target = find_target(environment, given, self._folder, self._secrets, self._vault)
+        if target is None and environment.target:
+            secret = environment.secrets.get(environment.target, environment.target)
+            raise NoTarget(f"{workflow} has no target in {self._name}. Set {secret}, or pass --target.")
+        if target and not is_path(target) and self._works_on_a_folder():
+            raise BadInput(f"{workflow} works on a folder, and its target is a URL. Give a folder.")
+        return target
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        with ExitStack() as undo:
+            undo.callback(lambda: Toolbox([], self._vault, self._closers).close())
+            yield
             undo.pop_all()
-        return workbench
+
+    def _tools(self, target: str | None) -> tuple[Adapter, list[Tool]]:
+        adapter, tools = Adapter([]), []
+        with self._part(self._key):
+            adapter = self._adapter(target or "")
+            tools += self._adapter_tools(adapter)
+        for name, table in self._manifest.tools.items():
+            if self._is_used(name):
+                with self._part(f"tools.{name}"):
+                    tools.append(self._declared_tool(name, table, target))
+        for name, server in self._manifest.mcp.items():
+            if self._is_used(name):
+                with self._part(f"mcp.{name}"):
+                    tools += self._served_tools(name, server)
+        return adapter, tools
 
     def _works_on_a_folder(self) -> bool:
         """Nothing would use a URL, and the tools would quietly inspect the workflow's own folder instead."""
@@ -115,7 +172,7 @@ class _Opening:
             raise Unavailable(
                 f"{self._environment.adapter} took over {_ADAPTER_SECONDS} s. Connect inside the tools."
             )
-        with self._blaming(key):
+        with _blaming(self._folder, key, self._vault):
             adapter = outcome.result()
             if not isinstance(adapter, Adapter):
                 raise BadInput(f"It returned a {type(adapter).__name__}. Return hark.Adapter(tools=[...]).")
@@ -124,31 +181,21 @@ class _Opening:
         return adapter
 
     def _adapter_tools(self, adapter: Adapter) -> list[Tool]:
-        writes = self._environment.writes
-        with self._blaming(f"{self._key}.adapter"):
-            tools = [
-                function_tool(each, writes=getattr(each, "__name__", "") in writes) for each in adapter.tools
-            ]
+        writes, tools = self._environment.writes, []
+        with _blaming(self._folder, f"{self._key}.adapter", self._vault):
+            functions = [(getattr(each, "__name__", ""), each) for each in adapter.tools]
+        for name, function in functions:
+            with self._part(self._key), _blaming(self._folder, f"{self._key}.adapter", self._vault):
+                tools.append(function_tool(function, writes=name in writes))
         # A misspelt name here would leave a writing tool unguarded.
-        if mistakes := list(
-            unknown(f"{self._key}.writes", writes, [tool.spec.name for tool in tools], "tool")
-        ):
+        if mistakes := list(unknown(f"{self._key}.writes", writes, [name for name, _ in functions], "tool")):
             raise refusal(self._folder / MANIFEST, mistakes)
         return tools
 
-    def _declared_tools(self, target: str | None) -> Iterator[Tool]:
-        for name, table in self._manifest.tools.items():
-            if not self._is_used(name):
-                continue
-            if isinstance(table, PythonTool):
-                function = load_function(self._folder, f"tools.{name}.python", table.python)
-                with self._blaming(f"tools.{name}.python"):
-                    tool = function_tool(
-                        function, name=name, description=table.description, writes=table.writes
-                    )
-                yield replace(tool, seconds=table.seconds)
-            else:
-                yield table.tool(name, self._site_of(name, table, target))
+    def _declared_tool(self, name: str, table: Declaration | PythonTool, target: str | None) -> Tool:
+        if isinstance(table, PythonTool):
+            return python_tool(self._folder, name, table, self._vault)
+        return table.tool(name, self._site_of(name, table, target))
 
     def _site_of(self, name: str, table: Declaration, target: str | None) -> Site:
         if table.target or table.default_target:
@@ -169,13 +216,11 @@ class _Opening:
                 self._vault.find(secret)
         return self._site(target)
 
-    def _served_tools(self) -> Iterator[Tool]:
-        for name, server in self._manifest.mcp.items():
-            if self._is_used(name):
-                with self._blaming(f"mcp.{name}"):
-                    tools, close = server.connect(name, self._site(None))
-                self._closers.append(close)
-                yield from tools
+    def _served_tools(self, name: str, server: McpServer) -> list[Tool]:
+        with _blaming(self._folder, f"mcp.{name}", self._vault):
+            tools, close = server.connect(name, self._site(None))
+        self._closers.append(close)
+        return tools
 
     def _site(self, target: str | None) -> Site:
         return Site(self._folder, target, self._vault.secret, self._manifest.limits.output_characters)
@@ -215,19 +260,20 @@ class _Opening:
         revision = self._vault.scrub(" ".join(str(part) for part in parts if part))
         return digest(revision) if len(revision) > NAME_CHARACTERS else revision
 
-    @contextmanager
-    def _blaming(self, key: str) -> Iterator[None]:
-        """Whatever the author's code raises becomes an error that names its key, without secrets."""
-        try:
-            yield
-        except BrokenWorkflow:
-            raise
-        except (Exception, SystemExit) as error:
-            stated = isinstance(error, HarkError | ToolError)
-            text = (
-                str(error)
-                if stated
-                else f"It raised {type(error).__name__}: {error}. Mend the code or the target."
-            )
-            problem = broken(self._folder / MANIFEST, key, redact(self._vault.scrub(text)))
-            raise (Unavailable(problem.message) if isinstance(error, Unavailable) else problem) from None
+
+@contextmanager
+def _blaming(folder: Path, key: str, vault: Vault) -> Iterator[None]:
+    """Whatever the author's code raises becomes an error that names its key, without secrets."""
+    try:
+        yield
+    except BrokenWorkflow:
+        raise
+    except (Exception, SystemExit) as error:
+        stated = isinstance(error, HarkError | ToolError)
+        text = (
+            str(error)
+            if stated
+            else f"It raised {type(error).__name__}: {error}. Mend the code or the target."
+        )
+        problem = broken(folder / MANIFEST, key, redact(vault.scrub(text)))
+        raise (Unreachable(problem) if isinstance(error, Unavailable) else problem) from None

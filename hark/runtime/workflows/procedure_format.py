@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from hark.domain.values import JsonObject
-from hark.runtime.workflows.expressions import ExpressionError, expressions_in, names_in
+from hark.runtime.workflows.expressions import ExpressionError, expressions_in, names_in, stray_braces
 from hark.tools.tables import Identifier, Mistake, Regex, Table, unknown, within
 
 _EXPRESSION = 'a JMESPath expression, as in "waits.data.rows"'
@@ -73,11 +73,15 @@ class ProcedureTable(Table):
             known.append(step.id)
         for position, finding in enumerate(self.findings):
             key = f"findings.{position}"
-            mistakes = list(_expression_mistakes(finding.expressions, known, bool(finding.each)))
+            mistakes = [
+                *_expression_mistakes(finding.expressions, known, bool(finding.each)),
+                *_brace_mistakes(subject=finding.subject, summary=finding.summary),
+            ]
             yield from within(key, mistakes)
             if not mistakes and not names_read(finding.expressions) - {"task", "item"}:
                 yield key, "It reads no step, so nothing would show it. Give it a when or an each that does."
         yield from _expression_mistakes({"otherwise": expressions_in(self.otherwise)}, known, False)
+        yield from _brace_mistakes(otherwise=self.otherwise)
 
     def call_mistakes(self, schemas: Mapping[str, JsonObject | None]) -> Iterator[Mistake]:
         """Takes each tool's schema, or None where it is not known yet."""
@@ -107,11 +111,19 @@ def _step_mistakes(step: StepTable, known: Collection[str]) -> Iterator[Mistake]
     yield from _expression_mistakes(
         {**step.expressions, "each": [step.each] if step.each else []}, known, repeats
     )
+    yield from _brace_mistakes(arguments=step.arguments)
     for position, call in enumerate(step.alternatives):
+        yield from within(f"alternatives.{position}", _brace_mistakes(arguments=call.arguments))
         yield from within(f"alternatives.{position}", _expression_mistakes(call.expressions, known, repeats))
     if step.until and not repeats:
         yield "until", "It ends a step that repeats. Add each, or remove it."
     yield from _expression_mistakes({"until": [step.until] if step.until else []}, [*known, step.id], repeats)
+
+
+def _brace_mistakes(**templates: Any) -> Iterator[Mistake]:
+    for key, template in templates.items():
+        for text in stray_braces(template):
+            yield key, f'A brace has no partner in "{text}". Close the expression, or double a literal brace.'
 
 
 def _expression_mistakes(
