@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 CLAUDE_CODE_SKILL = "claude-code"
 CLAUDE_CODE_WORKFLOW = "coding"
+# How an error begins when its call was cut short for a reason that says nothing about it.
+CLAUDE_CODE_CANCELLED = ("Sibling tool call errored", "Cancelled: parallel tool call", "[Request interrupted")
 
 _NAME_CHARACTERS = 200
 
@@ -34,6 +36,7 @@ _WRITTEN_STRING = (
     r"""((?:'[^']*+'|"(?:[^"\\]|\\.)*+")++)(?= {0,4}(?:>>?+ {0,4}+(?!&|/dev/)|\| {0,4}(?:sudo )?tee\b))"""
 )
 _PATCH_HEADER = r"\*\*\* (?:(?:Begin|End) Patch|(?:Add|Update|Delete) File: |Move to: )"
+_ATTACHED_CONTEXT = r"(?ms)(?:^|(?<=>))[ \t]{0,8}<(ide_\w{1,40}|system-reminder)>.*?(?:</\1>|\Z)"
 
 
 def without_file_contents(tool: str, arguments: "Mapping[str, Any]") -> "dict[str, Any]":
@@ -56,9 +59,19 @@ def without_quoted_contents(tool: str, arguments: "Mapping[str, Any]", output: s
     return output
 
 
+def claude_code_task(prompt: str) -> str:
+    """A prompt without what Claude Code puts in: the editor's selection, or a background task's result."""
+    if "<" in prompt:
+        prompt = re.sub(_ATTACHED_CONTEXT, "", prompt)
+    if prompt.lstrip().startswith("<task-notification>"):
+        summary = prompt.partition("<result>")[0].partition("<summary>")[2].partition("</summary>")[0]
+        return summary.strip() or "A background task has ended."
+    return prompt.strip()
+
+
 def repository_environment(cwd: str) -> str:
     """Names the repository on this machine, or the folder when it is in none."""
-    name = f"{os.uname().nodename.split('.')[0]}:{repository_root(cwd)}"
+    name = f"{os.uname().nodename.split('.')[0]}:{_main_checkout(repository_root(cwd))}"
     if len(name) <= _NAME_CHARACTERS:
         return name
     return f"{name[:60]}~{_digest(name)[:12]}~{name[-(_NAME_CHARACTERS - 74) :]}"
@@ -79,6 +92,17 @@ def claude_code_run_id(session_id: str, prompt_id: str) -> str:
     """The UUID of one prompt's run. A step's id is its `tool_use_id`."""
     text = _digest(f"claude-code\n{session_id}\n{prompt_id}")
     return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-8{text[17:20]}-{text[20:32]}"
+
+
+def _main_checkout(root: str) -> str:
+    """A worktree lasts for one task, so what is learned in it belongs to the repository that it is of."""
+    try:
+        with open(f"{root}/.git", errors="replace") as pointer:  # noqa: PTH123
+            folder = pointer.readline(4096).removeprefix("gitdir:").strip()
+        shared, found, name = os.path.realpath(os.path.join(root, folder)).rpartition("/worktrees/")  # noqa: PTH118
+    except (OSError, ValueError):
+        return root
+    return shared.removesuffix("/.git") if folder and found and "/" not in name else root
 
 
 def _digest(text: str) -> str:

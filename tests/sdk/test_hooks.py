@@ -87,6 +87,23 @@ def test_the_environment_is_the_repository_unless_one_is_named(claude, project, 
     assert Claude(tmp_path, in_process("--environment=acme/shop")).prompt()
 
 
+@pytest.mark.parametrize(
+    ("pointer", "shares"),
+    [
+        ("{project}/.git/worktrees/fix", True),
+        ("../my shop/.git/worktrees/fix", True),
+        ("../my shop/.git/modules/fix", False),
+        ("../my shop/.git/worktrees/other/modules/fix", False),
+    ],
+)
+def test_a_worktree_has_its_repositorys_memory_and_a_submodule_its_own(claude, project, pointer, shares):
+    claude.teach()
+    checkout = project.parent / "fix"
+    checkout.mkdir()
+    (checkout / ".git").write_text(f"gitdir: {pointer.format(project=project)}\n")
+    assert bool(Claude(checkout, in_process()).prompt()) == shares
+
+
 def test_a_changed_dependency_gives_a_dead_end_another_try(blocking, project):
     blocking.teach()
     (project / "requirements-dev.txt").write_text("pytest\n")

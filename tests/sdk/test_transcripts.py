@@ -148,3 +148,30 @@ def test_numbered_calls_do_not_make_two_sessions_one(project, commands):
         session.imported()
 
     assert commands() == [["ls"], ["pwd"]]
+
+
+@pytest.mark.parametrize("by_hooks", [True, False])
+@pytest.mark.parametrize(
+    ("prompt", "task"),
+    [
+        (
+            "<ide_opened_file>a.py</ide_opened_file>\n<ide_selection>PRIVATE\n</ide_selection>\nFix it",
+            "Fix it",
+        ),
+        ("Fix it\n<system-reminder>PRIVATE</system-reminder>", "Fix it"),
+        ("<task-notification><summary>Done</summary><result>PRIVATE</result></task-notification>", "Done"),
+        ("<task-notification><result><summary>PRIVATE</summary></result>", "A background task has ended."),
+        ("Why is <ide_selection> in my <b>log</b>?", "Why is <ide_selection> in my <b>log</b>?"),
+    ],
+)
+def test_what_claude_code_puts_into_a_prompt_is_not_sent(project, gateway, api, by_hooks, prompt, task):
+    session = Session(project)
+    if by_hooks:
+        session.prompt(prompt)
+    else:
+        session.write("user", prompt)
+        session.call("ls", hooked=False)
+        session.imported()
+
+    assert [run["task"] for run in api.get("/v1/runs")["items"]] == [task]
+    assert "PRIVATE" not in gateway.everything()

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-# The call was cut short for a reason that says nothing about it.
-_CANCELLED = ("Sibling tool call errored", "Cancelled: parallel tool call", "[Request interrupted")
 _INSIST = (
     "If you have reason to expect it to work now, make the same call again: it will not be stopped twice."
 )
@@ -83,7 +81,8 @@ class Hook:
         # An interrupted turn has no stop.
         if (previous := self._session.current()[0]) != run_id:
             self._finish(previous)
-        opening = self._start(run_id, self._text("prompt"), named=bool(prompt_id))
+        task = privacy.claude_code_task(self._text("prompt"))
+        opening = self._start(run_id, task, named=bool(prompt_id))
         brief = opening["brief"] if opening and isinstance(opening["brief"], str) else ""
         return {"additionalContext": brief[: 2 * limits.BRIEF_CHARACTERS]} if brief else None
 
@@ -105,7 +104,7 @@ class Hook:
     def _after_call(self) -> "Json | None":
         ok = self._name == "PostToolUse"
         error = self._text("error").removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-        if self._event.get("is_interrupt") is True or error.startswith(_CANCELLED):
+        if self._event.get("is_interrupt") is True or error.startswith(privacy.CLAUDE_CODE_CANCELLED):
             return None
         exited = re.match(r"Exit code (-?\d{1,4})\b", error) if error else None
         step = step_body(

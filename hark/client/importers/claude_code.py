@@ -22,9 +22,6 @@ from hark.redaction import clean
 _OPEN_RUNS = 8
 # User lines that nobody typed as a prompt.
 _NOT_PROMPTS = ("<local-command-", "<bash-", "[Request interrupted", "Caveat: The messages below")
-_CONTEXT_BLOCKS = ("<system-reminder>", "<ide_")
-# The call was cut short for a reason that says nothing about it.
-_CANCELLED = ("Sibling tool call errored", "Cancelled: parallel tool call", "[Request interrupted")
 
 
 @dataclass
@@ -143,9 +140,7 @@ def _scope_of(cwd: str | None) -> Scope:
 def _task_of(record: JsonObject, content: object) -> str | None:
     if record.get("isMeta") is True or record.get("isCompactSummary") is True:
         return None
-    if isinstance(content, list):
-        content = [b for b in objects_in(content) if not str(b.get("text")).startswith(_CONTEXT_BLOCKS)]
-    text = text_of(content).strip()
+    text = privacy.claude_code_task(text_of(objects_in(content) if isinstance(content, list) else content))
     if text.startswith(_NOT_PROMPTS):
         return None
     if text.startswith("<command-"):
@@ -158,6 +153,6 @@ def _result(block: JsonObject) -> Result:
     if result.ok:
         return result
     output = result.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    if output.startswith(_CANCELLED):
+    if output.startswith(privacy.CLAUDE_CODE_CANCELLED):
         return Result(False, output, error_code="cancelled", kind=FailureKind.TRANSIENT)
     return replace(result, output=output)
