@@ -13,6 +13,7 @@ from hark.client.discovery import running_servers
 from hark.client.fitting import fitted_name
 from hark.client.hooks import installing
 from hark.client.hooks import main as run_hook
+from hark.client.hooks.records import Health
 from hark.domain.errors import BadInput, HarkError
 
 _START_SECONDS = 300
@@ -128,7 +129,9 @@ def _server_state() -> str:
         return f"not reached, so steps will wait in the spool. {error.message}"
     if workspace["role"] not in ("write", "admin"):
         return "reached, but HARK_API_KEY may not record runs. Use a key with the role write."
-    Courier(destination, seconds, lambda _: None).catch_up(_CATCH_UP_SECONDS)
+    health = Health()
+    health.forget_trouble()
+    Courier(destination, seconds, health.note_trouble).catch_up(_CATCH_UP_SECONDS)
     if destination.url:
         return f"workspace {workspace['name']}; Claude Code needs the same HARK_URL and HARK_API_KEY"
     return "local, in the background until `hark stop`"

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from hark.cli.group import cli
 from hark.client.hooks import installing
-from tests.sdk.claude import RIGHT, WRONG, Claude, from_settings
+from tests.sdk.claude import RIGHT, WRONG, Claude, from_settings, in_process
 
 THEIRS = {
     "permissions": {"allow": ["Bash(ls:*)"]},
@@ -129,3 +129,13 @@ def test_committed_settings_name_no_home_and_do_nothing_for_a_teammate_without_h
 def test_connecting_says_when_the_key_does_not_work(project, gateway, monkeypatch):
     monkeypatch.setenv("HARK_API_KEY", "dummy")
     assert "not reached" in connect().stdout
+
+
+def test_connecting_again_ends_an_outage_in_the_status_too(project, gateway):
+    gateway.fault = "bad gateway"
+    Claude(project, in_process()).teach()
+    assert "Trouble" in CliRunner().invoke(cli, ["status"]).stdout
+
+    gateway.fault = None
+    connect()
+    assert "Trouble" not in CliRunner().invoke(cli, ["status"]).stdout
