@@ -190,6 +190,13 @@ def test_every_kind_of_callable_is_recorded_when_it_has_done_its_work(memory, st
     ]
 
 
+def test_a_future_is_not_taken_for_a_success(memory, steps_of):
+    with memory.run("Start it") as run, ThreadPoolExecutor(1) as pool:
+        started = hark.tool(lambda query: pool.submit(query_database, query), name="sql")(WRONG)
+        assert isinstance(started.exception(), sqlite3.OperationalError)
+    assert steps_of(run) == []
+
+
 class Unprintable(Exception):
     def __str__(self):
         raise RuntimeError("no")

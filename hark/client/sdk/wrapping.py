@@ -133,6 +133,10 @@ class _Call:
         self._began = time.perf_counter()
 
     def returned(self, result: Any) -> Any:
+        # A future has yet to succeed or fail, and to wait for it would change what the caller gets.
+        if hasattr(type(result), "add_done_callback"):
+            return result
+
         def read() -> Report:
             report = report_of_result(result)
             return replace(report, ok=not self._tool.failed(result)) if self._tool.failed else report
