@@ -62,6 +62,8 @@ def impact(workspace: str | None, as_json: bool, **scope: str | None) -> None:
     """Compare runs with memory against those held out."""
     with open_api(workspace) as api:
         scopes = [item["scope"] for item in every_item(api, "/v1/scopes", scope)]
+        if not scopes and any(scope.values()):
+            raise BadInput("No known scope matches. Names are compared exactly, and `hark runs` shows them.")
         answers = [api.request("GET", "/v1/impact", query=each) for each in scopes]
     measured = [
         answer

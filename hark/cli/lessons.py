@@ -10,6 +10,7 @@ from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
 from hark.cli.mistakes import Mistake, gather
+from hark.cli.runs import SHORT_ID
 from hark.domain.runs import Call, Scope
 from hark.memory.rules import describe_call
 
@@ -71,7 +72,9 @@ def _print(found: dict[Scope, list[Mistake]], most: int | None) -> None:
             rows.add_row("cost", f"{_cost(mistake)}, last on {mistake.last_seen_at[:10]}")
             for label, text in _advice(mistake):
                 rows.add_row(label, Text(text, "green" if label in ("worked", "then") else ""))
-            rows.add_row("lesson", Text(mistake.lesson_ids[0], "dim"))
+            first, *others = mistake.lesson_ids
+            ids = " ".join([first, *(other[:SHORT_ID] for other in others)])
+            rows.add_row("lessons" if others else "lesson", Text(ids, "dim"))
             entry = Table.grid(padding=(0, 1))
             entry.add_column(no_wrap=True)
             entry.add_row(f"{number:>3}.", Group(Text(mistake.failure, "bold", overflow="fold"), rows))
@@ -79,7 +82,9 @@ def _print(found: dict[Scope, list[Mistake]], most: int | None) -> None:
         if hidden := len(mistakes) - len(mistakes[:most]):
             console.print(f"\n     and {hidden:,} more; --limit 0 shows all", style="dim")
         console.print()
-    console.print("A lesson that is wrong goes with: hark invalidate LESSON --reason TEXT", style="dim")
+    console.print(
+        "To remove an entry that is wrong, give all its ids: hark invalidate ID... --reason TEXT", style="dim"
+    )
 
 
 def _markdown(found: dict[Scope, list[Mistake]], most: int | None) -> Iterator[str]:

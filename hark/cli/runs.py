@@ -16,7 +16,7 @@ from hark.domain.errors import BadInput, NotFound
 from hark.memory.wording import one_line
 
 _KINDS = ("lessons", "runs", "notes", "experiences")
-_SHORT_ID = 8
+SHORT_ID = 8
 
 
 @click.command()
@@ -36,14 +36,15 @@ def runs(limit: int, workspace: str | None, as_json: bool, **filters: str | None
         print_json(items)
         return
     if not items:
-        click.echo("No runs here. `hark import FILE` brings in an agent's transcripts.")
+        nothing = "No runs here. `hark import FILE` brings in an agent's transcripts."
+        click.echo("No runs match. Names are compared exactly." if any(filters.values()) else nothing)
         return
     table = Table("id", "started", "status", "calls", "failed", "environment", "task", box=None)
-    for column, width in zip(table.columns, (_SHORT_ID, 10, 9, 5, 6), strict=False):
+    for column, width in zip(table.columns, (SHORT_ID, 10, 9, 5, 6), strict=False):
         column.min_width = width
     for run in items:
         table.add_row(
-            run["id"][:_SHORT_ID],
+            run["id"][:SHORT_ID],
             run["started_at"][:10],
             status_text(run["status"]),
             str(run["tool_calls"]),
@@ -72,24 +73,32 @@ def show(reference: str, workspace: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("reference", metavar="ID")
+@click.argument("references", metavar="ID...", nargs=-1, required=True)
 @click.option("--reason", required=True, help="Kept in the audit trail.")
 @workspace_option
 @json_option
-def invalidate(reference: str, reason: str, workspace: str | None, as_json: bool) -> None:
-    """Take a lesson, an experience or a note out of use. A run's id names its experience."""
+def invalidate(references: Sequence[str], reason: str, workspace: str | None, as_json: bool) -> None:
+    """Take lessons, experiences or notes out of use. A run's id names its experience.
+
+    With --json, it prints one object for each.
+    """
     with open_api(workspace) as api:
-        kind, found = find(api, reference)
-        memory_id = found["id"]
-        if kind == "runs":
-            kind, memory_id = "experiences", found["experience_id"]
-            if memory_id is None:
-                raise BadInput(f"Run {found['id']} has not finished, so nothing was learned from it yet.")
-        memory = api.request("POST", f"/v1/{kind}/{memory_id}/invalidate", {"reason": reason})
-    if as_json:
-        print_json(memory)
-    else:
-        click.echo(f"Invalidated {kind[:-1]} {memory_id}. `hark show` still reads it.")
+        # All are found first, so that a mistyped id leaves nothing half done.
+        for kind, memory_id in [_memory_named(api, reference) for reference in references]:
+            memory = api.request("POST", f"/v1/{kind}/{memory_id}/invalidate", {"reason": reason})
+            if as_json:
+                print_json(memory)
+            else:
+                click.echo(f"Invalidated {kind[:-1]} {memory_id}. `hark show` still reads it.")
+
+
+def _memory_named(api: Transport, reference: str) -> tuple[str, str]:
+    kind, found = find(api, reference)
+    if kind != "runs":
+        return kind, found["id"]
+    if found["experience_id"] is None:
+        raise BadInput(f"Run {found['id']} has not finished, so nothing was learned from it yet.")
+    return "experiences", found["experience_id"]
 
 
 def find(api: Transport, reference: str, kinds: Sequence[str] = _KINDS) -> tuple[str, Any]:
@@ -136,7 +145,7 @@ def _memory_lines(kind: str, memory: Any) -> Iterator[Text]:
         yield from _lesson_lines(memory)
     for use in memory["uses"][:20]:
         yield Text(
-            f"  {use['effect']:<9} run {use['run_id'][:_SHORT_ID]}  {one_line(use['task'], 60)}", "cyan"
+            f"  {use['effect']:<9} run {use['run_id'][:SHORT_ID]}  {one_line(use['task'], 60)}", "cyan"
         )
 
 
@@ -144,13 +153,15 @@ def _lesson_lines(lesson: Any) -> Iterator[Text]:
     yield Text(f"Covers   {lesson['pattern']}")
     yield Text(f"Failure  {lesson['failure']['kind']}: {lesson['failure']['fingerprint']}")
     yield from (Text(f"Worked   {call_line(call, 200)}", "green") for call in lesson["calls"])
+    # Each run lost a call, even where another lesson is charged with it.
+    supporting = lesson["supporting_runs"]
     yield Text(
-        f"Cost     {counted(lesson['calls_lost'], 'call')} in {counted(lesson['supporting_runs'], 'run')}"
+        f"Cost     {counted(max(lesson['calls_lost'], supporting), 'call')} in {counted(supporting, 'run')}"
     )
     if lesson["next_probe_at"]:
         yield Text(f"Probe    due on {lesson['next_probe_at'][:10]}")
     yield Text()
     for item in lesson["evidence"][:20]:
         side = "withdrawn" if item["withdrawn"] else "for" if item["supports"] else "against"
-        place = f"run {item['run_id'][:_SHORT_ID]}, step {item['step']}"
+        place = f"run {item['run_id'][:SHORT_ID]}, step {item['step']}"
         yield Text(f"  {side:<9} {place}  {one_line(item['task'], 60)}")
