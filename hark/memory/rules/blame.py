@@ -19,7 +19,7 @@ def culprit(reading: Reading, failure: Failure) -> Feature | None:
     """The feature that the error names."""
     if not failure.subject:
         return None
-    subject = failure.subject.lower()
+    subject = failure.subject.lower().removesuffix(".__main__")
     for facet in _suspects(reading, failure):
         for feature in reading.features:
             if feature.facet is facet and any(

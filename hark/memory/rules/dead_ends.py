@@ -1,5 +1,6 @@
 """Which parts of a failed call to hold responsible, and how firmly."""
 
+import sys
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from enum import StrEnum
@@ -25,6 +26,8 @@ class Charge:
     reach: Reach
     # One run is enough.
     sure: bool = False
+    # What has to differ between the runs that bear out a guess, if not just the call.
+    form: str = ""
 
 
 def first_charges(seen: Seen, failure: Failure) -> Iterator[Charge]:
@@ -55,6 +58,13 @@ def further_charges(reading: Reading, failure: Failure, fix: Fix | None, made: S
         ]
     if reading.statement:
         return _wrong_names(reading, blamed, fix) if blamed and failure.kind is FailureKind.MISSING else []
+    if blamed and reading.script_name:
+        # One spelling that is missing says nothing of the next: `python -m pytest` often saves `pytest`.
+        return [
+            Charge(feature, Reach.GUESS, form=blamed.key)
+            for feature in reading.features
+            if feature.facet is Facet.PACKAGE and feature.names == blamed.names
+        ]
     if blamed:
         features = [feature for feature in reading.features if _is_same_id(feature, blamed, reading, failure)]
     elif reading.script_name:
@@ -112,7 +122,14 @@ def _shell_suspects(reading: Reading, failure: Failure, made: Set[str]) -> list[
     if failure.kind in CLEAR_KINDS and command.operands and not (command.interprets or lacks_module(failure)):
         # Two buckets that are denied say nothing of a third.
         return []
-    facets = (Facet.ENTRY, Facet.PROGRAM) if lacks_module(failure) else (Facet.ENTRY,)
+    # A program that lacks a module is broken. An interpreter is not.
+    is_broken = lacks_module(failure) and not command.interprets
+    facets = (Facet.ENTRY, Facet.PROGRAM) if is_broken else (Facet.ENTRY,)
+    # With several packages imported, there is no telling which of them needs the missing one.
+    packages = {
+        load.module.partition(".")[0] for load in command.loads if not load.listed_in
+    } - sys.stdlib_module_names
+    needy = packages if len(packages) == 1 and lacks_module(failure) else set()
     return [
         feature
         for feature in reading.features
@@ -121,7 +138,7 @@ def _shell_suspects(reading: Reading, failure: Failure, made: Set[str]) -> list[
             (feature.facet in facets and feature.names[0] in command.entry)
             or (
                 feature.facet is Facet.IMPORT
-                and (lacks_module(failure) or feature.names[-1] in failure.fingerprint)
+                and (feature.names[-1] in needy or feature.names[-1] in failure.fingerprint)
             )
         )
     ]

@@ -1,12 +1,17 @@
 """The keys under which lessons are stored and found."""
 
 import posixpath
+from itertools import islice
 
 from hark.domain.runs import Call, Failure, FailureKind
+from hark.memory.rules import files
 from hark.memory.rules.arguments import short_hash
 from hark.memory.rules.blame import bare_name, culprit, failing_command, is_noise
 from hark.memory.rules.failures import is_refusal
 from hark.memory.rules.reading import Facet, Reading, tool_key
+from hark.memory.rules.sources import loads_of
+
+_MOST_FILES = 16
 
 
 def call_keys(call: Call) -> tuple[str, ...]:
@@ -14,10 +19,35 @@ def call_keys(call: Call) -> tuple[str, ...]:
     return tuple(feature.key for feature in Reading(call).features)
 
 
-def success_keys(call: Call) -> tuple[str, ...]:
-    """What a successful call shows to work, or has put in place."""
+def script_keys(call: Call) -> dict[str, str]:
+    """If the call runs a source file, the keys of that file and of its interpreter.
+
+    The step that wrote the file holds the file's key with each import's after it. The interpreter's key
+    with the same ending is that of a dead end about the import, so one statement can find those too.
+    """
     reading = Reading(call)
-    return (*(feature.key for feature in reading.features), *sorted(reading.provides), tool_key(call.tool))
+    command = files.runs_earlier_file(reading)
+    if command is None:
+        return {}
+    return {"file_key": _file_key(command.source_file), "interpreter_key": reading.interpreter_key(command)}
+
+
+def step_keys(call: Call, ok: bool) -> tuple[str, ...]:
+    """What a step shows to work, or has put in place."""
+    reading = Reading(call)
+    keys = [*(feature.key for feature in reading.features), tool_key(call.tool)] if ok else []
+    keys += sorted(files.made(reading, ok))
+    for name, code in islice(files.code_left(reading, ok).items(), _MOST_FILES):
+        keys += [_file_key(name), *(_file_key(name) + load.key for load in loads_of(code))]
+    return tuple(keys)
+
+
+def success_keys(call: Call) -> tuple[str, ...]:
+    return step_keys(call, True)
+
+
+def _file_key(path: str) -> str:
+    return "f" + short_hash(posixpath.basename(path))
 
 
 def recovery_keys(call: Call, failure: Failure) -> tuple[str, ...]:

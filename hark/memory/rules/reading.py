@@ -7,13 +7,14 @@ argument's value. It carries the call's context, so a table missing from one dat
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import takewhile
 
 from hark.domain.runs import Call
-from hark.memory.rules import scripts, shell, sql
+from hark.memory.rules import scripts, shell, sources, sql
 from hark.memory.rules.arguments import (
     INCIDENTAL,
     Leaf,
@@ -30,7 +31,7 @@ _MOST_LEAVES = 200
 _SHELL_ARGUMENTS = ("command", "cmd", "script", "commands", "code", "input")
 _SHELL_TOOLS = frozenset({"bash", "shell", "sh", "zsh", "terminal"})
 _DIRECTORIES = ("cwd", "workdir", "directory", "working_directory", "working_dir")
-_PATHS = re.compile(r"(?i)(?:path|file|file_?name|directory)$")
+PATHS = re.compile(r"(?i)(?:path|file|file_?name|directory)$")
 _MAKES = frozenset({"write", "create", "mkdir", "make", "save", "upload", "put", "add", "install"})
 
 
@@ -44,6 +45,7 @@ class Facet(StrEnum):
     FUNCTION = "function"
     PROGRAM = "program"
     ENTRY = "entry"
+    PACKAGE = "package"
     IMPORT = "import"
     OPTION = "option"
     PATH = "path"
@@ -80,10 +82,11 @@ def tool_key(tool: str) -> str:
 
 
 class Reading:
-    """One call, read on demand."""
+    """One call, read on demand. `written` is the code of the source files that its run wrote, by name."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, written: Mapping[str, str] | None = None) -> None:
         self.call = call
+        self._written = written or {}
         self.script_name = _shell_argument(call)
         self.sql_name = None if self.script_name else _sql_argument(call)
 
@@ -113,7 +116,13 @@ class Reading:
         if not self.script_name:
             return ()
         given = (self.call.arguments.get(name) for name in _DIRECTORIES)
-        return scripts.parse(self.text, next((value for value in given if isinstance(value, str)), ""))
+        parsed = scripts.parse(self.text, next((value for value in given if isinstance(value, str)), ""))
+        written, commands = dict(self._written), []
+        for command in parsed:
+            code = written.get(posixpath.basename(command.source_file))
+            commands.append(replace(command, file_code=code) if code else command)
+            written |= dict.fromkeys(command.touches, "") | command.code_written
+        return tuple(commands)
 
     @cached_property
     def statement(self) -> sql.Statement | None:
@@ -160,13 +169,12 @@ class Reading:
     @cached_property
     def provides(self) -> frozenset[str]:
         """The provision keys of whatever the call installs, creates or writes."""
-        names = [name for command in self.commands for name in command.makes]
+        names = [name for command in self.commands for name in command.provides]
         if self.statement and self.statement.verb in ("create", "alter"):
             names = [token.text for token in self.statement.tokens if token.is_name]
         elif not self.text_name and _MAKES.intersection(words(self.call.tool)):
-            names = [
-                leaf.value for leaf in self.targets if _PATHS.search(leaf.name) or len(self.targets) == 1
-            ]
+            names = [leaf.value for leaf in self.targets if PATHS.search(leaf.name) or len(self.targets) == 1]
+            names += [module for name in names for module in sources.packages_around(name)]
         return frozenset(provision_key(name) for name in names[:MOST_FEATURES])
 
     @cached_property
@@ -180,6 +188,19 @@ class Reading:
         # What an id names is absent for every tool.
         tool = "" if facet is Facet.ID else self.call.tool
         return Feature(facet, "d" + short_hash(tool, facet, context, identity), words, names)
+
+    def interpreter_key(self, command: shell.Command) -> str:
+        """Where a command's code looks for modules. With a module's hash after it, it is an import's key."""
+        program = command.locate(command.program) if "/" in command.program else command.program
+        family = "python" if program == "python3" else program
+        folder = posixpath.dirname(posixpath.normpath(command.source_file))
+        return self._feature(Facet.IMPORT, "", f"{self._setup(command)} {family} {folder}").key
+
+    def _setup(self, command: shell.Command) -> str:
+        """What was activated, installed or assigned for it."""
+        before = takewhile(lambda other: other is not command, self.commands)
+        steps = (" ".join((other.program, *other.arguments))[:200] for other in before if other.prepares)
+        return " ".join((*steps, *command.settings))
 
     def _sql_features(self, statement: sql.Statement) -> Iterator[Feature]:
         for verb, table in statement.tables:
@@ -202,18 +223,16 @@ class Reading:
 
     def _shell_features(self) -> Iterator[Feature]:
         made: set[str] = set()
-        setup: list[str] = []
         for command in self.commands:
             if command.decisive:
-                for feature in self._command_features(command, " ".join((*setup, *command.settings))):
+                for feature in self._command_features(command):
                     if not any(provision_key(name) in made for name in feature.names):
                         yield feature
-            made.update(provision_key(name) for name in command.makes[:MOST_FEATURES])
-            if command.prepares:
-                setup.append(" ".join((command.program, *command.arguments))[:200])
+            made.update(provision_key(name) for name in command.provides[:MOST_FEATURES])
 
-    def _command_features(self, command: shell.Command, setup: str) -> Iterator[Feature]:
+    def _command_features(self, command: shell.Command) -> Iterator[Feature]:
         program = command.locate(command.program) if "/" in command.program else command.program
+        setup = self._setup(command)
         entry, runner = command.entry, f"{setup} {program}"
         if len(entry) > 1:
             place = "" if "-m" in entry else command.place
@@ -221,15 +240,22 @@ class Reading:
             yield self._feature(Facet.ENTRY, f"run {' '.join(entry)}", identity, entry[-1])
         if command.name not in ("cd", "echo"):
             yield self._feature(Facet.PROGRAM, f"run {command.program}", runner, command.program)
-        for module in sorted(command.imports):
-            said = f"import {module} with {command.program}"
-            yield self._feature(Facet.IMPORT, said, f"{runner} {module}", module, module.partition(".")[0])
+        if command.package:
+            said = f"run {command.package}, by itself or with python -m"
+            yield self._feature(Facet.PACKAGE, said, f"{setup} {command.package}", command.package)
+        for load in command.loads:
+            said = f"list {load.module} in {load.listed_in}" if load.listed_in else f"import {load.module}"
+            key = self.interpreter_key(command) + load.key
+            top = load.module.partition(".")[0]
+            names = (load.module, sources.as_module(top), top)
+            yield Feature(Facet.IMPORT, key, f"{said} with {command.program}", names)
         if command.name not in shell.VIEWERS:
             for option in command.options[:6]:
                 said = f"pass {option} to {' '.join(entry)}"
                 yield self._feature(Facet.OPTION, said, f"{entry} {option}", option)
         if command.name not in ("rm", "echo", "printf", *shell.FILE_MAKERS) and not command.installs:
-            for path in [word for word in command.operands if re.search(r"/|\.[a-z]", word)][:4]:
+            paths = (command.source_file, *command.operands)
+            for path in [word for word in paths if re.search(r"/|\.[a-z]", word)][:4]:
                 yield self._feature(Facet.PATH, f"use the path {path}", command.locate(path), path)
 
     def _argument_features(self) -> Iterator[Feature]:

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from hark.memory.rules.arguments import vocabulary
+from hark.memory.rules.sources import Load, files_named, is_source, loads_of, packages_around
 
 _INTERPRETER = re.compile(r"(?:python|pypy|node|ruby|perl|php|bash|sh|zsh|Rscript)[\d.]*$")
 _LAUNCHERS = frozenset({"run", "exec", "compose"})
@@ -18,7 +19,6 @@ _LOCATES = vocabulary(
     "-C -f -n -w --directory --cwd --dir --prefix --file --filter --workspace --manifest-path --namespace "
     "--context --project --region"
 )
-_IMPORT = re.compile(r"(?m)(?:^|; ?)(?:from ([\w.]{1,80}) import|import ([\w.]{1,80}))")
 
 # These show things. They neither repair a failure nor stand in for a program that does something.
 VIEWERS = vocabulary(
@@ -43,6 +43,8 @@ class Command:
     # As it was written, up to the end of the program's name and after it.
     head: str = ""
     tail: str = ""
+    # What the source file that it runs holds, if the run wrote that.
+    file_code: str = field(default="", compare=False)
 
     @property
     def source(self) -> str:
@@ -97,16 +99,58 @@ class Command:
         return (*self.writes, *(self.operands if self.name in FILE_MAKERS else ()))
 
     @cached_property
+    def provides(self) -> tuple[str, ...]:
+        """What it makes, and the modules that its files amount to."""
+        paths = () if self.installs else self.makes
+        return (*self.makes, *(module for path in paths for module in packages_around(path)))
+
+    @property
+    def code_written(self) -> dict[str, str]:
+        """The source files that it fills from a heredoc, by name."""
+        paths = self.makes if self.stdin and self.name in ("cat", "tee") else ()
+        return {posixpath.basename(path): self.stdin for path in paths if is_source(path)}
+
+    @cached_property
+    def touches(self) -> list[str]:
+        """The source files that it may have written, changed or run."""
+        return (
+            []
+            if self.only_looks
+            else files_named(" ".join((*self.writes, *self.arguments, self.inline_code)))
+        )
+
+    @property
+    def removes(self) -> tuple[str, ...]:
+        return self.operands if self.name in ("rm", "rmdir") else ()
+
+    @cached_property
     def inline_code(self) -> str:
         if not self.interprets:
             return ""
         flagged = zip(self.arguments, self.arguments[1:], strict=False)
         return next((code for flag, code in flagged if flag in ("-c", "-e")), self.stdin)
 
+    @property
+    def package(self) -> str:
+        """What it runs from the usual path. `pytest` and `python -m pytest` both run pytest."""
+        if posixpath.dirname(self.program) not in ("", *_SYSTEM_FOLDERS) or self.name in VIEWERS:
+            return ""
+        if self.interprets:
+            return self.entry[-1] if "-m" in self.entry else ""
+        return self.name
+
+    @property
+    def source_file(self) -> str:
+        """The Python or JavaScript file that it runs."""
+        return self.entry[1] if self.interprets and len(self.entry) == 2 and is_source(self.entry[1]) else ""
+
     @cached_property
+    def loads(self) -> tuple[Load, ...]:
+        return loads_of(self.inline_code or self.file_code)
+
+    @property
     def imports(self) -> set[str]:
-        """The modules that its inline Python asks for."""
-        return {module or other for module, other in _IMPORT.findall(self.inline_code)[:8]}
+        return {load.module for load in self.loads}
 
     @cached_property
     def entry(self) -> tuple[str, ...]:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from hark.domain.lessons import Claim, Evidence, Judgement, Lesson, LessonKind, LessonState
-from hark.domain.runs import Call, Failure
+from hark.domain.runs import Call, Failure, FailureKind
 from hark.memory.rules.adapting import adapt
 from hark.memory.rules.blame import lacks_module
 from hark.memory.rules.dead_ends import Reach
-from hark.memory.rules.keys import call_keys, keys_for
+from hark.memory.rules.keys import keys_for
 from hark.memory.rules.reading import Reading
 from hark.memory.rules.safety import is_safe
 
@@ -51,10 +51,14 @@ def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
     if not named:
         if Reading(claims[0].call).script_name and not lacks_module(claims[0].failure):
             # Commands that fail for different reasons say nothing of what they have in common.
-            claims = [claim for claim in claims if claim.failure.fingerprint == claims[0].failure.fingerprint]
+            claims = [claim for claim in claims if _reason(claim.failure) == _reason(claims[0].failure)]
         is_varied = len({claim.detail.get("call") for claim in claims}) > 1
         return is_varied and len(claims) >= 2 + 2 * successes
     return len(claims) >= 2 + min(successes, 1) + relapses
+
+
+def _reason(failure: Failure) -> str:
+    return (failure.kind is FailureKind.MISSING and failure.subject) or failure.fingerprint
 
 
 def _judge_recovery(support: _Support) -> Judgement:
@@ -74,9 +78,14 @@ def _judge_recovery(support: _Support) -> Judgement:
 
 
 def choose_warning(call: Call, lessons: Sequence[Lesson]) -> Lesson | None:
-    """The most specific of the active, unsilenced dead ends that were found under the call's keys."""
-    by_key = {lesson.key: lesson for lesson in lessons}
-    return next((by_key[key] for key in call_keys(call) if key in by_key), None) if lessons else None
+    """The most specific of the active, unsilenced dead ends that were found for the call or its script."""
+    if not lessons:
+        return None
+    reading, by_key = Reading(call), {lesson.key: lesson for lesson in lessons}
+    own = (by_key[feature.key] for feature in reading.features if feature.key in by_key)
+    # The call may make what its script lacks before it runs it.
+    of_script = (lesson for lesson in lessons if reading.provides.isdisjoint(lesson.claim.silenced_by))
+    return next(chain(own, of_script), None)
 
 
 def choose_recovery(

@@ -1,12 +1,13 @@
 """What a finished run has to say: one vote on each key that it touched."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from hark.domain.lessons import Claim, LessonKind, Vote
 from hark.domain.runs import Call, Failure, FailureKind, Step
+from hark.memory.rules import files
 from hark.memory.rules.blame import (
     bare_name,
     culprit,
@@ -33,7 +34,7 @@ _MOST_FOLLOWED = 300
 
 def derive(steps: Sequence[Step]) -> list[Vote]:
     """At most one vote a key, however often the run repeated itself."""
-    run = [Seen(_with_failure(step), Reading(step.call)) for step in steps]
+    run = list(_read(steps))
     ballot = _Ballot(run)
     for place, seen in enumerate(run):
         if seen.step.failure:
@@ -41,6 +42,17 @@ def derive(steps: Sequence[Step]) -> list[Vote]:
         else:
             ballot.worked(seen)
     return list(ballot.votes.values())
+
+
+def _read(steps: Sequence[Step]) -> Iterator[Seen]:
+    written: dict[str, str] = {}
+    for step in steps:
+        reading = Reading(step.call)
+        left = files.code_left(reading, step.result.ok)
+        if known := {name: written[name] for name in left if written.get(name)}:
+            reading = Reading(step.call, known)
+        yield Seen(_with_failure(step), reading)
+        written |= left
 
 
 def _with_failure(step: Step) -> Step:
@@ -61,6 +73,7 @@ class _Ballot:
         # Dead ends that the run repaired. Their working afterwards is no evidence against them.
         self.repaired: set[str] = set()
         self.followed: dict[str, Sequel] = {}
+        self.fates = files.fates((reading, step.result.ok) for step, reading in run)
         self.last_success = {
             feature.key: seen.step.number
             for seen in run
@@ -89,9 +102,7 @@ class _Ballot:
 
     def failed(self, seen: Seen, failure: Failure, later: list[Seen]) -> None:
         reading = seen.reading
-        if reading.script_name and failure.kind is FailureKind.UNKNOWN:
-            # A script that wrote a file and then crashed has still written it.
-            self.made |= reading.provides
+        self.made |= files.made(reading, ok=False)
         if is_noise(reading, failure):
             return
         command = failing_command(reading, failure)
@@ -111,10 +122,11 @@ class _Ballot:
             charge
             for charge in first_charges(seen, failure)
             if not self._worked_anyway(charge.feature, seen, fix)
+            and (charge.feature.facet is Facet.IMPORT or not is_own_code)
         )
         further = further_charges(reading, failure, fix, self.made)
         for charge in (
-            *islice(first, 0 if is_own_code else 1),
+            *islice(first, 1),
             *(charge for charge in further if not self._worked_anyway(charge.feature, seen, fix)),
         ):
             self._claim_dead_end(seen, failure, charge, fix, keys)
@@ -123,6 +135,11 @@ class _Ballot:
         if feature.key in self.worked_keys and not self._is_taken_away(feature, seen):
             return True
         is_repaired = fix is not None and fix.link.change is Change.RETRY
+        if feature.facet is Facet.IMPORT:
+            fates = {self.fates[key] for key in map(provision_key, feature.names) if key in self.fates}
+            if fates:
+                # A module that the run wrote and kept was its task. The next run will find it.
+                return fates == {files.Fate.KEPT}
         return self.last_success.get(feature.key, 0) > seen.step.number and not is_repaired
 
     def _is_taken_away(self, feature: Feature, seen: Seen) -> bool:
@@ -152,13 +169,13 @@ class _Ballot:
             failure,
             pattern=_pattern(call, feature),
             sure=charge.sure,
-            silenced_by=_silencers(seen.reading, failure, repairs),
+            silenced_by=_silencers(seen.reading, failure, feature, repairs),
             recovery_keys=keys,
             # The cost goes to the lesson that explains the failure best, so that briefs lead with it.
             calls_lost=0 if is_guess and culprit(seen.reading, failure) else self.cost[failure.fingerprint],
             detail={
                 "reach": charge.reach.value,
-                "call": seen.reading.exact.key,
+                "call": charge.form or seen.reading.exact.key,
                 "repaired": bool(repairs),
             },
         )
@@ -225,10 +242,14 @@ def _installs(fix: Fix) -> bool:
     return fix.link.change is not Change.RETRY or any(command.installs for command in commands)
 
 
-def _silencers(reading: Reading, failure: Failure, repairs: tuple[Seen, ...]) -> tuple[str, ...]:
+def _silencers(
+    reading: Reading, failure: Failure, feature: Feature, repairs: tuple[Seen, ...]
+) -> tuple[str, ...]:
     keys = [provision_key(failure.subject)] if failure.subject and failure.kind is FailureKind.MISSING else []
     command = failing_command(reading, failure)
-    if command and len(command.entry) > 1 and command.interprets and "-m" not in command.entry:
+    if feature.facet is Facet.IMPORT:
+        keys += map(provision_key, feature.names)
+    elif command and len(command.entry) > 1 and command.interprets and "-m" not in command.entry:
         keys.append(provision_key(command.entry[-1]))
     for _, repair in repairs[-1:]:
         keys += [repair.exact.key, *sorted(repair.provides)]
