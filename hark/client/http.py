@@ -40,7 +40,10 @@ class HttpTransport:
         if not self._host or self._url.scheme not in ("http", "https") or " " in url:
             raise SetupError("HARK_URL should begin with http:// or https:// and name a host.")
         if not key:
-            raise SetupError("HARK_URL is set and HARK_API_KEY is not. `hark keys create` makes a key.")
+            raise SetupError(
+                "HARK_URL is set and HARK_API_KEY is not. For a first key, run `hark keys create` "
+                "without HARK_URL, and with HARK_DATABASE_URL if the server has one."
+            )
         if not (key.isascii() and key.isprintable()):
             raise SetupError("HARK_API_KEY holds a character that no key has. Copy the key again.")
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}

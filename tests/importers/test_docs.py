@@ -39,3 +39,16 @@ def test_opentelemetry(remote, tmp_path, stored, monkeypatch):
     [run] = stored()
     assert run["scope"] == {"skill": "clerk", "workflow": "support", "environment": "staging"}
     assert [(step["tool"], step["failure_kind"]) for step in run["steps"]] == [("refund", "denied")]
+
+
+def test_notes_and_impact(remote, tmp_path, agent):
+    warehouse = agent.elsewhere(environment="warehouse")
+    agent.start().finish()
+    warehouse.start().finish()
+    scripts = re.findall(r"^```sh\n(.*?)^```", (DOCS / "impact.md").read_text(), re.MULTILINE | re.DOTALL)
+
+    printed = shell("".join(scripts), tmp_path)
+
+    assert "the replica" in warehouse.recall("Report on sales")["brief"]
+    assert "warehouse, holding out 20%" in printed
+    assert "too few runs" in printed

@@ -126,6 +126,7 @@ def test_the_event_loop_runs_on_while_hark_is_asked(memory, gateway):
         ("hark.invalid", "dummy", "should begin with http"),
         ("http://127.0.0.1:port", "dummy", "should begin with http"),
         ("http://127.0.0.1:9", None, "HARK_API_KEY is not"),
+        ("http://127.0.0.1:9", None, "`hark keys create` without HARK_URL"),
         ("http://127.0.0.1:9", "dum\nmy", "Copy the key again"),
         (None, None, "local server is not running"),
     ],
