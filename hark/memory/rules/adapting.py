@@ -7,7 +7,7 @@ from typing import Any
 from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure
 from hark.memory.rules.arguments import is_name, words
-from hark.memory.rules.blame import bare_name, culprit, failing_command
+from hark.memory.rules.blame import bare_name, culprit, failing_command, failing_query
 from hark.memory.rules.links import Change, renames
 from hark.memory.rules.reading import Reading
 from hark.memory.rules.shell import Command
@@ -28,6 +28,8 @@ def adapt(claim: Claim, now: Reading, failure: Failure) -> tuple[Call, ...]:
         last = now.call
     elif now.statement:
         last = _for_statement(claim, then, Reading(worked), now, failure)
+    elif failing_query(now, failure):
+        last = _for_query(claim, then, Reading(worked), now, failure)
     elif claim.detail.get("names"):
         wrong, right = claim.detail["names"]
         last = (
@@ -105,6 +107,19 @@ def _for_statement(
     # Another task's query is an example. Another task's write is a mistake.
     is_example = now.statement is not None and now.statement.verb in ("select", "show")
     return worked.call if is_example and blamed in (None, earlier) else None
+
+
+def _for_query(claim: Claim, then: Reading, worked: Reading, now: Reading, failure: Failure) -> Call | None:
+    """As for a statement, in a script that hands it to a client."""
+    if not (then.query and worked.query and now.query):
+        return None
+    fitted = _for_statement(claim, then.query, worked.query, now.query, failure)
+    if fitted is None or fitted == worked.query.call:
+        return fitted and worked.call
+    old, new = now.query.text, Reading(fitted).text
+    # A name that needs quoting could end the shell's own quotes.
+    is_plain = re.sub(r"\w", "", old) == re.sub(r"\w", "", new)
+    return now.with_text(now.text.replace(old, new, 1)) if is_plain and old in now.text else None
 
 
 def _renamed(then: Statement, worked: Reading, now: Reading, pairs: list[tuple[str, str]]) -> Call:

@@ -19,6 +19,8 @@ def culprit(reading: Reading, failure: Failure) -> Feature | None:
     """The feature that the error names."""
     if not failure.subject:
         return None
+    if reading.query and (in_query := culprit(reading.query, failure)):
+        return in_query
     subject = failure.subject.lower().removesuffix(".__main__")
     for facet in _suspects(reading, failure):
         for feature in reading.features:
@@ -27,6 +29,13 @@ def culprit(reading: Reading, failure: Failure) -> Feature | None:
             ):
                 return feature
     return None
+
+
+def failing_query(reading: Reading, failure: Failure) -> Reading | None:
+    """The statement in a script, if it is that which the error is about."""
+    query = reading.query
+    is_to_blame = query and (culprit(query, failure) or "syntax" in failure.fingerprint.lower())
+    return query if is_to_blame else None
 
 
 def bare_name(feature: Feature | None) -> str:

@@ -42,6 +42,9 @@ def first_charges(seen: Seen, failure: Failure) -> Iterator[Charge]:
     blamed = culprit(seen.reading, failure)
     if blamed and blamed.facet is not Facet.FUNCTION:
         yield Charge(blamed, Reach.SUBJECT, is_clear)
+    if is_clear and len(seen.reading.acts) == 1:
+        commands = (feature for feature in seen.reading.features if feature.facet is Facet.COMMAND)
+        yield from (Charge(command, Reach.CALL, sure=True) for command in commands)
     yield Charge(seen.reading.exact, Reach.CALL, is_clear)
 
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from hark.domain.runs import Failure, FailureKind
 from hark.memory.rules import shell
-from hark.memory.rules.blame import CLEAR_KINDS, bare_name, culprit, failing_command
+from hark.memory.rules.blame import CLEAR_KINDS, bare_name, culprit, failing_command, failing_query
 from hark.memory.rules.effects import aims, does_something, edits, only_looks, searches, way_of
 from hark.memory.rules.reading import Reading
 from hark.memory.rules.sql import Statement
@@ -40,6 +40,11 @@ class Link:
 def link_between(failed: Reading, failure: Failure, later: Reading, *, is_next: bool) -> Link | None:
     if later.exact == failed.exact:
         return Link(Change.RETRY)
+    if query := failing_query(failed, failure):
+        if later.query and later.query.context == query.context:
+            return _sql_link(query, failure, later.query)
+        if not later.query or later.query.text != query.text:
+            return None
     if failed.script_name and later.script_name:
         return _script_link(failed, failure, later)
     if failed.statement and later.statement:

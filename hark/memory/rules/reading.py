@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from hark.domain.runs import Call
-from hark.memory.rules import scripts, shell, sources, sql
+from hark.memory.rules import clients, scripts, shell, sources, sql
 from hark.memory.rules.arguments import (
     INCIDENTAL,
     Leaf,
@@ -43,6 +43,7 @@ class Facet(StrEnum):
     SPELLING = "spelling"
     BRACKETS = "brackets"
     FUNCTION = "function"
+    COMMAND = "command"
     PROGRAM = "program"
     ENTRY = "entry"
     PACKAGE = "package"
@@ -125,8 +126,25 @@ class Reading:
         return tuple(commands)
 
     @cached_property
+    def acts(self) -> list[shell.Command]:
+        """Its commands, less those that only set the scene."""
+        return [each for each in self.commands if each.name not in ("cd", "echo") and not each.prepares]
+
+    @cached_property
     def statement(self) -> sql.Statement | None:
         return sql.parse(self.text) if self.sql_name else None
+
+    @cached_property
+    def query(self) -> "Reading | None":
+        """The statement that a script hands to a database's client, as a call of its own."""
+        found = [
+            (each, query) for each in self.commands if each.decisive and (query := clients.query_of(each))
+        ]
+        if len(found) != 1:
+            return None
+        command, query = found[0]
+        connection = short_hash(self.context, self._setup(command), query.connection)
+        return Reading(Call(self.call.tool, {"query": query.text, "connection": connection}))
 
     @cached_property
     def leaves(self) -> list[Leaf]:
@@ -175,7 +193,8 @@ class Reading:
         elif not self.text_name and _MAKES.intersection(words(self.call.tool)):
             names = [leaf.value for leaf in self.targets if PATHS.search(leaf.name) or len(self.targets) == 1]
             names += [module for name in names for module in sources.packages_around(name)]
-        return frozenset(provision_key(name) for name in names[:MOST_FEATURES])
+        created = self.query.provides if self.query else ()
+        return frozenset(map(provision_key, names[:MOST_FEATURES])).union(created)
 
     @cached_property
     def context(self) -> str:
@@ -229,11 +248,17 @@ class Reading:
                     if not any(provision_key(name) in made for name in feature.names):
                         yield feature
             made.update(provision_key(name) for name in command.provides[:MOST_FEATURES])
+        yield from self.query.features[1:] if self.query else ()
 
     def _command_features(self, command: shell.Command) -> Iterator[Feature]:
         program = command.locate(command.program) if "/" in command.program else command.program
         setup = self._setup(command)
         entry, runner = command.entry, f"{setup} {program}"
+        # Any command before it may be the repair.
+        if command is next(iter(self.acts), None) and not command.inline_code:
+            asked = " ".join(command.request)
+            identity = f"{runner} {command.directory} {asked} {command.stdin} {command.writes}"
+            yield self._feature(Facet.COMMAND, f"run {command.program} {asked}".strip(), identity)
         if len(entry) > 1:
             place = "" if "-m" in entry else command.place
             identity = f"{runner} {place} {entry[1:]}"

@@ -19,6 +19,8 @@ _LOCATES = vocabulary(
     "-C -f -n -w --directory --cwd --dir --prefix --file --filter --workspace --manifest-path --namespace "
     "--context --project --region"
 )
+_PRESENTS = vocabulary("--verbose --quiet --json --no-pager --no-headers --no-color --no-cli-pager")
+_CHOOSES_FORMAT = re.compile(r"(?:-o|--output|--format)[ =]?(?:json|yaml|wide|name|text|table|tsv|csv)$")
 
 # These show things. They neither repair a failure nor stand in for a program that does something.
 VIEWERS = vocabulary(
@@ -163,6 +165,17 @@ class Command:
         if self.arguments and _SUBCOMMAND.match(self.arguments[0]):
             return (self.program, *plain[: 2 if plain[0] in _LAUNCHERS else 1])
         return (self.program,)
+
+    @property
+    def request(self) -> list[str]:
+        """Its arguments, less those that only say how to print the answer."""
+        kept: list[str] = []
+        for word in self.arguments:
+            if kept and _CHOOSES_FORMAT.match(f"{kept[-1]} {word}"):
+                kept.pop()
+            elif word not in _PRESENTS and not _CHOOSES_FORMAT.match(word):
+                kept.append(word)
+        return kept
 
     @cached_property
     def options(self) -> tuple[str, ...]:

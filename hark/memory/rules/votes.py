@@ -86,7 +86,9 @@ class _Ballot:
             self.worked_keys.add(feature.key)
             # The next run may start without what this one installed. A table that it created will stay.
             made = self.made.intersection(map(provision_key, feature.names))
-            if feature.key not in self.repaired and (seen.reading.statement or not made):
+            if feature.key not in self.repaired and (
+                seen.reading.statement or seen.reading.query or not made
+            ):
                 # Its creation is then the evidence: a success that follows a repair would not count.
                 step = min(
                     (self.made_at[key] for key in made if key in self.made_at), default=seen.step.number
