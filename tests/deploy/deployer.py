@@ -20,14 +20,6 @@ from tests.support.stores import url_with
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
 
 
-def eventually(look, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
-    return found
-
-
 class Deployer:
     def __init__(self, cloud, postgres, folder):
         self.cloud, self._postgres = cloud, postgres

@@ -14,7 +14,7 @@ import pytest
 
 from hark.local.embedded.accounts import Account
 from infra.toolchain import cached, run
-from tests.deploy.deployer import eventually
+from tests.support.waiting import eventually
 
 
 @dataclass

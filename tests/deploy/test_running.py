@@ -10,7 +10,7 @@ import pytest
 from hark.local.postgres import stop_postgres
 from infra.sandbox import Crashed
 from tests.deploy import minds
-from tests.deploy.deployer import eventually
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import hark
 from hark.domain.errors import SetupError
 from hark.local.embedded.accounts import Account
 from hark.local.postgres import EmbeddedPostgres, postgres_status, stop_postgres
+from tests.support.waiting import eventually
 
 USER = """
 import sys, psycopg
@@ -85,13 +85,6 @@ def alive(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(is_alive, processes))
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_the_server_is_durable_private_and_has_both_roles(home):

@@ -7,8 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
+from hark.client.discovery import running_servers
 from hark.domain.access import Access, Role
 from tests.faults.invariants import broken_rules
 from tests.support.clients import SCOPE, Answer
@@ -51,11 +53,15 @@ def two_workspaces(keys):
 
 
 class HttpClient:
-    def __init__(self, port, key):
-        self.port, self.key = port, key
+    """Of the server in `home`, whose port changes when it is started again."""
+
+    def __init__(self, home, key):
+        self.home, self.key = home, key
 
     def send(self, method, path, body=None):
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=_PATIENCE_SECONDS)
+        if not (servers := running_servers(str(self.home))):
+            raise ConnectionRefusedError
+        connection = HTTPConnection(urlsplit(servers[0]["url"]).netloc, timeout=_PATIENCE_SECONDS)
         try:
             connection.request(method, path, json.dumps(body), {"Authorization": f"Bearer {self.key}"})
             response = connection.getresponse()

@@ -26,7 +26,7 @@ class Proxy:
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=128)
         self._sockets = []
         self._generation = 0
-        self._hanging = False
+        self.hanging = False
         self.choose = lambda: None
         self.injected = []
         self.port = self._listener.getsockname()[1]
@@ -44,19 +44,19 @@ class Proxy:
 
     def hang(self):
         """Say nothing more, on open connections and on new ones."""
-        self._hanging = True
+        self.hanging = True
         self._generation += 1
 
     def heal(self):
         """New connections work. The old ones stay silent for ever, as after a failover."""
-        self._hanging = False
+        self.hanging = False
 
     def _accept(self):
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
                 self._sockets.append(client)
-                if not self._hanging:
+                if not self.hanging:
                     threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client):

@@ -18,9 +18,16 @@ def fault_at(position, fault):
     return lambda: fault if next(counter) == position else None
 
 
-def faults_at_random(seed, faults, share):
+def faults_at_random(seed, proxy, share):
+    """Kinds that have not struck yet come first, as not every kind can strike every statement."""
     chance = random.Random(seed)
-    return lambda: chance.choice(faults) if chance.random() < share else None
+
+    def choose():
+        if chance.random() >= share:
+            return None
+        return chance.choice([fault for fault in Fault if fault not in proxy.injected] or list(Fault))
+
+    return choose
 
 
 @pytest.mark.slow
@@ -46,7 +53,7 @@ def test_one_fault_at_each_statement_of_a_run_is_hidden_from_the_client(
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_faults_of_every_kind_under_load(behind_proxy, proxy, lanes, store, seed):
     load = Load(lanes, partial(Client, behind_proxy()))
-    proxy.choose = faults_at_random(seed, list(Fault), share=0.06)
+    proxy.choose = faults_at_random(seed, proxy, share=0.06)
 
     load.run(seed, agents=8, runs_each=6 if seed else 3)
 

@@ -3,12 +3,11 @@
 import itertools
 import os
 import random
-import socket
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -25,19 +24,22 @@ from hark.runtime.reports import run_view
 from hark.store.database import Database
 from tests.faults.invariants import broken_rules
 from tests.faults.load import HttpClient, Load, two_workspaces
+from tests.support.commands import HARK
 from tests.support.stores import Store
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
 
 AGENTS, RUNS_EACH, REQUESTS_PER_RUN = 8, 5, 8
 
 
-class Process:
-    """One that is started again each time that it is killed."""
+class Server:
+    """`hark serve`, started again each time that it is killed."""
 
-    def __init__(self, arguments, environ, log):
+    def __init__(self, home, environ, log):
+        environ = os.environ | environ | {"HARK_HOME": str(home)}
         self._start = partial(
-            subprocess.Popen, [sys.executable, *arguments], env=os.environ | environ, stdout=log, stderr=log
+            subprocess.Popen, [*HARK, "serve", "--port", "0"], env=environ, stdout=log, stderr=log
         )
 
     def __enter__(self):
@@ -63,19 +65,7 @@ def log(tmp_path):
     assert "Traceback" not in said, said
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
-def load_with_kills(lanes, port, seed, kill, kills=3):
+def load_with_kills(lanes, home, seed, kill, kills=3):
     """One agent kills, at seeded counts of acknowledgements, while the others have requests in flight."""
     points = set(random.Random(seed).sample(range(10, AGENTS * RUNS_EACH * REQUESTS_PER_RUN - 30, 25), kills))
     acknowledged, one_at_a_time = itertools.count(), threading.Lock()
@@ -85,18 +75,17 @@ def load_with_kills(lanes, port, seed, kill, kills=3):
             with one_at_a_time:
                 kill()
 
-    load = Load(lanes, partial(HttpClient, port), sometimes_kill)
+    load = Load(lanes, partial(HttpClient, home), sometimes_kill)
     load.run(seed, AGENTS, RUNS_EACH)
     assert load.retries >= kills
     return load
 
 
-def test_the_server(own_store, log):
-    port = free_port()
+def test_the_server(own_store, tmp_path, log):
     with Database(own_store.runtime_url, timeout=None) as database:
         lanes = two_workspaces(Keys(database))
-    with Process(["-m", "hark", "serve", "--port", str(port)], own_store.environ, log) as server:
-        load = load_with_kills(lanes, port, seed=5, kill=server.kill_and_restart)
+    with Server(tmp_path, own_store.environ, log) as server:
+        load = load_with_kills(lanes, tmp_path, seed=5, kill=server.kill_and_restart)
     load.assert_nothing_lost(own_store)
 
 
@@ -109,10 +98,14 @@ def home():
 
 @pytest.mark.postgres_only
 def test_postgres_which_the_server_starts_again(home, log):
-    port, killed = free_port(), []
+    killed = []
+
+    def revived():
+        status = postgres_status(home)
+        return status and status.pid not in killed and healthy() and status
 
     def kill_postgres():
-        postmaster = psutil.Process(postgres_status(home).pid)
+        postmaster = psutil.Process(eventually(revived).pid)
         # Every other time the backends die with it, as in a crash of the machine.
         for process in [postmaster, *(postmaster.children() if len(killed) % 2 == 0 else ())]:
             with suppress(psutil.NoSuchProcess):
@@ -121,21 +114,19 @@ def test_postgres_which_the_server_starts_again(home, log):
 
     def healthy():
         with suppress(OSError):
-            return HttpClient(port, "").send("GET", "/health").status == 200
-        return time.sleep(0.1)
+            return HttpClient(home, "").send("GET", "/health").status == 200
+        return False
 
-    with (
-        EmbeddedPostgres(home) as postgres,
-        Process(["-m", "hark", "serve", "--port", str(port)], {"HARK_HOME": str(home)}, log) as server,
-    ):
-        wait_until(healthy)
+    with EmbeddedPostgres(home) as postgres, Server(home, {}, log) as server:
+        eventually(healthy)
         with Database(postgres.runtime_url, timeout=None) as database:
             lanes = two_workspaces(Keys(database))
             engine = database.engine
-        load = load_with_kills(lanes, port, seed=6, kill=kill_postgres)
+        load = load_with_kills(lanes, home, seed=6, kill=kill_postgres)
 
         assert len(set(killed)) == 3
         assert server.running.poll() is None
+        assert postgres.ensure_running() is False
         load.assert_nothing_lost(Store("", postgres.maintenance_url, postgres.runtime_url, "", engine))
 
 
@@ -154,7 +145,6 @@ python = "payroll.py:pay"
 writes = true
 """,
     "payroll.py": '''
-import time
 from pathlib import Path
 
 from hark import Diagnosis
@@ -163,7 +153,6 @@ from hark import Diagnosis
 def _act(line):
     with Path(__file__).with_name("calls").open("a") as calls:
         calls.write(line + "\\n")
-    time.sleep(0.02)
     return "done"
 
 
@@ -197,22 +186,20 @@ def test_a_worker_whose_writes_are_never_made_twice(own_store, make_plane, tmp_p
     job = Job("payroll", "live", writes="allow")
     run_ids = [services.investigations.start(access, job, f"team{number}") for number in range(8)]
 
-    def calls():
-        return (folder / "calls").read_text().splitlines()
+    def work(*death):
+        eventually(lambda: not own_store.sql("SELECT 1 FROM hark.runs WHERE leased_until > now()"))
+        command = [sys.executable, "-m", "tests.faults.worker", *map(str, death)]
+        environ = os.environ | own_store.environ | settings
+        return subprocess.run(command, env=environ, stdout=log, stderr=log).returncode
 
+    # Between a payment and its record, and in the middle of a finish. Then anywhere.
+    deaths = [("append_step", 2), ("store_experience", 1)]
     chance = random.Random(7)
-    with Process(["-m", "tests.faults.worker"], own_store.environ | settings, log) as worker:
-        for kill in range(5):
-            count = len(calls()) + chance.randint(1, 5)
-            wait_until(lambda count=count: len(calls()) >= count)
-            if kill % 2:
-                time.sleep(chance.uniform(0.015, 0.04))
-            else:
-                wait_until(lambda: calls()[-1].startswith("pay"))
-            worker.kill_and_restart()
-        assert worker.running.wait(120) == 0
+    deaths += [(name, chance.randint(1, 6)) for name in ("append_step", "append_journal", "run_journal")]
+    assert [work(*death) for death in deaths] == [-signal.SIGKILL] * len(deaths)
+    assert work() == 0
 
-    made = Counter(calls())
+    made, codes = Counter((folder / "calls").read_text().splitlines()), set()
     for number, run_id in enumerate(run_ids):
         run = run_view(services.database, access.workspace_id, run_id)
         assert run["status"] == "succeeded"
@@ -220,6 +207,8 @@ def test_a_worker_whose_writes_are_never_made_twice(own_store, make_plane, tmp_p
         assert lines == [f"{tool} team{number}-{person}" for person in range(3) for tool in ("look", "pay")]
         for line, step in zip(lines, run["steps"], strict=True):
             assert made[line] >= 1 if step["ok"] else step["error_code"] == "outcome_unknown"
+            codes.add(step["error_code"])
+    assert codes == {None, "outcome_unknown"}
     assert {count for line, count in made.items() if line.startswith("pay")} == {1}
     assert own_store.sql("SELECT 1 FROM hark.runs WHERE epoch > 2")
     assert broken_rules(own_store, access.workspace_id) == []

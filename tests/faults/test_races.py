@@ -8,11 +8,16 @@ from uuid import UUID, uuid4
 import pytest
 
 from hark.memory.custody.erasure import erase_late_quotations, erase_run
+from hark.store.statements import Engine
 from tests.faults.invariants import broken_rules, text_of
 from tests.support.clients import Agent, Client
+from tests.support.waiting import eventually
 
 DENIED = "ERROR: permission denied for table salaries"
 SALARIES = {"query": "SELECT * FROM salaries"}
+BLOCKED = (
+    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pg_blocking_pids(pid) <> '{}'"
+)
 
 
 def teach(agent, mark, **fields):
@@ -37,7 +42,14 @@ def erase(plane, access, run):
     plane.maintenance.transaction(partial(erasing, first_interval=plane.services.memory.probe_after))
 
 
-def interrupted(proxy, position, interruption, work):
+def run_until_blocked(store, future):
+    if store.engine is Engine.POSTGRES:
+        eventually(lambda: wait([future], 0.05).done or store.sql(BLOCKED))
+    else:
+        wait([future], 2)  # CockroachDB does not list its locks there
+
+
+def interrupted(store, proxy, position, interruption, work):
     """Whether `work` had that many statements. An interruption that needs its locks ends after it."""
     counter, begun = itertools.count(), []
     with ThreadPoolExecutor(1) as pool:
@@ -45,7 +57,7 @@ def interrupted(proxy, position, interruption, work):
         def choose():
             if next(counter) == position:
                 begun.append(pool.submit(interruption))
-                wait(begun, timeout=0.2)
+                run_until_blocked(store, begun[0])
 
         proxy.choose = choose
         work()
@@ -70,7 +82,9 @@ def test_at_every_statement(plane, behind_proxy, proxy, api, access, key, store,
             "lesson": partial(api.post, f"/v1/lessons/{lesson_id}/invalidate", {"reason": "Stale"}),
             "finish": partial(teach, agent, mark),
         }[what]
-        if not interrupted(proxy, position, interruption, partial(follow, proxied.elsewhere(**agent.scope))):
+        if not interrupted(
+            store, proxy, position, interruption, partial(follow, proxied.elsewhere(**agent.scope))
+        ):
             break
         if what == "erasure":
             erase_late_quotations(plane.maintenance)
@@ -84,7 +98,7 @@ def test_at_every_statement(plane, behind_proxy, proxy, api, access, key, store,
 @pytest.mark.slow
 @pytest.mark.parametrize("paused", ["failure", "success"])
 def test_a_failure_and_a_later_success_that_finish_together_leave_no_dead_end(
-    behind_proxy, proxy, api, key, paused
+    behind_proxy, proxy, api, key, store, paused
 ):
     agents = {"failure": Agent(api), "success": Agent(api), paused: Agent(Client(behind_proxy(), key))}
     for position in itertools.count():
@@ -92,7 +106,7 @@ def test_a_failure_and_a_later_success_that_finish_together_leave_no_dead_end(
         runs["failure"].fails("sql", DENIED, **SALARIES)
         runs["success"].works("sql", **SALARIES)
         first = runs.pop(paused)
-        if not interrupted(proxy, position, runs.popitem()[1].finish, first.finish):
+        if not interrupted(store, proxy, position, runs.popitem()[1].finish, first.finish):
             break
         later = Agent(api).elsewhere(environment=str(position)).start()
         assert later.check("sql", **SALARIES)["verdict"] == "go", position

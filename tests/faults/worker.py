@@ -1,20 +1,33 @@
-"""A worker process: takes up hosted runs until none is left running."""
+"""A worker process: `worker.py [STATEMENT N]` works on every hosted run that is not finished.
 
-import time
+It gets `kill -9` just before it would send that statement for the Nth time.
+"""
+
+import itertools
+import os
+import signal
+import sys
 from datetime import timedelta
 
 from hark.local.plane import LocalPlane
 from hark.settings import Settings
+from hark.store.session import Session
 
 
-def any_running(session):
-    return session.connection.execute("SELECT 1 FROM hark.runs WHERE status = 'running'").rowcount
+def die_before(statement, time):
+    run, times = Session._run, itertools.count(1)
+
+    def mortal(session, name, parameters):
+        if name == statement and next(times) == int(time):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return run(session, name, parameters)
+
+    Session._run = mortal
 
 
 if __name__ == "__main__":
+    if sys.argv[1:]:
+        die_before(*sys.argv[1:])
     with LocalPlane(Settings()) as plane:
-        database, investigations = plane.services.database, plane.services.investigations
-        while database.run(any_running):
-            for run in database.all("orphaned_runs", unclaimed=timedelta(0), limit=1):
-                investigations.work(run["workspace_id"], run["id"])
-            time.sleep(0.02)
+        for run in plane.services.database.all("orphaned_runs", unclaimed=timedelta(0), limit=100):
+            plane.services.investigations.work(run["workspace_id"], run["id"])

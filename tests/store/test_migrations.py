@@ -23,7 +23,7 @@ def test_migrating_four_times_at_once_applies_each_version_once(bare):
         applied = list(pool.map(lambda _: migrate(bare.maintenance_url, bare.runtime_role), range(4)))
 
     assert sorted(applied) == [[], [], [], [migration.version for migration in migrations()]]
-    with Database(bare.runtime_url) as database:
+    with Database(bare.runtime_url, timeout=None) as database:
         assert database.only("ping")
 
 
@@ -34,7 +34,10 @@ def test_every_statement_can_be_run_again(own_store):
 
 
 def test_an_unmigrated_database_says_what_to_run(bare):
-    with Database(bare.runtime_url) as database, pytest.raises(SetupError, match="hark migrate"):
+    with (
+        Database(bare.runtime_url, timeout=None) as database,
+        pytest.raises(SetupError, match="hark migrate"),
+    ):
         database.only("ping")
     with pytest.raises(SetupError, match="HARK_MAINTENANCE_DATABASE_URL"):
         migrate(bare.runtime_url)
@@ -42,7 +45,10 @@ def test_an_unmigrated_database_says_what_to_run(bare):
 
 def test_a_database_newer_than_the_code_is_refused(own_store):
     own_store.sql("INSERT INTO hark.migrations (version) VALUES (9999)")
-    with Database(own_store.runtime_url) as database, pytest.raises(SetupError, match=r"9999.*Upgrade Hark"):
+    with (
+        Database(own_store.runtime_url, timeout=None) as database,
+        pytest.raises(SetupError, match=r"9999.*Upgrade Hark"),
+    ):
         database.only("ping")
     with pytest.raises(SetupError, match="Upgrade Hark"):
         migrate(own_store.maintenance_url)

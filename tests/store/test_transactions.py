@@ -7,6 +7,7 @@ from hark.domain.errors import Unavailable
 from hark.store.connection import Connection
 from hark.store.database import Database
 from hark.store.session import Session
+from tests.support.clock import Clock
 
 
 def failing_once(monkeypatch, owner, method, *, when, error, after):
@@ -70,9 +71,12 @@ def test_a_finish_that_fails_half_way_writes_nothing(agent, monkeypatch):
     assert agent.api.get("/v1/lessons")["items"]
 
 
-def test_endless_conflicts_end_as_unavailable(store):
+def test_endless_conflicts_end_as_unavailable_within_5_s(store, monkeypatch):
+    clock = Clock(monkeypatch)
+
     def conflicted(session):
         raise psycopg.errors.SerializationFailure
 
-    with Database(store.runtime_url, timeout=2) as database, pytest.raises(Unavailable, match="contended"):
+    with Database(store.runtime_url) as database, pytest.raises(Unavailable, match="contended"):
         database.transaction(conflicted)
+    assert 4 <= clock.now < 5
