@@ -1,6 +1,9 @@
 """`hark investigate`."""
 
 import os
+import shlex
+import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +53,8 @@ def investigate(
         settings, environ={**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))}
     )
     writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
-    with open_plane(settings) as plane:
+    # What a workflow's own Python prints is no part of the report.
+    with redirect_stdout(sys.stderr), open_plane(settings) as plane:
         resolved = plane.services.investigations.catalog.resolve(name, environment)
         plane.prepare_investigations()
         job = Job(*resolved, writes=writes, own_target=target is not None)
@@ -60,6 +64,10 @@ def investigate(
     else:
         console.print(*report_lines(run), sep="\n")
     if run["status"] != "succeeded":
+        place = f" --workspace {shlex.quote(workspace)}" if workspace else ""
+        for spared in () if as_json else run["report"]["spared"]:
+            command = f"hark invalidate {spared['lesson_id']} --reason mended{place}"
+            click.echo(f"If {spared['tool'] or 'a withheld call'} works now: {command}")
         raise SystemExit(1)
 
 

@@ -1,9 +1,10 @@
 """Write, check and evaluate workflows."""
 
 import shlex
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,9 +50,11 @@ def check(reference: str, environment: str | None, target: str | None, offline: 
     from hark.runtime.workflows.check import check_workflow
 
     name, folder = _find(reference)
-    report = check_workflow(
-        folder, Settings().text, environment=environment, target=target, connect=not offline
-    )
+    # What a workflow's own Python prints is no part of the report.
+    with redirect_stdout(sys.stderr):
+        report = check_workflow(
+            folder, Settings().text, environment=environment, target=target, connect=not offline
+        )
     if as_json:
         listed = {
             label: [{"file": str(each.file), "key": each.key, "message": each.message} for each in problems]
@@ -91,7 +94,8 @@ def evaluate(reference: str, target: str | None, as_json: bool) -> None:
         evaluation = Evaluation(plane.services, folder, manifest, scratch_url, target)
         for number, example in enumerate(manifest.examples, 1):
             try:
-                results.append(evaluation.compare(number))
+                with redirect_stdout(sys.stderr):
+                    results.append(evaluation.compare(number))
             except HarkError as error:
                 results.append({"task": example.task, "error": error.message})
             if not as_json:

@@ -53,6 +53,11 @@ class HttpTool(Parameterised):
         path, _, query = url[start.end() if start else 0 :].partition("?")
         return method, start[0] if start else "", path, query
 
+    @property
+    def _secrets(self) -> list[str]:
+        texts = strings_in([self.http, self.query, self.headers, self.body])
+        return [name for text in texts for name in secrets_in(text)]
+
     def mistakes(self) -> Iterator[Mistake]:
         uses = {key: strings_in(getattr(self, key)) for key in ("http", "query", "headers", "body")}
         yield from self.parameter_mistakes(
@@ -89,10 +94,14 @@ class HttpTool(Parameterised):
         text = reply.body.decode(reply.encoding, "replace")
         if reply.status >= 300:
             throttled = "retry-after" in reply.headers or reply.headers.get("x-ratelimit-remaining") == "0"
+            # A wrong or expired secret says nothing of this call, and is mended outside a run.
+            wrong_secret = reply.status == 401 and bool(
+                self._secrets or urlsplit(self._reach(site).url).username
+            )
             path = fill(self._parts[2], lambda name: as_text(arguments[name]), lambda name: f"${name}")
             raise ToolError(
                 f"HTTP {reply.status} {reply.reason}: {path or '/'}\n{text}".strip(),
-                kind="transient" if throttled else network.status_kind(reply.status),
+                kind="transient" if throttled or wrong_secret else network.status_kind(reply.status),
                 code=str(reply.status),
             )
         if reply.truncated:
@@ -104,9 +113,8 @@ class HttpTool(Parameterised):
         return parsed if isinstance(parsed, dict | list) else text or f"HTTP {reply.status} {reply.reason}"
 
     def probe(self, site: Site, seconds: float) -> str:
-        for text in strings_in([self.http, self.query, self.headers, self.body]):
-            for name in secrets_in(text):
-                site.secret(name)
+        for name in self._secrets:
+            site.secret(name)
         reach = self._reach(site)
         _, host, port = network.origin(reach.url)
         addresses = reach.addresses(reach.url)

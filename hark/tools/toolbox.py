@@ -97,12 +97,17 @@ class Toolbox:
 
     def _failure(self, error: BaseException) -> Result:
         stated = error if isinstance(error, ToolError) else _translated(error)
+        kind = next((kind for kind in FailureKind if kind == stated.kind), None)
+        if stated.kind and kind is None:
+            _log.warning(
+                "A tool's error has the kind %r. Choose from: %s.", stated.kind, ", ".join(FailureKind)
+            )
         return Result(
             ok=False,
             output=redact(self._vault.scrub(str(stated.message))),
             error_code=None if stated.code is None else redact(self._vault.scrub(str(stated.code))),
             exit_code=stated.exit_code,
-            kind=next((kind for kind in FailureKind if kind == stated.kind), None),
+            kind=kind,
         )
 
 

@@ -13,7 +13,7 @@ from hark.runtime.jobs import Job
 from hark.runtime.reports import run_view
 from hark.runtime.workflows import WorkflowCatalog
 from hark.settings import bundled
-from hark.tools import network
+from hark.tools import mcp_servers, network, toolbox
 from tests.workflows.authoring import Author, serving
 
 
@@ -35,6 +35,13 @@ def names(monkeypatch):
     monkeypatch.setattr(network, "resolve", resolve)
     monkeypatch.setattr(socket, "create_connection", loopback_only)
     return table
+
+
+@pytest.fixture(autouse=True)
+def _patience(monkeypatch):
+    """A busy test machine is not a server that hangs."""
+    monkeypatch.setattr(toolbox, "_CLOSE_SECONDS", 120)
+    monkeypatch.setattr(mcp_servers, "_START_SECONDS", 120)
 
 
 @pytest.fixture

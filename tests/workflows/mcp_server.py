@@ -1,9 +1,11 @@
-"""An MCP server made with the official SDK. Given a port, it serves HTTP on loopback."""
+"""An MCP server made with the official SDK. Given a listening socket's descriptor, it serves HTTP there."""
 
 import os
+import socket
 import sys
 
 import anyio
+import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -37,6 +39,7 @@ def delete_everything() -> str:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+        web = uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error"))
+        web.run([socket.socket(fileno=int(sys.argv[1]))])
     else:
         server.run()

@@ -50,6 +50,9 @@ def test_the_command_line_takes_a_name_or_a_folder(author, tmp_path, monkeypatch
         assert locate(reference, installed) == ("trial", [*installed, author.folder])
     with pytest.raises(NotFound, match="hark workflow new"):
         locate(str(tmp_path / "nothing"), installed)
+    author.put("only-a-skill/SKILL.md", "Look.")
+    with pytest.raises(NotFound, match="hark workflow new only-a-skill"):
+        locate("only-a-skill", installed)
 
 
 def test_a_later_folder_replaces_a_workflow_of_the_same_name(tmp_path):

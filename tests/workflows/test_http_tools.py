@@ -2,6 +2,7 @@ import json
 import ssl
 import subprocess
 import threading
+from uuid import uuid4
 
 import pytest
 
@@ -198,3 +199,38 @@ def test_a_loop_a_flood_and_a_silence_all_end(author, web):
     assert len(get(id="flood").output) < 1_000_100
     assert get(timeout=0.1, id="silence").error_code == "timeout"
     release.set()
+
+
+ONE_CALL = f"""
+[tools.item]
+description = "Read an item."
+{GET}headers.X-Key = "${{KEY}}"
+[[procedure.steps]]
+id = "read"
+tool = "item"
+arguments.id = "7"
+"""
+
+
+def test_a_call_is_not_withheld_once_a_wrong_secret_is_mended(author, investigate, web):
+    web.otherwise = lambda seen: (200 if seen.headers["X-Key"] == "the-right-one" else 401, {}, b"{}")
+    author.write(ONE_CALL).secrets["KEY"] = "an-expired-one"
+    assert [investigate(target=web.url).error_codes for _ in range(3)] == [["401"]] * 3
+    author.secrets["KEY"] = "the-right-one"
+    assert investigate(target=web.url).status == "succeeded"
+
+
+def test_a_run_that_fails_on_a_withheld_call_says_how_to_let_it_through(
+    author, hark, web, store, services, monkeypatch
+):
+    for name, value in {**store.environ, "KEY": "marmalade"}.items():
+        monkeypatch.setenv(name, value)
+    command = ("investigate", author.write(ONE_CALL).folder, "Read it.", "--target", web.url)
+    services.keys.workspace(workspace := f"test-{uuid4()}")
+    command += ("--workspace", workspace)
+    web.otherwise = (403, {}, b"")
+    assert "hark invalidate" not in hark(*command, status=1).stdout
+    web.otherwise = (200, {}, b"{}")
+    advice = hark(*command, status=1).stdout.splitlines()[-1]
+    hark(*advice.removeprefix("If item works now: hark ").split())
+    hark(*command)

@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 
 import pytest
@@ -173,3 +174,45 @@ def test_a_lone_function_is_declared_like_any_tool(author):
     author.put("math.py", "def double(n: int) -> int:\n    return n * 2")
     double = author.tool('python = "math.py:double"\nwrites = true')
     assert (data(double(n=4)), double.spec.writes) == (8, True)
+
+
+def test_a_target_that_no_tool_would_get_is_refused(author):
+    author.put("math.py", "def double(n: int) -> int:\n    return n * 2")
+    for declaration in ('python = "math.py:double"', 'http = "GET https://fixed.test/"'):
+        with pytest.raises(BadInput, match="No tool of trial would use --target"):
+            author.tool(declaration, "https://staging.test")
+
+
+def test_functions_that_read_the_target_themselves_have_a_scope_for_each(author):
+    author.put("look.py", "def look():\n    'Look.'")
+    author.write('[tools.look]\npython = "look.py:look"', environment='target = "CACHE"')
+    scopes = []
+    for target in (
+        "redis://u:marmalade@staging",
+        "redis://u:rotated-now@staging",
+        "redis://u:marmalade@live",
+    ):
+        author.secrets["CACHE"] = target
+        scopes.append(author.open().scope)
+    assert scopes[0] == scopes[1] != scopes[2]
+
+
+def test_a_kind_that_does_not_exist_is_pointed_out(author, caplog):
+    author.put("look.py", "import hark\ndef look():\n    raise hark.ToolError('gone', kind='not_found')")
+    assert author.tool('python = "look.py:look"')().output == "gone"
+    assert "'not_found'. Choose from: denied, missing" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "command", ["workflow check", "investigate", pytest.param("workflow eval", marks=pytest.mark.slow)]
+)
+def test_what_a_workflow_prints_stays_out_of_the_json(author, hark, store, monkeypatch, command):
+    for name, value in store.environ.items():
+        monkeypatch.setenv(name, value)
+    author.put("look.py", "print('chatter')\ndef look():\n    'Look.'\n    print('chatter')")
+    author.write(
+        '[tools.look]\npython = "look.py:look"',
+        top='procedure.steps = [{ id = "look", tool = "look" }]\nexamples = [{ task = "Look." }]',
+    )
+    result = hark(*command.split(), author.folder, *(["Look."] if command == "investigate" else []), "--json")
+    assert json.loads(result.stdout)["workflow"] == "trial" and "chatter" in result.stderr

@@ -68,7 +68,7 @@ def locate(reference: str, folders: Sequence[Path]) -> tuple[str, list[Path]]:
     folder = path.parent if path.name == MANIFEST else path
     if _is_workflow(folder):
         return _name(folder.resolve()), [*folders, folder.resolve()]
-    if os.sep in reference or reference == ".":
+    if os.sep in reference or os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a long name)
         raise NotFound(f"There is no {MANIFEST} in {folder}. Start one with `hark workflow new {folder}`.")
     return reference, list(folders)
 

@@ -33,7 +33,7 @@ from hark.tools.files import FilesTool
 from hark.tools.functions import function_tool
 from hark.tools.mcp_servers import McpServer
 from hark.tools.tables import unknown
-from hark.tools.templates import secrets_in, strings_in
+from hark.tools.templates import fill, secrets_in, strings_in
 from hark.tools.toolbox import Tool, Toolbox, in_background
 from hark.tools.vault import Vault
 
@@ -98,6 +98,11 @@ class _Opening:
 
     def workbench(self, given: str | None) -> Workbench:
         manifest = self._manifest
+        if given and not self._takes_a_target():
+            raise BadInput(
+                f"No tool of {manifest.name} would use --target in {self._name}. Leave it out. "
+                "Python is given the target only through an adapter."
+            )
         target = self.target(given)
         loaded = skill_of(self._folder, manifest, self._name)
         with self._closing_on_error():
@@ -149,6 +154,16 @@ class _Opening:
                     tools += self._served_tools(name, server)
         return adapter, tools
 
+    def _takes_a_target(self) -> bool:
+        """Otherwise the run would quietly inspect another system than the one that was asked for."""
+        return bool(self._environment.adapter) or any(
+            table.needs_target or isinstance(table, CommandTool | FilesTool)
+            for name, table in self._manifest.tools.items()
+            if self._is_used(name)
+            and isinstance(table, Declaration)
+            and not (table.target or table.default_target)
+        )
+
     def _works_on_a_folder(self) -> bool:
         """Nothing would use a URL, and the tools would quietly inspect the workflow's own folder instead."""
         tables = [table for name, table in self._manifest.tools.items() if self._is_used(name)]
@@ -194,6 +209,9 @@ class _Opening:
 
     def _declared_tool(self, name: str, table: Declaration | PythonTool, target: str | None) -> Tool:
         if isinstance(table, PythonTool):
+            if target and self._environment.target and not self._takes_a_target():
+                # The function reads the secret itself, and it may have any form.
+                self._identities[digest(self._vault.scrub_identity(target))[:16]] = None
             return python_tool(self._folder, name, table, self._vault)
         return table.tool(name, self._site_of(name, table, target))
 
@@ -220,6 +238,8 @@ class _Opening:
         with _blaming(self._folder, f"mcp.{name}", self._vault):
             tools, close = server.connect(name, self._site(None))
         self._closers.append(close)
+        if server.url and secrets_in(server.url):
+            self._identities[identity_of(fill(server.url, str, self._vault.secret))] = None
         return tools
 
     def _site(self, target: str | None) -> Site:
