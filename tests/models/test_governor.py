@@ -12,6 +12,7 @@ from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, script, spec
 
 CHECKS = ["well_formed", "cites_steps", "is_specific", "figures_in_evidence", "names_in_evidence"]
+SAMPLE_AS_KIND = {"kind": "sample_table", "steps": [1]}
 
 
 def run_with(rig, *replies, model=OPENAI, **job):
@@ -120,13 +121,17 @@ def test_an_answer_may_find_nothing(rig, model):
 @pytest.mark.parametrize(
     ("said", "status"),
     [
-        (answer("`orders` takes 412 ms. Raise `work_mem`."), "succeeded"),
-        (answer("`sample_table` takes 412 ms."), "failed"),
-        (answer(table="work_mem"), "failed"),
+        (answer("`slow_table`: `slowest` shows `orders` at 412 ms. Run `ANALYZE`."), "succeeded"),
+        (answer("`billing_events` takes 412 ms."), "failed"),
+        (answer("`LEDGER` takes 412 ms."), "failed"),
+        (answer("`orders` takes 412 ms. Vacuum `billing_events`."), "failed"),
+        (answer(table="billing_events"), "failed"),
+        (call("answer", summary="`sample_table` takes 412 ms.", findings=[SAMPLE_AS_KIND]), "failed"),
     ],
 )
-def test_the_skill_s_terms_may_be_advised_but_are_not_evidence(rig, said, status):
-    rig.shop.instructions += " Advise raising `work_mem`.\n```sql\nSELECT * FROM `sample_table`\n```"
+def test_a_name_in_the_skill_is_not_evidence(rig, said, status):
+    rig.shop.instructions += " Report a `slow_table`, such as `billing_events` or `LEDGER`."
+    rig.shop.instructions += "\n```sql\nSELECT * FROM sample_table\n```"
     assert run_with(rig, call("slowest"), said)["status"] == status
 
 

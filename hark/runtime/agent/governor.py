@@ -17,7 +17,6 @@ from hark.runtime.agent.grounding import Evidence, cited_steps, leaves
 CORRECTIONS = 2
 _MOST_LISTED = 8
 _FENCED = re.compile(r"(```|~~~).*?\1", re.DOTALL)
-_TERM = re.compile(r"`([^`\n]+)`")
 
 
 def answer_schema(last_step: int | None = None) -> dict[str, Any]:
@@ -150,18 +149,12 @@ def _check_grounding(
 
     everything = evidence(cited)
     figures = everything.lacks_figures(diagnosis.summary)
-    # The workflow's own terms may be used: tools, kinds of finding, keywords such as ANALYZE, and what the
-    # Skill's prose puts in backticks, such as a setting that it recommends. Its code blocks are examples.
-    tools = {spec.name for spec in situation.workbench.tools.specs}
-    kinds = {finding.kind for finding in diagnosis.findings}
-    instructions = situation.workbench.skill.instructions
-    skill = Evidence([instructions])
-    terms = {*tools, *_TERM.findall(_FENCED.sub("", instructions))}
-    names = [
-        name
-        for name in everything.lacks_names(diagnosis.summary)
-        if name not in terms and not ((name in kinds or name.isupper()) and skill.has_name(name))
-    ]
+    # Tools and the Skill's kinds of finding are labels, not claims. Any other name in a Skill may be an
+    # example, so it needs evidence like the rest.
+    prose = Evidence([_FENCED.sub("", situation.workbench.skill.instructions)])
+    labels = {spec.name for spec in situation.workbench.tools.specs}
+    labels |= {finding.kind for finding in diagnosis.findings if prose.has_name(finding.kind)}
+    names = [name for name in everything.lacks_names(diagnosis.summary) if name not in labels]
     for finding in diagnosis.findings:
         own = evidence(finding.steps)
         for value in leaves(dict(finding.subject)):

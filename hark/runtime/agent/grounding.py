@@ -17,6 +17,12 @@ _FIGURE = re.compile(rf"(?<![\w])({_GROUPED}|{_PLAIN})(?: ?(%|(?:{'|'.join(_SCAL
 _TOKEN = re.compile(r"/?\w+(?:[./:-]\w+)*")
 _QUANTITY = re.compile(r"[\d.]+(?:[eE][-+]?\d+)?(?:[-/][\d.]+)?(?:-?[a-zA-Zµ]{1,7}(?:/[a-z]+)?)?")
 _QUOTED = re.compile(r"""`([^`\s]{1,200})`|"([^"\s]{1,200})"|(?<!\w)'([^'\s]{1,200})'(?!\w)""")
+# SQL whose keywords are in capitals, so that its other words are names.
+_STATEMENT = re.compile(r"(?:```\w*\s+|(?<![\w`)])`)([A-Z]{3,} [^`]{1,1000})`")
+_KEYWORDS = re.compile(
+    "ANALYZE|VACUUM|EXPLAIN|REINDEX|CONCURRENTLY|SELECT|INSERT|UPDATE|DELETE|COMMIT|ROLLBACK|WHERE|JOIN|LIMIT"
+    "|OFFSET|LIKE|NULL"
+)
 _THINGS = "(?:table|column|database|schema|module|package|role|branch)"
 _NAMED_THING = re.compile(
     rf"\b[Tt]he ([a-z]+) {_THINGS}\b(?! scan| stat)"
@@ -62,13 +68,17 @@ class Evidence:
         return list(dict.fromkeys(match[0] for match in lacking))
 
     def lacks_names(self, text: str) -> list[str]:
-        """Names are quoted words, words that look like code, and words as in "the invoices table"."""
+        """Names are quoted words, also in SQL, words like code, and words as in "the invoices table"."""
         prose = _without_citations(text)
         names = [token for token in _TOKEN.findall(prose) if _is_code(token)]
         names += ["".join(groups).strip(".,;:") for groups in _QUOTED.findall(prose)]
+        in_sql = (word for sql in _STATEMENT.findall(prose) for word in _TOKEN.findall(sql))
+        names += [word for word in in_sql if word.isalpha() and not word.isupper() and len(word) > 2]
         plain = ("".join(groups) for groups in _NAMED_THING.findall(prose))
         names += [word for word in plain if not _NOT_NAMES.fullmatch(word)]
-        return [name for name in dict.fromkeys(names) if not self.has_name(name)]
+        return [
+            name for name in dict.fromkeys(names) if not (_KEYWORDS.fullmatch(name) or self.has_name(name))
+        ]
 
     def has_name(self, name: str) -> bool:
         """`public.orders` and `orders(email)` may be put together from parts; 10.0.0.1 and paths may not."""
