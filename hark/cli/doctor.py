@@ -105,10 +105,14 @@ def _store(settings: Settings, stack: ExitStack) -> tuple[list[Examined], "Datab
 
 def _embedder(settings: Settings, database: "Database | None") -> Iterator[Examined]:
     from hark.memory.spaces import space_status
-    from hark.models.embedders import open_embedder
+    from hark.models.embedders import open_budgeted_embedder, open_embedder
 
     try:
-        embedder = open_embedder(settings.embedder, settings.text)
+        embedder = (
+            open_budgeted_embedder(settings, settings.text, database)
+            if database
+            else open_embedder(settings.embedder, settings.text)
+        )
     except HarkError as error:
         yield Examined("embedder", "failed", error.message)
         return

@@ -118,7 +118,7 @@ def _move(database: "Database", embedder: Embedder, total: int) -> int:
 
 @contextmanager
 def _store_and_embedder() -> Iterator[tuple["Database", Embedder]]:
-    from hark.models.embedders import open_embedder
+    from hark.models.embedders import open_budgeted_embedder
 
     settings = Settings()
     if settings.text("HARK_URL") and settings.database_url is None:
@@ -126,7 +126,7 @@ def _store_and_embedder() -> Iterator[tuple["Database", Embedder]]:
             "This works on a database, not through HARK_URL. Set HARK_DATABASE_URL and HARK_EMBEDDER to the "
             "server's, or unset HARK_URL to work on the local store."
         )
-    embedder = open_embedder(settings.embedder, settings.text)
-    embedder.prepare(progress)
     with open_plane(settings) as plane:
+        embedder = open_budgeted_embedder(settings, settings.text, plane.services.database)
+        embedder.prepare(progress)
         yield plane.services.database, embedder

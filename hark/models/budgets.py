@@ -1,7 +1,7 @@
 """Budgets. The most that a request can cost is reserved before it is sent, and the rest given back after."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -16,7 +16,9 @@ from hark.store.database import Database
 from hark.store.session import Session
 
 _NANO = 10**9
-_WINDOWS = {"MINUTE": (timedelta(minutes=1), 120), "DAY": (timedelta(days=1), 10_000)}
+_WINDOWS = {"MINUTE": timedelta(minutes=1), "DAY": timedelta(days=1)}
+_MODEL_REQUESTS = {"MINUTE": 120, "DAY": 10_000}
+_EMBEDDER_REQUESTS = {"MINUTE": 2_000, "DAY": 100_000}
 # Default tokens and dollars.
 _CAPS = {"RUN": (1_000_000, 2), "WORKSPACE": (20_000_000, 20)}
 
@@ -60,7 +62,7 @@ class Budgets:
         self._database = database
         self._prices = read_prices(settings)
         self._requests = {
-            provider: {name: requests(provider, name, default) for name, (_, default) in _WINDOWS.items()}
+            provider: {name: requests(provider, name, default) for name, default in _MODEL_REQUESTS.items()}
             for provider in map(provider_of, models)
         }
         self._caps = [
@@ -130,12 +132,32 @@ class Budgets:
             session.execute("delete_old_model_marks", workspace_id=workspace_id)
 
     def _take_request(self, session: Session, provider: str) -> None:
-        for window, limit in self._requests[provider].items():
-            name, length = f"model:{provider}:{window.lower()}", _WINDOWS[window][0]
-            taken = session.only("take_from_rate_window", name=name, window=length, amount=1)
-            if taken["taken"] > limit.amount:
-                wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
-                raise limit.exceeded(f"The {window.lower()}'s requests to {provider} are spent", wait)
+        _take_request(session, f"model:{provider}", f"requests to {provider}", self._requests[provider])
+
+
+class EmbedderBudget:
+    """Counted apart from the models, so that recall and reasoning cannot starve each other."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._limits = {
+            window: _Limit(name := f"HARK_EMBEDDER_REQUESTS_PER_{window}", settings.number(name, default))
+            for window, default in _EMBEDDER_REQUESTS.items()
+        }
+
+    def take_request(self) -> None:
+        self._database.transaction(
+            lambda session: _take_request(session, "model:embedder", "embedding requests", self._limits)
+        )
+
+
+def _take_request(session: Session, counter: str, what: str, limits: Mapping[str, _Limit]) -> None:
+    for window, limit in limits.items():
+        name = f"{counter}:{window.lower()}"
+        taken = session.only("take_from_rate_window", name=name, window=_WINDOWS[window], amount=1)
+        if taken["taken"] > limit.amount:
+            wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
+            raise limit.exceeded(f"The {window.lower()}'s {what} are spent", wait)
 
 
 def _cost(usage: Usage, price: Price | None) -> dict[str, int]:

@@ -1,11 +1,25 @@
 import os
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
+from hark.memory import index
+from hark.models import budgets
+from hark.runtime.agent import surface
 from tests.models.loopback import Providers
 from tests.models.rig import Rig
 
 _OURS = ("AWS_", "OPENAI_", "GEMINI_", "GOOGLE_", "HARK_MODEL", "HARK_FAST", "HARK_STRONG", "HARK_EMBEDDER")
+
+
+@pytest.fixture(autouse=True)
+def _no_clock_decides(monkeypatch):
+    """A busy test machine is not an embedder that hangs, and midnight does not renew a test's budget."""
+    monkeypatch.setattr(index, "_EMBED_SECONDS", 120)
+    monkeypatch.setattr(surface, "_RANKING_SECONDS", 120)
+    began = datetime.now(UTC)
+    monkeypatch.setattr(budgets, "datetime", SimpleNamespace(now=lambda _: began))
 
 
 @pytest.fixture

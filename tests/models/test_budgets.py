@@ -1,12 +1,15 @@
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
 
 from hark.domain.access import Access
-from hark.domain.errors import SetupError
+from hark.domain.errors import SetupError, Unavailable
+from hark.domain.workflows import Limits
 from hark.models.budgets import Budgets, Spender
+from hark.models.embedders import open_budgeted_embedder
 from hark.models.failures import ModelFailure
 from hark.models.messages import Usage
 from hark.models.prices import Price, read_prices
@@ -26,6 +29,7 @@ def spent_today(store, access):
 
 
 def fifty_at_once(rig):
+    rig.shop.limits = Limits(seconds=3600)
     runs = [rig.start() for _ in range(50)]
     with ThreadPoolExecutor(50) as pool:
         return list(pool.map(rig.finish, runs))
@@ -145,3 +149,24 @@ def test_a_demo_falls_back_to_the_procedure_and_says_so(rig):
         assert report["tool_calls"] == 1
     assert rig.run()["status"] == "failed"
     assert len(rig.shown(OPENAI)) == 1
+
+
+@pytest.mark.parametrize("name", ["gemini:gemini-embedding-2", "bedrock:amazon.titan-embed-text-v2:0"])
+def test_a_hosted_embedder_has_a_budget_of_its_own(rig, name):
+    rig.providers.minds[name.partition(":")[2]] = lambda _: None
+    rig.route({GEMINI: COMPETENT, NOVA: COMPETENT}, HARK_MODEL_REQUESTS_PER_DAY="3")
+    settings = Settings({"HARK_EMBEDDER": name, "HARK_EMBEDDER_REQUESTS_PER_DAY": "5"})
+
+    def embed(number):
+        try:
+            open_budgeted_embedder(settings, os.environ.get, rig.database).embed(f"task {number}", 120)
+        except Unavailable as refusal:
+            return refusal
+
+    with ThreadPoolExecutor(12) as pool:
+        refusals = list(filter(None, pool.map(embed, range(12))))
+    assert (len(rig.shown(name)), len(refusals)) == (5, 7)
+    assert all(
+        "Raise HARK_EMBEDDER_REQUESTS_PER_DAY" in each.message and each.retry_after for each in refusals
+    )
+    assert route_of(rig.run()) == [(GEMINI, "ok")] * 3

@@ -115,6 +115,13 @@ def test_a_new_embedder_never_sees_old_vectors_until_they_are_moved(hark, provid
     assert "3 in gemini:" in hark("reembed", "--dry-run").stdout
 
 
+def test_the_commands_keep_to_the_embedders_budget(hark, providers):
+    capped = HOSTED | {"HARK_EMBEDDER_REQUESTS_PER_DAY": "2"}
+    assert "Raise HARK_EMBEDDER_REQUESTS_PER_DAY" in hark("calibrate", **capped).stderr
+    assert examined(hark("doctor", "--json", **capped))["embedder"][0] == "failed"
+    assert len(providers.shown[EMBEDDING]) == 2
+
+
 def test_a_calibrated_threshold_changes_what_is_recalled(hark, agent_with, tmp_path):
     examples = tmp_path / "examples.json"
     examples.write_text(json.dumps({"groups": [["a b c d", "a b e f"], ["g h i j", "g h k l"], ["m n"]]}))

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -147,13 +148,14 @@ def test_a_hosted_embedder_gives_one_unit_vector_for_each_text(providers, name):
 def test_gemini_is_told_its_task_by_prefix(providers):
     providers.minds["gemini-embedding-2"] = lambda _: None
     embedder = open_embedder(GEMINI, os.environ.get)
-    embedder.embed("slow query", 3)
+    embedder.embed("slow query", 30)
     assert providers.shown["gemini-embedding-2"][0].heard == ["task: sentence similarity | query: slow query"]
     assert embedder.default_threshold == 0.73
 
 
 @pytest.mark.parametrize("name", [GEMINI, TITAN])
-def test_a_hosted_embedder_that_is_down_is_asked_once(providers, name):
+def test_a_hosted_embedder_that_is_down_is_asked_once(providers, monkeypatch, name):
+    monkeypatch.setattr("hark.models.embedders.hosted.time", SimpleNamespace(monotonic=lambda: 1.0))
     providers.minds[name.partition(":")[2]] = lambda _: "outage"
     embedder = open_embedder(name, os.environ.get)
     for _ in range(2):

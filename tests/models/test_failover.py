@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hark.domain.workflows import Limits
-from hark.models.failures import ModelFailure, Trouble
+from hark.models.failures import ModelFailure, Trouble, within
 from hark.models.health import Health, rest_after
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script
@@ -46,10 +46,20 @@ def test_the_next_model_takes_over_in_mid_run(rig, first, second, fault, outcome
     assert rig.shop.executed == ["slowest", "describe"]
 
 
-@pytest.mark.slow
-def test_a_model_that_hangs_leaves_the_next_half_of_the_time(rig):
-    rig.shop.limits = Limits(seconds=24)
-    report = rig.route({OPENAI: failing("hang"), "openai:other": COMPETENT}).run()
+def test_a_model_that_hangs_leaves_the_next_half_of_the_time(rig, monkeypatch):
+    allowed = []
+
+    def hurried(seconds, request):
+        """The first wait is cut short, so that the run can have more time than any machine needs."""
+        allowed.append(seconds)
+        return within(seconds if allowed[1:] else 0.05, request)
+
+    monkeypatch.setattr("hark.models.route.within", hurried)
+    rig.shop.limits = Limits(seconds=10_000)
+    report = rig.route(
+        {OPENAI: failing("hang"), "openai:other": COMPETENT}, HARK_MODEL_TIMEOUT_SECONDS="10000"
+    ).run()
+    assert 4000 < allowed[0] <= 5000 < allowed[1]
     assert route_of(report)[:3] == [(OPENAI, "timeout"), ("openai:other", "ok"), (OPENAI, "resting")]
     assert report["route"][0]["input_tokens"] is None
     assert report["status"] == "succeeded"

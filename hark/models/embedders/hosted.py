@@ -1,6 +1,7 @@
 """Gemini Embedding 2 and Titan Text Embeddings v2, each asked for 256 dimensions."""
 
 import json
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -22,9 +23,10 @@ _REST_SECONDS = {Trouble.OUTAGE: 5.0, Trouble.TIMEOUT: 15.0}
 class _HostedEmbedder(ABC):
     calibrated = False
 
-    def __init__(self, space: str, client: BedrockClient | GeminiClient) -> None:
+    def __init__(self, space: str, client: BedrockClient | GeminiClient, reserve: Callable[[], None]) -> None:
         self.space = space
         self._load = client.load
+        self._reserve = reserve
         # After a failure that costs a wait, later requests get the same answer at once, for a while.
         self._resting = (0.0, "")
 
@@ -40,12 +42,16 @@ class _HostedEmbedder(ABC):
         head = text.encode(errors="replace")[:_MAX_BYTES].decode(errors="ignore").strip() or "(empty)"
         try:
             self._load()
+            self._reserve()
             values = within(timeout, lambda: self._request(head, timeout))
         except ModelFailure as failure:
             problem = f"The embedder {self.space} failed ({failure.trouble}). {failure}"
             self._resting = (time.monotonic() + _REST_SECONDS.get(failure.trouble, 0), problem)
-            retry_after = round(failure.retry_after or 2) if failure.trouble is Trouble.THROTTLED else None
-            raise Unavailable(problem, retry_after=retry_after) from failure
+            wait = {
+                Trouble.THROTTLED: failure.retry_after or 2,
+                Trouble.OVER_BUDGET: failure.retry_after,
+            }.get(failure.trouble)
+            raise Unavailable(problem, retry_after=None if wait is None else math.ceil(wait)) from failure
         return unit_vector(values, self.space)
 
     @abstractmethod
@@ -55,10 +61,10 @@ class _HostedEmbedder(ABC):
 class GeminiEmbedder(_HostedEmbedder):
     default_threshold = 0.73
 
-    def __init__(self, model: str, secrets: Secrets) -> None:
+    def __init__(self, model: str, secrets: Secrets, reserve: Callable[[], None]) -> None:
         self._model = model
         self._client = GeminiClient(secrets)
-        super().__init__(f"gemini:{model}:similarity:{DIMENSIONS}", self._client)
+        super().__init__(f"gemini:{model}:similarity:{DIMENSIONS}", self._client, reserve)
 
     def _request(self, text: str, timeout: float) -> list[float]:
         # The model takes its task from a prefix. Hark matches task against task, so both sides get this one.
@@ -74,10 +80,10 @@ class GeminiEmbedder(_HostedEmbedder):
 class TitanEmbedder(_HostedEmbedder):
     default_threshold = 0.50
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, reserve: Callable[[], None]) -> None:
         self._model = model
         self._client = BedrockClient()
-        super().__init__(f"bedrock:{model}:{DIMENSIONS}", self._client)
+        super().__init__(f"bedrock:{model}:{DIMENSIONS}", self._client, reserve)
 
     def _request(self, text: str, timeout: float) -> list[float]:
         body = json.dumps({"inputText": text, "dimensions": DIMENSIONS, "normalize": True})
