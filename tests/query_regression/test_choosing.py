@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.query_regression.harness import module
 from tests.query_regression.test_verdicts import DEFEATED, MISSING, SOUND, UNSURE
 
 VAGUE = "The site has been sluggish since Tuesday"
@@ -16,7 +17,7 @@ def rivals(target):
     target.table("{t}", "({b})", rows=4000)
     target.workload("SELECT * FROM {t} WHERE {a} = 7", "SELECT * FROM {t} WHERE lower({b}) = 'x'")
     target.sql(
-        "SELECT * FROM {t} WHERE id = 7", *["SELECT pg_sleep(0.05) FROM {big} WHERE {at} = '2024-01-02'"] * 3
+        *["SELECT * FROM {t} WHERE id = 7", "SELECT pg_sleep(0.05) FROM {big} WHERE {at} = '2024-01-02'"] * 3
     )
     return target
 
@@ -39,6 +40,20 @@ def test_other_statements_that_the_task_could_mean_are_named(rivals):
         rivals.finding(MISSING, column="{a}"),
     ]
     assert "could also mean" not in second.summary + rivals.investigate("{t} by {a}").summary
+
+
+def test_one_stall_does_not_make_a_quick_statement_the_suspect():
+    choosing = module("choosing")
+    nothing_named = choosing.mentions(VAGUE, [])
+
+    def statement(name, **figures):
+        return {"statement_id": name, "kind": "select", "tables": "s.t", "filter_columns": "a", **figures}
+
+    stalled = statement("stalled", calls=3, mean_ms=20, fastest_ms=0.02)
+    scan = statement("scan", calls=3, mean_ms=2, fastest_ms=1.8)
+    blocked = statement("blocked", calls=3, mean_ms=900, fastest_ms=0.02)
+    assert choosing.rank([stalled, scan, blocked], nothing_named, []) == [blocked, scan, stalled]
+    assert [choosing.is_rival(each, scan, nothing_named) for each in (stalled, blocked)] == [False, True]
 
 
 def test_a_statement_id_in_the_task_settles_it(rivals):
@@ -90,7 +105,7 @@ def test_a_statement_beyond_the_first_list_is_found_by_table_lead_or_id(target):
     noise = [
         f"SELECT pg_sleep(0.03){', id' * n} FROM {{big}} WHERE {{b}} IS NOT NULL LIMIT 1" for n in range(22)
     ]
-    target.workload(*noise * 3, "SELECT * FROM {t} WHERE {a} = 7", times=1)
+    target.workload(*noise, "SELECT * FROM {t} WHERE {a} = 7", times=3)
     first = target.investigate()
     for run in (first, target.investigate(VAGUE, [first.as_lead()])):
         assert run.calls[2].arguments == {"table": target("{s}.{t}")}

@@ -8,7 +8,7 @@ from hark import Finding
 
 from .catalogue import Name
 from .evidence import Listing, Statement
-from .listing import other_tables, weight
+from .listing import other_tables, steady_ms, weight
 from .tokens import names, spell
 
 _LONGEST_NAME = 8
@@ -168,5 +168,5 @@ def is_rival(other: Statement, first: Statement, named: Mentions) -> bool:
         return other["statement_id"] in named.statement_ids
     if named.tables and not (named.tables_in(other) or named.alludes_to(other)):
         return False
-    is_slow = other["mean_ms"] >= 1 or other.get("pages_per_call", 0) >= 25
+    is_slow = steady_ms(other) >= 1 or other.get("pages_per_call", 0) >= 25
     return is_slow and other["kind"] != "insert" and named.columns_in(other) >= named.columns_in(first)

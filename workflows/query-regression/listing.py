@@ -15,6 +15,7 @@ from .tokens import Tokens, mask, names, spell
 _SHOWN = 20
 _SHOWN_FOR_A_TABLE = 50
 _NAMES_TO_A_ROW = 50
+_STALL_MS = 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,13 @@ class _Read:
 
 def weight(figures: Mapping[str, Any]) -> float:
     """Between mean and total time, so that neither a one-off job nor a quick, busy lookup comes first."""
-    return float(figures["mean_ms"] * math.sqrt(figures["calls"]))
+    return float(steady_ms(figures) * math.sqrt(figures["calls"]))
+
+
+def steady_ms(figures: Mapping[str, Any]) -> float:
+    """The mean, less what one stall of a busy server may have added to a few calls."""
+    mean = figures["mean_ms"]
+    return float(max(figures.get("fastest_ms", mean), mean - _STALL_MS / max(1, figures["calls"])))
 
 
 def find_recorded(found: Sequence[Recorded], statement_id: str) -> Recorded:
