@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import card, copy, follow, press, shows
+from tests.browser.pages import card, copy, follow, press, settled, shows
 
 
 def run_card(page, number):
@@ -78,7 +78,11 @@ def test_steps_appear_while_the_run_goes_on(make_site, visit):
     shows(page, "Waiting for the next step")
     expect(page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
 
-    investigations.work(*waiting[0])
+    press(page, "Share")
+    with page.expect_response(lambda answer: "/v1/runs/" in answer.url and answer.json()["summary"]):
+        investigations.work(*waiting[0])
+    assert "/demo#" in copy(settled(page))
+    press(page.get_by_role("dialog"), "Done")
     shows(page, "Now ask something related")
     expect(page.locator(".step")).to_have_count(4)
 

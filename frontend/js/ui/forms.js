@@ -73,3 +73,10 @@ export function dialog(ctx, title, body, closeText = "Cancel") {
   node.showModal();
   return node;
 }
+
+/** For a redraw that the visitor did not ask for, which would close the dialog that they are reading. */
+export function afterDialog(ctx, act) {
+  const open = document.querySelector("dialog[open]");
+  if (open) open.addEventListener("close", act, { signal: ctx.signal });
+  else act();
+}

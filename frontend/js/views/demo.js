@@ -5,7 +5,7 @@ import { demoGuide } from "../ui/demo-guide.js";
 import { fill, h } from "../ui/dom.js";
 import { follow } from "../ui/follow.js";
 import { counted, duration, fromNow } from "../ui/format.js";
-import { dialog } from "../ui/forms.js";
+import { afterDialog, dialog } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { memoryTitle } from "../ui/memory-parts.js";
 import { badge, card, pageHead, snippet, tabs } from "../ui/parts.js";
@@ -98,7 +98,7 @@ function runCard(ctx, run, runs) {
   const trouble = h("div.trouble", { role: "alert" });
   steps.update(run);
   follow(ctx, run, {
-    onRun: (next) => (next.status === "running" ? steps.update(next) : ctx.refresh()),
+    onRun: (next) => (next.status === "running" ? steps.update(next) : afterDialog(ctx, ctx.refresh)),
     onTrouble: (error) => fill(trouble, error && inlineProblem(error)),
   });
   function recalled(found) {
