@@ -9,7 +9,7 @@ from uuid import UUID
 from hark.domain import limits
 from hark.memory.views import scope_of
 from hark.store.database import Database
-from hark.store.session import Row
+from hark.store.session import Row, Session
 
 # Percentiles read every step, so they are taken over the latest runs alone.
 TOOL_RUNS = 2_000
@@ -36,12 +36,19 @@ def overview(
     database: Database, workspace_id: UUID, scope: Mapping[str, str | None], since: datetime | None
 ) -> dict[str, Any]:
     where = {"workspace_id": workspace_id, "since": since, **scope}
-    span = database.only("overview_span", **where)
-    seconds = period_seconds((span["last_at"] - span["first_at"]).total_seconds() if span["last_at"] else 0)
-    rows = database.all("overview_counts", seconds=seconds, **where)
-    tools = database.all(
-        "overview_tools", runs=TOOL_RUNS, steps=limits.STEPS_PER_RUN, tools=MOST_LISTED, **where
-    )
+
+    def read(tx: Session) -> tuple[int, list[Row], list[Row]]:
+        span = tx.only("overview_span", **where)
+        seconds = period_seconds(
+            (span["last_at"] - span["first_at"]).total_seconds() if span["last_at"] else 0
+        )
+        return (
+            seconds,
+            tx.all("overview_counts", seconds=seconds, **where),
+            tx.all("overview_tools", runs=TOOL_RUNS, steps=limits.STEPS_PER_RUN, tools=MOST_LISTED, **where),
+        )
+
+    seconds, rows, tools = database.transaction(read, snapshot=True)
     totals = _sum(rows)
     scopes: list[dict[str, Any]] = [
         _sum(group) | {"scope": scope_of(group[0])}
@@ -68,7 +75,6 @@ def _periods(rows: Sequence[Row], seconds: int) -> list[dict[str, Any]]:
     if not groups:
         return []
     last = max(groups)
-    # An import may have added much older runs since the period was chosen.
     first = max(0, last - _MOST_PERIODS, min(*groups, last - _FEWEST_PERIODS + 1))
     return [
         _sum(groups.get(number, [])) | {"start": datetime.fromtimestamp(number * seconds, UTC)}

@@ -4,12 +4,11 @@ import json
 from typing import Any
 from uuid import UUID
 
-from hark.domain import limits
 from hark.domain.errors import NotFound
 from hark.memory.paging import Listing, count_key, time_key
 from hark.memory.steps import step_rows
 from hark.store.database import Database
-from hark.store.session import Row
+from hark.store.session import Row, Session
 
 # A Function URL answers with at most 6 MB, after its own JSON encoding of the body.
 _PAGE_BYTES = 2_500_000
@@ -52,8 +51,7 @@ AUDIT = Listing("list_audit", "at", time_key, dict)
 
 
 def lesson_detail(database: Database, workspace_id: UUID, lesson_id: UUID) -> dict[str, Any]:
-    evidence = database.all("lesson_evidence", workspace_id=workspace_id, id=lesson_id)
-    return _lesson(_memory(database, "lesson", workspace_id, lesson_id)) | {"evidence": evidence}
+    return _lesson(_memory(database, "lesson", workspace_id, lesson_id))
 
 
 def experience_detail(database: Database, workspace_id: UUID, experience_id: UUID) -> dict[str, Any]:
@@ -65,10 +63,17 @@ def note_detail(database: Database, workspace_id: UUID, note_id: UUID) -> dict[s
 
 
 def _memory(database: Database, kind: str, workspace_id: UUID, memory_id: UUID) -> Row:
-    row = database.one(f"get_{kind}", workspace_id=workspace_id, id=memory_id)
-    if row is None:
-        raise NotFound(f"There is no {kind} {memory_id} in this workspace.")
-    return row | {"uses": database.all("memory_uses", workspace_id=workspace_id, id=memory_id)}
+    where = {"workspace_id": workspace_id, "id": memory_id}
+
+    def read(tx: Session) -> Row:
+        row = tx.one(f"get_{kind}", **where)
+        if row is None:
+            raise NotFound(f"There is no {kind} {memory_id} in this workspace.")
+        if kind == "lesson":
+            row["evidence"] = tx.all("lesson_evidence", **where)
+        return row | {"uses": tx.all("memory_uses", **where)}
+
+    return database.transaction(read, snapshot=True)
 
 
 def use_view(row: Row) -> dict[str, Any]:
@@ -76,13 +81,15 @@ def use_view(row: Row) -> dict[str, Any]:
     return row | {name: snapshot.get(name) for name in ("text", "tool", "similarity")}
 
 
-def step_page(
-    database: Database, run: Row, after: int = 0, limit: int = limits.STEPS_PER_PAGE
-) -> tuple[list[dict[str, Any]], int | None]:
+def all_steps(tx: Session, run: Row) -> list[dict[str, Any]]:
+    return [_step(row) for row in step_rows(tx, run["workspace_id"], run["id"])]
+
+
+def step_page(tx: Session, run: Row, after: int, limit: int) -> tuple[list[dict[str, Any]], int | None]:
     """Steps after number `after`, and the `after` of the next page if there is one."""
     steps: list[dict[str, Any]] = []
     size = 0
-    for row in step_rows(database, run["workspace_id"], run["id"], after, limit):
+    for row in step_rows(tx, run["workspace_id"], run["id"], after, limit):
         size += len((row["content"] or "").encode())
         if steps and size > _PAGE_BYTES:
             break

@@ -4,19 +4,24 @@ from hark.domain.investigations import Finding, Lead
 from hark.domain.runs import Call, Lease
 from hark.memory.briefs import without
 from hark.store.database import Database
+from hark.store.session import Session
 
 _SECTIONS = ("lessons", "experiences", "notes")
 
 
 def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
+    return database.transaction(lambda tx: _standing(tx, lease), snapshot=True)
+
+
+def _standing(tx: Session, lease: Lease) -> tuple[str, list[Lead]]:
     where = {"workspace_id": lease.workspace_id, "run_id": lease.run_id}
-    opening = database.only("get_run", **where)["opening"]
+    opening = tx.only("get_run", **where)["opening"]
     ids = [entry["id"] for section in _SECTIONS for entry in opening[section]]
     if not ids:
         return "", []
-    live = {str(row["id"]) for row in database.all("live_memories", **where, ids=ids)}
+    live = {str(row["id"]) for row in tx.all("live_memories", **where, ids=ids)}
     standing = without(opening, lambda entry: entry["id"] not in live)
-    snapshots = {str(use["memory_id"]): use["snapshot"] for use in database.all("run_uses", **where)}
+    snapshots = {str(use["memory_id"]): use["snapshot"] for use in tx.all("run_uses", **where)}
     leads = [
         Lead(
             id=entry["id"],

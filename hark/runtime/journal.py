@@ -19,7 +19,7 @@ from hark.memory.inputs import safe_text
 from hark.memory.steps import step_from_row, step_rows
 from hark.redaction import redact, redact_value
 from hark.store.database import Database
-from hark.store.session import Row
+from hark.store.session import Row, Session
 from hark.tools.guards import Made
 
 
@@ -70,8 +70,8 @@ def append(database: Database, lease: Lease, kind: str, position: str, entry: Js
         raise LeaseLost(f"Run {lease.run_id} has finished, or another worker has taken it over.")
 
 
-def entries(database: Database, workspace_id: UUID, run_id: UUID) -> dict[str, Any]:
-    rows = database.all("run_journal", workspace_id=workspace_id, run_id=run_id)
+def entries(on: Database | Session, workspace_id: UUID, run_id: UUID) -> dict[str, Any]:
+    rows = on.all("run_journal", workspace_id=workspace_id, run_id=run_id)
     return {row["key"]: json.loads(row["entry"]) for row in rows}
 
 

@@ -9,21 +9,25 @@ from hark.domain.planning import Attempt, Decision
 from hark.domain.values import JsonObject
 from hark.memory.learning import experience_id
 from hark.memory.refusals import run_not_found
-from hark.memory.views import scope_of, step_page, use_view
+from hark.memory.views import all_steps, scope_of, step_page, use_view
 from hark.runtime import journal
 from hark.store.database import Database
-from hark.store.session import Row
+from hark.store.session import Row, Session
 
 
 def run_view(
     database: Database, workspace_id: UUID, run_id: UUID, after: int = 0, limit: int = limits.STEPS_PER_PAGE
 ) -> dict[str, Any]:
+    return database.transaction(lambda tx: _view(tx, workspace_id, run_id, after, limit), snapshot=True)
+
+
+def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int) -> dict[str, Any]:
     where = {"workspace_id": workspace_id, "run_id": run_id}
-    run = database.one("get_run", **where)
+    run = tx.one("get_run", **where)
     if run is None:
         raise run_not_found(run_id)
-    steps, next_after = step_page(database, run, after, limit)
-    uses = [use_view(row) for row in database.all("run_uses", **where)]
+    steps, next_after = step_page(tx, run, after, limit)
+    uses = [use_view(row) for row in tx.all("run_uses", **where)]
     ended_at = run["finished_at"] or run["now"]
     view = {
         **run["opening"],
@@ -48,11 +52,11 @@ def run_view(
         "report": None,
     }
     if run["kind"] == "hosted":
-        entries = journal.entries(database, workspace_id, run_id)
+        entries = journal.entries(tx, workspace_id, run_id)
         decisions = journal.decisions(entries)
         _attribute(steps, decisions)
-        every_step = steps if after == 0 and next_after is None else step_page(database, run)[0]
-        view["report"] = _report(database, run, view, every_step, decisions, entries)
+        every_step = steps if after == 0 and next_after is None else all_steps(tx, run)
+        view["report"] = _report(tx, run, view, every_step, decisions, entries)
     return view
 
 
@@ -76,7 +80,7 @@ def _tokens(attempts: Sequence[Attempt]) -> dict[str, int | None]:
 
 
 def _report(
-    database: Database,
+    tx: Session,
     run: Row,
     view: JsonObject,
     steps: Sequence[JsonObject],
@@ -86,7 +90,7 @@ def _report(
     attempts = [attempt for decision in decisions for attempt in decision.attempts]
     if run["status"] != "running":
         entries = {**entries, **_cut_off_writes(entries, steps)}
-    spared = _spared(database, run, view["uses"])
+    spared = _spared(tx, run, view["uses"])
     last = decisions[-1] if decisions else Decision()
     return {
         "id": run["id"],
@@ -125,15 +129,14 @@ def _notices(decisions: Sequence[Decision], attempts: Sequence[Attempt]) -> list
     return notices
 
 
-def _spared(database: Database, run: Row, uses: Sequence[JsonObject]) -> list[dict[str, Any]]:
+def _spared(tx: Session, run: Row, uses: Sequence[JsonObject]) -> list[dict[str, Any]]:
     """The calls that memory withheld, and what each cost when it last failed."""
     withheld = [use for use in uses if use["effect"] == "withheld"]
     if not withheld:
         return []
     ids = [use["memory_id"] for use in withheld]
     costs = {
-        row["id"]: row
-        for row in database.all("past_cost_of_lessons", workspace_id=run["workspace_id"], ids=ids)
+        row["id"]: row for row in tx.all("past_cost_of_lessons", workspace_id=run["workspace_id"], ids=ids)
     }
     return [
         {

@@ -57,6 +57,11 @@ class Database:
             while True:
                 self._idle.pop().close()
 
+    def move_to(self, url: str) -> None:
+        """The same database, at another address."""
+        self._url = url
+        self.close()
+
     @property
     def engine(self) -> Engine:
         return self.run(lambda session: session.engine)

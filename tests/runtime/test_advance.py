@@ -121,6 +121,13 @@ def test_output_is_bounded(bench):
     assert 200 < int(bench.run()["summary"]) <= 300
 
 
+def test_a_report_covers_the_steps_beyond_the_first_page(bench, monkeypatch):
+    monkeypatch.setattr("hark.memory.views._PAGE_BYTES", 1)
+    bench.denied = {"b"}
+    run = bench.run()
+    assert (len(run["steps"]), run["report"]["error_codes"]) == (1, ["42501"])
+
+
 def test_a_procedure_that_raises_fails_the_run_and_keeps_its_evidence(bench):
     bench.procedure = lambda run: run.call(bench.look, name="a").data["missing"]
     run = bench.run()
