@@ -107,9 +107,17 @@ class LocalPlane:
             self._progress(warning)
 
     def revive_postgres(self) -> None:
-        if self._postgres is not None and self._postgres.ensure_running():
-            self._demo_target = None  # its statement statistics may have gone with the server
+        """Start the embedded Postgres if it has stopped, and follow it if it came back on another port."""
+        if (postgres := self._postgres) is None:
+            return
+        address = postgres.superuser_url
+        if started := postgres.ensure_running():
             logger.warning("The embedded Postgres had stopped, and was started again.")
+        if started or postgres.superuser_url != address:
+            self._demo_target = None  # its statement statistics may have gone with the server
+            if self.settings.database_url is None:
+                self.services.database.move_to(postgres.runtime_url)
+                self.maintenance.move_to(postgres.maintenance_url)
 
     def _migrated_store(self) -> tuple[str, str]:
         url = self.settings.database_url

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from hark.local.embedded.accounts import Account
+from hark.local.embedded.process import free_port
 from infra.toolchain import cached, run
 from tests.support.waiting import eventually
 
@@ -52,14 +53,12 @@ def open_pooler(superuser_url):
     if not (program or shutil.which("apt-get") or os.environ.get("CI")):
         pytest.skip("needs pgbouncer on PATH")
     account, server = Account.for_postgres(), urlsplit(superuser_url)
-    with tempfile.TemporaryDirectory(prefix="hark-pooler-") as scratch, socket.socket() as probe:
+    with tempfile.TemporaryDirectory(prefix="hark-pooler-") as scratch:
         folder = Path(scratch)
         if program is None:
             shutil.copytree(unpack_from_debian() / "usr", folder / "usr", symlinks=True)
             program = folder / "usr/sbin/pgbouncer"
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
+        port = free_port()
         run(
             "make a certificate",
             *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"),

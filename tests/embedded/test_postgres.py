@@ -18,7 +18,10 @@ import pytest
 import hark
 from hark.domain.errors import SetupError
 from hark.local.embedded.accounts import Account
+from hark.local.plane import LocalPlane
 from hark.local.postgres import EmbeddedPostgres, postgres_status, stop_postgres
+from hark.settings import Settings
+from tests.support.clients import Client
 from tests.support.waiting import eventually
 
 USER = """
@@ -44,6 +47,13 @@ def open_folder():
     with tempfile.TemporaryDirectory(prefix="hark test ") as folder:
         Path(folder).chmod(0o755)
         yield Path(folder)
+
+
+@pytest.fixture
+def system_data(open_folder, monkeypatch):
+    """Where root's data goes, out of reach of other tests, which clear away that of homes that are gone."""
+    monkeypatch.setattr("hark.local.embedded.cluster.SYSTEM_DATA", open_folder)
+    return open_folder
 
 
 @pytest.fixture
@@ -129,6 +139,27 @@ def test_a_taken_port_is_replaced(home):
         assert ask(server.runtime_url, "SHOW port") != str(port)
 
 
+def test_its_port_is_none_that_the_system_hands_out(home):
+    with EmbeddedPostgres(home):
+        assert postgres_status(home).port < 32_768
+
+
+@pytest.mark.parametrize("started_by", ["the plane", "another command"])
+def test_a_server_follows_postgres_to_another_port(home, started_by):
+    with LocalPlane(Settings(os.environ | {"HARK_HOME": str(home)})) as plane, ExitStack() as stack:
+        api, port = Client(plane.api, plane.key), postgres_status(home).port
+        stop_postgres(home)
+        stack.enter_context(socket.create_server(("127.0.0.1", port)))
+        if started_by == "another command":
+            stack.enter_context(EmbeddedPostgres(home))
+
+        plane.revive_postgres()
+
+        assert postgres_status(home).port != port
+        assert api.get("/v1/workspace")["name"] == "local"
+        assert plane.maintenance.only("ping")
+
+
 def test_the_last_user_out_stops_it(home, command):
     with EmbeddedPostgres(home):
         other = ready(command(home))
@@ -204,7 +235,7 @@ def test_commands_started_at_once_share_one_new_server(open_folder, command):
 
 
 @pytest.mark.slow
-def test_deleting_the_home_gives_a_fresh_store_even_while_it_runs(tmp_path):
+def test_deleting_the_home_gives_a_fresh_store_even_while_it_runs(tmp_path, system_data):
     with EmbeddedPostgres(tmp_path / "home") as server:
         ask(server.maintenance_url, "CREATE TABLE old ()")
         processes = family(tmp_path / "home")
@@ -214,8 +245,28 @@ def test_deleting_the_home_gives_a_fresh_store_even_while_it_runs(tmp_path):
         assert ask(server.maintenance_url, "SELECT to_regclass('old')") is None
 
 
+@as_root
 @pytest.mark.slow
-def test_a_moved_home_keeps_its_data_and_missing_data_is_never_replaced(tmp_path):
+@pytest.mark.parametrize("temporary", [True, False])
+def test_a_new_home_at_the_same_path_is_empty_and_says_what_the_old_one_left(
+    tmp_path, system_data, monkeypatch, temporary
+):
+    tmp_path.chmod(0o700)
+    monkeypatch.setattr("tempfile.gettempdir", lambda: str(tmp_path if temporary else tmp_path / "tmp"))
+    with EmbeddedPostgres(tmp_path / "home") as server:
+        ask(server.maintenance_url, "CREATE TABLE old ()")
+    [old], said = system_data.iterdir(), []
+    shutil.rmtree(tmp_path / "home")
+
+    with EmbeddedPostgres(tmp_path / "home", progress=said.append) as server:
+        assert ask(server.maintenance_url, "SELECT to_regclass('old')") is None
+        assert str(postgres_status(tmp_path / "home").data.parent) in said[0]
+
+    assert old.exists() == (str(old) in " ".join(said)) == (not temporary)
+
+
+@pytest.mark.slow
+def test_a_moved_home_keeps_its_data_and_missing_data_is_never_replaced(tmp_path, system_data):
     with EmbeddedPostgres(tmp_path / "before") as server:
         ask(server.maintenance_url, "CREATE TABLE kept AS SELECT 9")
     moved = (tmp_path / "before").rename(tmp_path / "after")

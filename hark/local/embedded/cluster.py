@@ -6,7 +6,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -84,6 +84,10 @@ def plan_cluster(control: Path, account: Account, progress: Callable[[str], None
         elsewhere = SYSTEM_DATA / secrets.token_hex(8)
         progress(f"Postgres does not run as root and cannot enter {control}, so its data is in {elsewhere}")
         _remove_abandoned()
+        for storage in (storage for storage, home in _system_storages() if home == control):
+            progress(
+                f"An earlier home at this path left its data in {storage}. Delete it if it is not needed."
+            )
     passwords = {role: secrets.token_hex(24) for role in (SUPERUSER, MAINTENANCE, RUNTIME)}
     record = {"storage": str(elsewhere) if elsewhere else None, "passwords": passwords}
     with tempfile.NamedTemporaryFile("w", dir=control, delete=False) as draft:
@@ -100,19 +104,25 @@ def prepare_storage(cluster: Cluster) -> None:
         (cluster.storage / "home").write_bytes(bytes(cluster.control))
 
 
+def _system_storages() -> Iterator[tuple[Path, Path]]:
+    """Each folder under SYSTEM_DATA, and the control folder that last used it."""
+    for pointer in SYSTEM_DATA.glob("*/home"):
+        with suppress(OSError):
+            yield pointer.parent, Path(os.fsdecode(pointer.read_bytes()))
+
+
 def _remove_abandoned() -> None:
     """Remove the data of temporary homes that are gone. Any other home may only be moved or unmounted."""
     temporary = Path(tempfile.gettempdir()).resolve()
-    for pointer in SYSTEM_DATA.glob("*/home"):
+    for storage, control in _system_storages():
         with suppress(OSError, SetupError):
-            control = Path(os.fsdecode(pointer.read_bytes()))
             if not control.is_relative_to(temporary):
                 continue
             owner = load_cluster(control)
-            if owner is None or owner.storage != pointer.parent:
-                with opened(pointer.with_name("server.lock")) as lock:
+            if owner is None or owner.storage != storage:
+                with opened(storage / "server.lock") as lock:
                     if try_lock(lock):
-                        shutil.rmtree(pointer.parent)
+                        shutil.rmtree(storage)
 
 
 def initialise(cluster: Cluster, programs: Path, account: Account) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -22,6 +23,8 @@ from hark.local.embedded.locks import opened, try_lock
 _START_SECONDS = 180
 _STOP_SECONDS = 60
 _PORT_ATTEMPTS = 3
+# Below those that the system hands to any program, so that none takes ours while the server is stopped.
+_PORTS = range(20_000, 32_000)
 _SETTINGS = {
     "listen_addresses": "127.0.0.1",
     # No socket file, whose path could be at most about 100 bytes long.
@@ -97,13 +100,27 @@ def start_server(cluster: Cluster, programs: Path, account: Account) -> Postgres
 
 def _choose_port(cluster: Cluster) -> int:
     """The last port when it is free, so that URLs handed out earlier keep working."""
+    with suppress(OSError, ValueError, OverflowError):
+        if _is_free(last := int((cluster.control / "port").read_text())):
+            return last
+    return free_port()
+
+
+def free_port() -> int:
+    for port in random.SystemRandom().sample(_PORTS, 100):
+        if _is_free(port):
+            return port
+    raise SetupError(f"Postgres found no free port on 127.0.0.1 from {_PORTS[0]} to {_PORTS[-1]}.")
+
+
+def _is_free(port: int) -> bool:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind(("127.0.0.1", int((cluster.control / "port").read_text())))
-        except (OSError, ValueError, OverflowError):
-            probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
 
 
 def _launch(cluster: Cluster, programs: Path, account: Account, port: int) -> "subprocess.Popen[bytes]":
