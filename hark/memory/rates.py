@@ -39,7 +39,8 @@ class RateLimiter:
             return
         amount = max(1, min(limit // 100, max(limit // _MOST_PROCESSES, 2 * self._share(name).size)))
         row = self._database.only("take_from_rate_window", name=name, window=window, amount=amount)
-        seconds_left = row["time_left"].total_seconds()
+        # Counted from the statement's start, which can be before the window that it waited for.
+        seconds_left = min(row["time_left"], window).total_seconds()
         granted = min(amount, limit - (row["taken"] - amount))
         if granted <= 0:
             wait = max(1, math.ceil(seconds_left))

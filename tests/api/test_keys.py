@@ -60,6 +60,15 @@ def test_a_key_has_a_rate_limit_of_its_own(api):
     assert api.send("GET", "/v1/runs").status == 200
 
 
+def test_a_request_older_than_its_window_is_told_to_wait_no_longer_than_the_window(api, store):
+    holder, key = with_new_key(api, requests_per_minute=1)
+    holder.get("/v1/runs")
+    store.sql(
+        "UPDATE hark.rate_windows SET ends_at = now() + INTERVAL '1 hour' WHERE name = %s", f"key {key['id']}"
+    )
+    assert holder.send("GET", "/v1/runs").headers["Retry-After"] == "60"
+
+
 def test_processes_that_take_shares_of_a_limit_never_pass_it(services):
     name, processes, admitted = str(uuid4()), [RateLimiter(services.database) for _ in range(3)], 0
     for attempt in range(1_200):
