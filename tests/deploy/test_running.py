@@ -60,10 +60,15 @@ def test_a_demos_limit_is_exact_across_sandboxes(stack, cloud):
     cloud.functions.settings["HARK_DEMO_RUNS_AT_ONCE"] = "99"
     key = stack.post("/v1/demos")["key"]
     body = {"workflow": "query-regression", "environment": "demo", "task": "Why is it slow?"}
-    with ThreadPoolExecutor(6) as pool:
-        answers = list(pool.map(lambda _: stack.send("POST", "/v1/investigations", body, key), range(6)))
+    with (
+        ThreadPoolExecutor(6) as pool,
+        psycopg.connect(stack.secret("HARK_MAINTENANCE_DATABASE_URL")) as gate,
+    ):
+        # No request ends before a second sandbox has one.
+        gate.execute("LOCK hark.runs")
+        answers = pool.map(lambda _: stack.send("POST", "/v1/investigations", body, key), range(6))
+        eventually(lambda: len(cloud.functions.sandboxes) > 1)
     assert sorted(answer.status_code for answer in answers) == [202] * 3 + [429] * 3
-    assert len(cloud.functions.sandboxes) > 1
 
 
 def test_a_demo_uses_the_procedure_once_the_budget_is_spent(stack, cloud):

@@ -1,12 +1,12 @@
 """Investigations over the API, and public demos with their limits."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
 
 from tests.support.clients import SCOPE, Client
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +40,9 @@ def test_an_investigation_answers_202_and_goes_on(site):
 
     answer = owner.send("POST", "/v1/investigations", body)
     assert (answer.status, answer.json["id"]) == (202, body["id"])
-    give_up = time.monotonic() + 120
-    while (run := owner.get(answer.headers["Location"]))[
-        "status"
-    ] == "running" and time.monotonic() < give_up:
-        time.sleep(0.05)
+    eventually(lambda: owner.get(answer.headers["Location"])["status"] != "running")
 
+    run = owner.get(answer.headers["Location"])
     assert (run["status"], run["report"]["error_codes"]) == ("succeeded", ["42501"])
     again = owner.send("POST", "/v1/investigations", body | {"wait": True})
     assert (again.status, again.json["steps"]) == (200, run["steps"])

@@ -1,6 +1,5 @@
 """A run outlives its worker."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
@@ -9,6 +8,8 @@ import pytest
 
 from hark.domain.investigations import Diagnosis
 from hark.runtime import investigations, leases
+from tests.support.clients import Agent, Client
+from tests.support.waiting import eventually
 
 
 class Killed(BaseException):
@@ -85,16 +86,18 @@ def test_a_worker_whose_lease_was_taken_cannot_write(bench, services):
 
 def test_a_lease_is_kept_through_a_call_that_outlasts_it(bench, store):
     bench.investigations = replace(bench.investigations, hold=timedelta(seconds=0.3))
-    run_id, leased_until = bench.start(), set()
+    run_id, extensions = bench.start(), []
+
+    def leased_until():
+        return store.sql("SELECT leased_until FROM hark.runs WHERE id = %s", run_id)
 
     def until_extended(call):
-        give_up = time.monotonic() + 30
-        while len(leased_until) < 2 and time.monotonic() < give_up:
-            leased_until.update(store.sql("SELECT leased_until FROM hark.runs WHERE id = %s", run_id))
+        at_first = leased_until()
+        extensions.append(eventually(lambda: leased_until() > at_first))
 
     bench.during_call = until_extended
     assert bench.work(run_id)["status"] == "succeeded"
-    assert len(leased_until) == 2
+    assert len(extensions) == 3
 
 
 def test_a_worker_hands_over_before_its_time_is_up(bench):
@@ -155,13 +158,15 @@ def test_a_run_whose_target_went_with_its_command_fails_and_says_so(bench):
     assert run["status"] == "failed" and "Run that command again" in run["summary"]
 
 
-def test_an_abandoned_run_is_closed_and_still_teaches(bench, agent, store, services):
+def test_an_abandoned_run_is_closed_and_still_teaches(make_plane, own_store):
+    plane = make_plane(own_store)
+    agent = Agent(Client.in_new_workspace(plane))
     call = {"query": "SELECT * FROM salaries"}
     abandoned, busy = agent.start(), agent.start()
     abandoned.fails("sql", "permission denied for table salaries", **call)
-    lapse(store, abandoned.id)
+    lapse(own_store, abandoned.id)
 
-    chores = replace(services.upkeep, investigations=bench.investigations).run()
+    chores = plane.services.upkeep.run()
 
     assert None not in chores.values()
     assert (abandoned.read()["status"], busy.read()["status"]) == ("unknown", "running")

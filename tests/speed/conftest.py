@@ -8,6 +8,11 @@ from hark.domain.access import Access
 from hark.memory.keys import Keys
 from hark.memory.service import Memory
 from hark.store.database import Database
+from tests.support.waiting import eventually
+
+_OTHER_CONNECTIONS = (
+    "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+)
 
 
 class Watched:
@@ -24,6 +29,8 @@ class Watched:
     @contextmanager
     def reads(self):
         """Pages read from each table with its indexes, and under an index's name its searches."""
+        # Another connection's reads are counted late, and at the latest when it ends.
+        eventually(lambda: not self.sql(_OTHER_CONNECTIONS))
         before, counted = self._counters(), Counter()
         yield counted
         counted.update(self._counters() - before)
@@ -39,7 +46,7 @@ class Watched:
 
 @pytest.fixture
 def watched(own_store):
-    for table in ("recall_index", "experiences", "lessons", "runs"):
+    for (table,) in own_store.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'hark'"):
         own_store.sql(f"ALTER TABLE hark.{table} SET (autovacuum_enabled = false)")
     with Database(own_store.runtime_url, timeout=60, connections=1) as database:
         yield Watched(own_store, database)

@@ -1,5 +1,7 @@
 """The work that the real statements do, in pages and index searches, whatever the planner's statistics."""
 
+from contextlib import closing
+
 import pytest
 
 from benchmarks.speed.corpus import BIG, Corpus, Prepared, path_of
@@ -19,8 +21,12 @@ SMALL = 1
 
 
 def upkeep(make_plane, store):
-    plane = make_plane(store=store)
-    return lambda: plane.services.upkeep.run()["indexes_built"]
+    def build():
+        with closing(services):
+            return services.upkeep.run()["indexes_built"]
+
+    services = make_plane(store=store).services
+    return build
 
 
 def stock(watched, corpus, access=None):
