@@ -12,6 +12,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from hark.domain.access import Access, Role
 from hark.local.plane import LocalPlane
@@ -43,6 +45,17 @@ os.environ.update(
     # A busy test machine is not a database that hangs.
     HARK_DATABASE_TIMEOUT_SECONDS="60",
 )
+
+settings.register_profile(
+    "hark", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("hark")
+
+
+@pytest.fixture(autouse=True)
+def _same_examples_in_any_order(monkeypatch):
+    """Hypothesis mixes in the constants of the modules that earlier tests happened to import."""
+    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,15 @@
-"""Tells linear time from worse by how CPU time grows, which a busy machine does not change."""
+"""Tells linear time from worse by CPU time, of which waiting for a busy machine takes none."""
 
 import gc
 import time
 
 GROWTH = 8
-# Linear work takes 8 times as long, and quadratic work 64 times.
-_MOST_SLOWDOWN = 3 * GROWTH
+# One large input against GROWTH small ones: linear work takes as long, and quadratic work 8 times as long.
+_MOST_SLOWDOWN = 3
+_PLAINLY_LINEAR = 1.5
+_ROUNDS = 5
 # Below this, a timing is noise.
-_NOTICEABLE_SECONDS = 0.002
+_NOTICEABLE_SECONDS = 0.002 * GROWTH
 
 
 def _cpu_seconds(work, value):
@@ -21,15 +23,18 @@ def _cpu_seconds(work, value):
 
 
 def is_linear(work, make, size):
-    """`make(size)` gives an input. Noise only ever adds time, so one good attempt in three is enough."""
+    """`make(size)` gives an input. Noise only ever adds time, so each side counts its quickest round."""
     small = large = float("inf")
-    for attempt in range(3):
-        # Another size each time, so that no cache can answer.
-        small = min(small, _cpu_seconds(work, make(size + attempt)))
-        large = min(large, _cpu_seconds(work, make((size + attempt) * GROWTH)))
-        if large < _MOST_SLOWDOWN * max(small, _NOTICEABLE_SECONDS):
-            return True
-    return False
+    for number in range(_ROUNDS):
+        # Shorter each time by more than a repeated unit, so that no cache can answer.
+        shortened = size - number * size // 50
+        small = min(small, GROWTH * _cpu_seconds(work, make(shortened)))
+        large = min(large, _cpu_seconds(work, make(shortened * GROWTH)))
+        slowdown = large / max(small, _NOTICEABLE_SECONDS)
+        # The first round also pays for imports and compiled patterns, which would flatter the large input.
+        if slowdown < _PLAINLY_LINEAR and (number or large < _NOTICEABLE_SECONDS):
+            break
+    return slowdown < _MOST_SLOWDOWN
 
 
 def repeated(unit, before="", after=""):

@@ -20,11 +20,6 @@ from tests.faults.growth import is_linear, repeated
 from tests.importers import samples
 from tests.rules.awkward import awkward_texts
 
-
-def examples(count):
-    return settings(max_examples=count, deadline=None, derandomize=True, database=None)
-
-
 FEW_AND_MANY = pytest.mark.parametrize("count", [15, pytest.param(100, marks=pytest.mark.slow)])
 ODD_VALUES = st.sampled_from(
     [
@@ -61,7 +56,7 @@ def written(folder, records):
 @FEW_AND_MANY
 @pytest.mark.parametrize("name", samples.EVERY_FORMAT)
 def test_a_recording_with_wrong_values_gives_only_runs_that_the_server_takes(tmp_path, name, count):
-    @examples(count)
+    @settings(max_examples=count)
     @given(st.lists(st.tuples(st.integers(0, 10_000), ODD_VALUES), min_size=1, max_size=3))
     def holds(changes):
         records = copy.deepcopy(samples.EVERY_FORMAT[name])
@@ -78,7 +73,7 @@ def test_a_recording_with_wrong_values_gives_only_runs_that_the_server_takes(tmp
 
 @FEW_AND_MANY
 def test_a_damaged_file_gives_no_more_steps_than_it_held(tmp_path, count):
-    @examples(count)
+    @settings(max_examples=count)
     @given(
         st.sampled_from(list(samples.EVERY_FORMAT)),
         st.floats(0, 1),
@@ -125,7 +120,7 @@ TEXTS = st.lists(ERROR_PIECES | st.text(max_size=5), max_size=10).map("".join)
 
 @FEW_AND_MANY
 def test_any_failure_has_a_short_storable_fingerprint_that_is_the_same_each_time(count):
-    @examples(count * 2)
+    @settings(max_examples=count * 2)
     @given(
         st.sampled_from(["bash", "sql", "frob"]),
         st.dictionaries(st.sampled_from(["command", "query", "path"]), TEXTS | ODD_VALUES, max_size=2),

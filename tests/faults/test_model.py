@@ -212,9 +212,6 @@ def test_memory_behaves_as_the_model_does(plane, store, examples):
         settings=settings(
             max_examples=examples,
             stateful_step_count=25,
-            deadline=None,
-            derandomize=True,
-            database=None,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         ),

@@ -78,13 +78,7 @@ def test_generated_requests(server, schema, route):
     operation = schema[path][method]
     cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
 
-    @settings(
-        max_examples=25,
-        deadline=None,
-        derandomize=True,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
+    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
     @given(cases, st.integers(0, 3))
     def answers_as_documented(case, made_up_id):
         if "{id}" in path and made_up_id != 3:

@@ -97,7 +97,7 @@ VALUES = st.recursive(
 
 @pytest.mark.parametrize("examples", [50, pytest.param(1_000, marks=pytest.mark.slow)])
 def test_redaction_is_final_storable_and_keeps_json_json(examples):
-    @settings(max_examples=examples, deadline=None, derandomize=True, database=None)
+    @settings(max_examples=examples)
     @given(TEXTS, VALUES)
     def holds(text, value):
         once = redact(text)
