@@ -72,7 +72,7 @@ def _answer(event: dict[str, Any], context: LambdaContext) -> JsonObject:
 
 def _keep_up(services: Services) -> JsonObject:
     if services.maintenance is None:
-        raise SetupError("Upkeep needs the secret HARK_MAINTENANCE_DATABASE_URL, which this function lacks.")
+        raise SetupError("Upkeep needs HARK_MAINTENANCE_DATABASE_URL from SSM, which this function lacks.")
     done = services.upkeep.run()
     count("ResumedRuns", done["orphans_resumed"] or 0)
     count("FailedChores", sum(amount is None for amount in done.values()))
@@ -86,7 +86,7 @@ def _tend_demo(services: Services) -> JsonObject:
         return {"showcase": False}
     target = services.secrets(plan.target_secret)
     if target is None:
-        raise SetupError(f"The stack has no secret {plan.target_secret}. `make deploy` seeds and stores it.")
+        raise SetupError(f"The stack has no {plan.target_secret} in SSM. `make deploy` seeds and stores it.")
     plan.keep_alive(target)
     with suppress(Paused):
         services.demos.prepare_showcase()

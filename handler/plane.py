@@ -47,7 +47,7 @@ class LambdaPlane:
         """Built again when a database URL has been rotated."""
         database_url = self._secret(DATABASE_URL)
         if database_url is None:
-            raise SetupError(f"The stack has no secret {DATABASE_URL}. `make deploy` stores it.")
+            raise SetupError(f"The stack has no {DATABASE_URL} in SSM. `make deploy` stores it.")
         urls = (database_url, self._secret(MAINTENANCE_URL))
         if self._opened is None or self._opened[0] != urls:
             if self._opened is not None:

@@ -6,18 +6,21 @@ import re
 import threading
 import time
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
 from typing import Any
 
+from aws_lambda_powertools.event_handler.api_gateway import Route
+
 from hark.api import bodies
-from hark.api.answers import SECURITY_HEADERS, error_answer
+from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer
 from hark.api.context import CURRENT, Need, Request, require
 from hark.api.resolver import Resolver
 from hark.domain import limits
 from hark.domain.access import Access
-from hark.domain.errors import HarkError, Unauthorized
+from hark.domain.errors import HarkError, NotFound, Unauthorized
 from hark.redaction import redact
 from hark.runtime.services import Services
 
@@ -101,13 +104,16 @@ class Api:
         self, event: dict[str, Any], seconds_left: float, granted: Access | None, logged: dict[str, object]
     ) -> dict[str, Any]:
         method, path = event["requestContext"]["http"]["method"], event["rawPath"]
-        group = next((group for group in GROUPS if re.match(group.pattern, f"{method} {path}")), None)
+        group = _group_of(method, path)
         if group is None:
             from hark.api.static import static_answer
 
             return static_answer(method, path, event["headers"])
         resolver = self._resolver(group)
-        logged["route"] = f"{method} {resolver.route_template(method, path)}"
+        route = resolver.routes_at(path).get(method)
+        if route is None:
+            raise self._no_route(method, path)
+        logged["route"] = f"{method} {route.openapi_path}"
 
         need = group.to_get if method == "GET" else group.to_change
         key = None if need is None or granted else _bearer(event)
@@ -115,6 +121,8 @@ class Api:
         try:
             if need is not None and access is not None:
                 require(access, need)
+                if (query := event.get("queryStringParameters")) and not group.raw:
+                    _require_known(query, route)
             body = bodies.raw_body(event, group.body_limit)
             json_body = bodies.parse_json(body) if body.strip() and not group.raw else None
             token = CURRENT.set(Request(self, event, body, key, access, seconds_left))
@@ -127,6 +135,13 @@ class Api:
             if key and group.hot and error.status < 500:
                 self.services.keys.authenticate(key)
             raise
+
+    def _no_route(self, method: str, path: str) -> HarkError:
+        # One path's methods can be in different groups.
+        groups = filter(None, (_group_of(each, path) for each in ("GET", "POST")))
+        if allowed := {each for group in groups for each in self._resolver(group).routes_at(path)}:
+            return MethodNotAllowed(method, list(allowed))
+        return NotFound("There is no such route. /openapi.json lists them.")
 
     def _open(self, key: str, group: Group) -> Access:
         keys = self.services.keys
@@ -148,11 +163,24 @@ def router_of(group: Group) -> Any:
     return import_module(f"hark.api.routes.{group.module}").router
 
 
+def _group_of(method: str, path: str) -> Group | None:
+    return next((group for group in GROUPS if re.match(group.pattern, f"{method} {path}")), None)
+
+
+def _require_known(query: Iterable[str], route: Route) -> None:
+    """A misspelt filter would otherwise give everything, as if it had matched."""
+    known = [parameter.alias for parameter in route.dependant.query_params]
+    for name in query:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise Invalid(f"{name[:200]!r} is not a query parameter of this route, which takes {takes}.")
+
+
 def _bearer(event: dict[str, Any]) -> str:
     scheme, _, key = event["headers"].get("authorization", "").strip().partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise Unauthorized(
-            "Send a key in the header `Authorization: Bearer KEY`. `hark keys create` makes one."
+            "Send a key in the Authorization header, as `Bearer KEY`. `hark keys create` makes one."
         )
     return str(key.strip())
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aws_lambda_powertools.event_handler import LambdaFunctionUrlResolver
-from aws_lambda_powertools.event_handler.api_gateway import Router
+from aws_lambda_powertools.event_handler.api_gateway import Route, Router
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 from pydantic_core import to_json
 
-from hark.api.answers import MethodNotAllowed, invalid_request
-from hark.domain.errors import HarkError, NotFound
+from hark.api.answers import invalid_request
+from hark.domain.errors import HarkError
 
 
 @dataclass
@@ -47,14 +47,10 @@ class Resolver(LambdaFunctionUrlResolver):
         for route in self._static_routes + self._dynamic_routes:
             route._build_middleware_stack(router_middlewares=[], app=self)
 
-    def route_template(self, method: str, path: str) -> str:
-        matching = [route for route in self._static_routes + self._dynamic_routes if route.rule.match(path)]
-        for route in matching:
-            if route.method == method:
-                return route.openapi_path
-        if matching:
-            raise MethodNotAllowed(method, [route.method for route in matching])
-        raise NotFound("There is no such route. /openapi.json lists them.")
+    def routes_at(self, path: str) -> dict[str, Route]:
+        """By method."""
+        routes = self._static_routes + self._dynamic_routes
+        return {route.method: route for route in routes if route.rule.match(path)}
 
     def answer(self, event: dict[str, Any], json_body: object) -> dict[str, Any]:
         """Errors are raised, for the caller to answer in one shape."""

@@ -63,8 +63,8 @@ def connection_parameters(url: str) -> dict[str, Any]:
     except psycopg.ProgrammingError:
         # The driver's message would repeat the password.
         raise SetupError(
-            "The database URL cannot be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-            "with special characters in the password percent-encoded."
+            "The database URL cannot be read. Write it as postgresql://USER@HOST:PORT/DATABASE, with a "
+            "colon and the password after USER, and its special characters percent-encoded."
         ) from None
 
 

@@ -184,6 +184,32 @@ class TestRetries:
             assert agent.api.send("POST", f"/v1/runs/{run.id}/{action}", body).status == 409
 
 
+@pytest.mark.parametrize(
+    ("method", "target", "said"),
+    [
+        (
+            "GET",
+            "/v1/runs?enviroment=prod",
+            "'enviroment' is not a query parameter of this route, which takes skill",
+        ),
+        ("GET", "/v1/audit?skill=a", "takes cursor, limit."),
+        ("POST", "/v1/recall?limit=1", "takes none."),
+    ],
+)
+def test_a_query_parameter_that_would_be_ignored_is_refused(api, method, target, said):
+    answer = api.send(method, target, START if method == "POST" else None)
+    assert (answer.status, said in answer.json["message"]) == (422, True)
+    assert api.send("GET", "/health?probe=1").status == 200
+
+
+def test_a_wrong_method_is_told_every_right_one(api):
+    assert api.send("DELETE", "/v1/runs").headers["Allow"] == "GET, POST"
+
+
+def test_a_request_without_a_key_is_told_how_to_send_one(api):
+    assert "`Bearer KEY`. `hark keys create`" in api.with_key(None).send("GET", "/v1/runs").json["message"]
+
+
 def test_secrets_reach_neither_the_database_nor_the_log(agent, store, key, caplog):
     caplog.set_level(logging.INFO)
     secrets = [f"s3cr3t{uuid4().hex[:12]}" for _ in range(6)] + [key]
