@@ -9,6 +9,8 @@ from pathlib import Path
 from hark.domain.errors import SetupError
 
 _PACKAGE = Path(__file__).parent
+# By a name's last word. Far longer, and a date that is reckoned from it cannot be written.
+_LONGEST = {"SECONDS": 1_000_000_000, "DAYS": 36_500}
 
 
 def bundled(name: str) -> Path:
@@ -36,6 +38,8 @@ class Settings:
             value = math.nan
         if not 0 <= value < math.inf:
             raise SetupError(f"{name} is {text!r}. Set it to a number, zero or more.")
+        if value > (most := _LONGEST.get(name.rpartition("_")[2], math.inf)):
+            raise SetupError(f"{name} is {text!r}. Set it to {most:,} or less.")
         return value
 
     def flag(self, name: str, default: bool) -> bool:

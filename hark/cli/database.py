@@ -3,6 +3,7 @@
 import click
 
 from hark.cli.context import open_plane
+from hark.domain.errors import BadInput
 from hark.settings import Settings
 
 
@@ -11,7 +12,10 @@ from hark.settings import Settings
     "--runtime-role", metavar="ROLE", help="Default: the role of HARK_DATABASE_URL, if it is another."
 )
 def migrate(runtime_role: str | None) -> None:
-    """Bring the database up to this version, and grant the runtime role its rights."""
+    """Bring the database up to this version.
+
+    Also grants the runtime role its rights.
+    """
     from hark.store import migrate as store
     from hark.store.roles import other_role
     from hark.store.schema import migrations
@@ -19,6 +23,10 @@ def migrate(runtime_role: str | None) -> None:
     settings = Settings()
     owner_url = settings.maintenance_url or settings.database_url
     if owner_url is None:
+        if runtime_role is not None:
+            raise BadInput(
+                "--runtime-role goes with HARK_DATABASE_URL. The embedded store has its own roles."
+            )
         with open_plane(settings):
             pass
     else:

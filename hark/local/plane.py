@@ -14,7 +14,7 @@ from uuid import UUID
 from hark.api.app import Api
 from hark.client.discovery import key_path
 from hark.domain.access import Access, Role
-from hark.domain.errors import HarkError, Unauthorized
+from hark.domain.errors import HarkError, SetupError, Unauthorized
 from hark.local.home import FileSwitch, home_of, private_value
 from hark.local.postgres import EmbeddedPostgres
 from hark.memory.keys import new_key
@@ -122,6 +122,11 @@ class LocalPlane:
     def _migrated_store(self) -> tuple[str, str]:
         url = self.settings.database_url
         if url is None:
+            if self.settings.maintenance_url is not None:
+                raise SetupError(
+                    "HARK_MAINTENANCE_DATABASE_URL is set and HARK_DATABASE_URL is not. Set both to use "
+                    "that database, or neither to use the embedded store."
+                )
             postgres = self._embedded()
             migrate(postgres.maintenance_url, runtime_role="hark_runtime")
             return postgres.runtime_url, postgres.maintenance_url

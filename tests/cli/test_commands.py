@@ -49,6 +49,23 @@ def test_commands_reach_a_server_through_hark_url(hark, agent, server_url):
     assert "HARK_DATABASE_URL" in hark("verify", fails=True, **remote)
 
 
+@pytest.mark.parametrize(
+    ("command", "settings", "said"),
+    [
+        ("verify", {"HARK_DATABASE_URL": None}, "HARK_DATABASE_URL is not"),
+        ("runs", {"HARK_PROBE_AFTER_SECONDS": "1e12"}, "1,000,000,000 or less"),
+        ("runs", {"HARK_DEMO_DAYS": "9999999"}, "36,500 or less"),
+        (
+            "migrate --runtime-role app",
+            {"HARK_DATABASE_URL": None, "HARK_MAINTENANCE_DATABASE_URL": None},
+            "goes with HARK_DATABASE_URL",
+        ),
+    ],
+)
+def test_a_setting_that_cannot_do_what_it_says_is_refused(hark, command, settings, said):
+    assert said in hark(*command.split(), fails=True, **settings)
+
+
 def test_a_key_is_printed_alone_and_can_be_revoked(hark, api):
     [printed] = hark("keys", "create", "--role", "read", "--name", "dashboard").split()
     assert api.with_key(printed).get("/v1/workspace")["role"] == "read"
