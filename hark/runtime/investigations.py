@@ -54,7 +54,7 @@ class Investigations:
         admit: Callable[[Session], None] | None = None,
     ) -> UUID:
         """Record the run. Then `dispatch` it, or `work` on it."""
-        if self.switch.is_paused():
+        if self.switch.is_paused() and not self._was_started(access, run_id):
             raise Paused(
                 "Hark is paused, so no investigation starts. `hark resume` lifts that.", retry_after=60
             )
@@ -122,6 +122,10 @@ class Investigations:
         for run in orphans:
             self.dispatch(run["workspace_id"], run["id"])
         return len(orphans)
+
+    def _was_started(self, access: Access, run_id: UUID | None) -> bool:
+        where = {"workspace_id": access.workspace_id, "run_id": run_id}
+        return run_id is not None and self.memory.database.one("get_run", **where) is not None
 
     def _work_under(self, lease: Lease, seconds: float, target: str | None) -> bool:
         began = time.monotonic()

@@ -1,6 +1,8 @@
 """What a hosted run does with memory, limits and writes."""
 
 from dataclasses import replace
+from functools import partial
+from uuid import uuid4
 
 import pytest
 
@@ -9,6 +11,7 @@ from hark.domain.investigations import Diagnosis
 from hark.domain.planning import Attempt, Decision
 from hark.domain.runs import Call
 from hark.domain.workflows import Limits, ToolSpec
+from hark.runtime.jobs import Job
 
 
 def counts(run):
@@ -177,6 +180,10 @@ def test_nothing_starts_while_paused_and_evidence_stays_readable(bench, make_pla
     with pytest.raises(Paused):
         bench.start()
     assert bench.read(earlier["id"])["steps"]
+    retry = partial(bench.investigations.start, bench.access, Job("workflow", "here"), earlier["task"])
+    assert retry(run_id=earlier["id"]) == earlier["id"]
+    with pytest.raises(Paused):
+        retry(run_id=uuid4())
 
     switch.set_paused(False)
     assert bench.run()["status"] == "succeeded"
