@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from hark.client.discovery import running_servers, servers_folder
@@ -25,13 +26,14 @@ _WATCH_SECONDS = 2
 
 
 def serve(plane: LocalPlane, port: int, say: Callable[[str], None]) -> None:
-    """Until the process is interrupted."""
+    """Until the process is interrupted, or its home is deleted."""
     sign_in = SignIn(plane.key, say)
     _warm_up(plane)
     stopping = threading.Event()
-    with LocalServer(plane.api, port, sign_in) as server, _announced(plane.home, server.url):
+    with LocalServer(plane.api, port, sign_in) as server, _announced(plane.home, server.url) as record:
+        watch = partial(_watch, plane, server, record)
         every = plane.settings.number("HARK_UPKEEP_SECONDS", 15)
-        for chore, seconds in ((plane.revive_postgres, _WATCH_SECONDS), (plane.services.upkeep.run, every)):
+        for chore, seconds in ((watch, _WATCH_SECONDS), (plane.services.upkeep.run, every)):
             threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
         say(f"Hark is serving {server.url}")
         sign_in.offer(server.url)
@@ -53,6 +55,15 @@ def stop_servers(home: Path, wait_seconds: float = 20) -> int:
     return len(servers)
 
 
+def _watch(plane: LocalPlane, server: LocalServer, record: Path) -> None:
+    if record.exists():
+        plane.revive_postgres()
+    else:
+        # Without its record, no client and no `hark stop` could find it again.
+        logger.warning("%s was deleted or moved, so the server stops.", plane.home)
+        server.shutdown()
+
+
 def _warm_up(plane: LocalPlane) -> None:
     """Load the model and the parsers now: a client gives its first request only two seconds."""
     plane.services.memory.index.vector("warm up")
@@ -61,7 +72,7 @@ def _warm_up(plane: LocalPlane) -> None:
 
 
 @contextmanager
-def _announced(home: Path, url: str) -> Iterator[None]:
+def _announced(home: Path, url: str) -> Iterator[Path]:
     folder = Path(servers_folder(str(home)))
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{os.getpid()}.json"
@@ -70,7 +81,7 @@ def _announced(home: Path, url: str) -> Iterator[None]:
         record.flush()
         fcntl.flock(record, fcntl.LOCK_EX)
         try:
-            yield
+            yield path
         finally:
             path.unlink(missing_ok=True)
 

@@ -8,9 +8,11 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.commands import hark, hark_json, serving
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -63,6 +65,17 @@ def test_serve_needs_a_key_signs_in_once_and_stops():
         assert signed_in["key"] not in server.communicate(timeout=60)[0]
     status = hark_json("status")
     assert (status["servers"], status["postgres"]) == ([], None)
+
+
+def test_a_server_whose_home_is_gone_stops_with_its_postgres(tmp_path):
+    with serving() as (server, _):
+        status = hark_json("status")
+        postgres = psutil.Process(status["postgres"]["pid"])
+
+        Path(status["home"]).rename(tmp_path / "trash")
+
+        assert server.wait(240) == 0
+    eventually(lambda: not postgres.is_running())
 
 
 @pytest.mark.slow

@@ -124,6 +124,7 @@ def test_postgres_which_the_server_starts_again(home, log):
             engine = database.engine
         load = load_with_kills(lanes, home, seed=6, kill=kill_postgres)
 
+        eventually(revived)
         assert len(set(killed)) == 3
         assert server.running.poll() is None
         assert postgres.ensure_running() is False
