@@ -9,12 +9,13 @@ import pytest
 from hark.memory import overview
 from tests.support.clients import SCOPE, Agent, Client
 
+NOW = datetime.now(UTC)
 WRONG = {"query": "SELECT * FROM invoices"}
 ERROR = 'relation "invoices" does not exist'
 
 
 def imported(api, days_ago, steps=(), **fields):
-    at = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
+    at = (NOW - timedelta(days=days_ago)).isoformat()
     run = {"id": str(uuid4()), "scope": SCOPE, "task": "Count", "started_at": at, "ended_at": at}
     api.post("/v1/imports", {"runs": [run | {"steps": list(steps)} | fields]})
 

@@ -57,7 +57,8 @@ def test_every_field(api, agent, access, services, store, caplog, monkeypatch, s
     send("/v1/runs", {"scope": SCOPE | {"environment": text}, "task": "A task"}, 400)
     send("/v1/runs", {"scope": SCOPE, "task": "A task", text: text}, 422)
     send("/v1/investigations", {"workflow": text, "task": text}, 404)
-    send(f"/v1/runs/{TOKENS[1]}/finish?{secret}", {"outcome": "failed"}, 404)
+    send(f"/v1/runs/{TOKENS[1]}/finish", {"outcome": "failed"}, 404)
+    send(f"/v1/runs/{TOKENS[1]}/finish?{secret}", {"outcome": "failed"}, 422)
 
     stored = text_of(store, access.workspace_id)
     assert "[REDACTED]" in stored
