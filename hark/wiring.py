@@ -11,7 +11,7 @@ from hark.domain.workflows import Secrets
 from hark.memory.keys import Keys
 from hark.memory.rates import RateLimiter
 from hark.memory.service import Memory
-from hark.models.embedders import open_embedder
+from hark.models.embedders import open_budgeted_embedder
 from hark.runtime.demos import DemoLimits, Demos
 from hark.runtime.investigations import Investigations
 from hark.runtime.jobs import Dispatch
@@ -40,7 +40,7 @@ def build_services(
         connections=max(1, int(settings.number("HARK_DATABASE_CONNECTIONS", 16))),
     )
     maintenance = Database(maintenance_url, timeout=None, connections=2) if maintenance_url else None
-    embedder = open_embedder(settings.embedder, secrets)
+    embedder = open_budgeted_embedder(settings, secrets, database)
     memory = Memory(database, embedder, timedelta(seconds=settings.probe_after_seconds))
     investigations = Investigations(
         memory=memory,

@@ -122,6 +122,13 @@ def test_the_commands_keep_to_the_embedders_budget(hark, providers):
     assert len(providers.shown[EMBEDDING]) == 2
 
 
+def test_runs_keep_to_the_embedders_budget_and_go_on_without_it(hark, providers, agent_with):
+    agent = agent_with(**HOSTED, HARK_EMBEDDER_REQUESTS_PER_DAY="2")
+    assert all(agent.start(task).finish() for task in TASKS)
+    assert len(providers.shown[EMBEDDING]) == 2
+    assert json.loads(hark("reembed", "--json", **HOSTED).stdout)["moved"] == 1
+
+
 def test_a_calibrated_threshold_changes_what_is_recalled(hark, agent_with, tmp_path):
     examples = tmp_path / "examples.json"
     examples.write_text(json.dumps({"groups": [["a b c d", "a b e f"], ["g h i j", "g h k l"], ["m n"]]}))
