@@ -35,7 +35,7 @@ def main(paths: list[Path]) -> None:
     def check_and_record(step: RecordedStep) -> None:
         rules.call_keys(step.call)
         if step.result.ok:
-            rules.success_keys(step.call)
+            rules.step_keys(step.call, ok=True)
         else:
             rules.recovery_keys(step.call, rules.read_failure(step.call, step.result))
 

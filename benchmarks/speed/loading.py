@@ -132,7 +132,7 @@ def _steps(topic: int) -> list[tuple[dict[str, Any], dict[str, Any]]]:
             {
                 "number": number,
                 "content": json.dumps(step.content, ensure_ascii=False),
-                "success_keys": list(rules.success_keys(step.call)),
+                "success_keys": list(rules.step_keys(step.call, ok=True)),
             },
         )
         for number, step in enumerate(steps, 1)

@@ -46,7 +46,7 @@ class Recovery:
 
 def check(database: Database, access: Access, run_id: UUID, call: Call, effect: Effect) -> DeadEnd | None:
     """The dead end that covers this call, unless the run is let through to probe it."""
-    run, found = _lessons_under(database, "dead_ends_for_call", access, run_id, rules.call_keys(call))
+    run, found = _dead_ends(database, access, run_id, call)
     if run["status"] != "running":
         raise run_over(run_id, run["status"])
     lesson = rules.choose_warning(call, [stored.lesson for stored in found]) if found else None
@@ -68,7 +68,7 @@ def check(database: Database, access: Access, run_id: UUID, call: Call, effect: 
 
 
 def would_warn(database: Database, access: Access, run_id: UUID, call: Call) -> bool:
-    run, found = _lessons_under(database, "dead_ends_for_call", access, run_id, rules.call_keys(call))
+    run, found = _dead_ends(database, access, run_id, call)
     covered = bool(found) and rules.choose_warning(call, [stored.lesson for stored in found]) is not None
     return covered and not _all_open_to_probe(run_id, run, found)
 
@@ -87,8 +87,16 @@ def record_uses(on: Database | Session, access: Access, run_id: UUID, uses: Sequ
     on.execute("record_uses", workspace_id=access.workspace_id, run_id=run_id, uses=uses_parameter(uses))
 
 
+def _dead_ends(
+    database: Database, access: Access, run_id: UUID, call: Call
+) -> tuple[Row, list[StoredLesson]]:
+    script = rules.script_keys(call)
+    statement = "dead_ends_for_script" if script else "dead_ends_for_call"
+    return _lessons_under(database, statement, access, run_id, rules.call_keys(call), **script)
+
+
 def _lessons_under(
-    database: Database, statement: str, access: Access, run_id: UUID, keys: Sequence[str]
+    database: Database, statement: str, access: Access, run_id: UUID, keys: Sequence[str], **script: str
 ) -> tuple[Row, list[StoredLesson]]:
     rows = database.all(
         statement,
@@ -96,12 +104,14 @@ def _lessons_under(
         key_id=access.key_id,
         run_id=run_id,
         keys=list(dict.fromkeys(keys)),
+        **script,
     )
     require_live_key(rows[0])
     if rows[0]["status"] is None:
         raise run_not_found(run_id)
     found = [stored_lesson(row) for row in rows if row["id"] is not None]
-    return rows[0], sorted(found, key=lambda stored: keys.index(stored.lesson.key))
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return rows[0], sorted(found, key=lambda stored: places.get(stored.lesson.key, len(keys)))
 
 
 def _all_open_to_probe(run_id: UUID, run: Row, found: Sequence[StoredLesson]) -> bool:

@@ -261,7 +261,7 @@ def _append(tx: Session, run: Row, steps: Sequence[NewStep]) -> None:
                 "chain": chain,
                 "content": json.dumps(step.content, ensure_ascii=False),
                 "failure": failure and failure.to_json(),
-                "success_keys": list(rules.success_keys(step.call)) if step.result.ok else [],
+                "success_keys": list(rules.step_keys(step.call, step.result.ok)),
             }
         )
     tx.execute(

@@ -64,6 +64,11 @@ def append_step(
 ) -> int | None:
     """The step's number, or None when the run takes no step. A repeated key breaks a unique constraint."""
     content = step.content
+    keys = list(rules.step_keys(step.call, step.result.ok))
+    if step.result.ok and (script := rules.script_keys(step.call)):
+        # A script that worked shows that its imports do.
+        imports = on.all("script_imports", workspace_id=access.workspace_id, run_id=run_id, **script)
+        keys += [row["key"] for row in imports]
     row = on.one(
         "append_step_with_uses" if uses else "append_step",
         workspace_id=access.workspace_id,
@@ -80,7 +85,7 @@ def append_step(
         digest=content_digest(content),
         content=json.dumps(content, ensure_ascii=False),
         failure=failure and failure.to_json(),
-        success_keys=list(rules.success_keys(step.call)) if step.result.ok else [],
+        success_keys=keys,
         recovery=recovery,
         uses=uses_parameter(uses),
     )

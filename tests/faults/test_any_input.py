@@ -96,7 +96,7 @@ def read_by_the_rules(call, result):
     failure = rules.read_failure(call, result)
     (
         rules.recovery_keys(call, failure),
-        rules.success_keys(call),
+        rules.step_keys(call, ok=True),
         rules.is_safe(call),
         rules.describe_call(call, 80),
     )

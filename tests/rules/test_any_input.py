@@ -23,7 +23,7 @@ def exercise(*events):
     for step in run:
         keys = rules.call_keys(step.call)
         assert 1 <= len(keys) <= 40
-        assert set(keys) <= set(rules.success_keys(step.call))
+        assert set(keys) <= set(rules.step_keys(step.call, ok=True))
         assert len(rules.describe_call(step.call, 80)) <= 80
         if step.failure:
             assert 0 < len(step.failure.fingerprint) <= 240

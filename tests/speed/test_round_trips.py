@@ -13,10 +13,13 @@ pytestmark = pytest.mark.postgres_only
 MISSING = 'ERROR: relation "countries" does not exist'
 CALL = {"tool": "sql", "arguments": {"query": "SELECT * FROM regions"}}
 FAILING = {"tool": "sql", "arguments": {"query": "SELECT * FROM countries"}, "ok": False, "output": MISSING}
+SCRIPT = {"tool": "bash", "arguments": {"command": "python report.py"}}
 # The request, and its round trips.
 HOT = {
     "recall": ("/v1/recall", {"scope": SCOPE, "task": "Count last month's invoices"}, 1),
     "go": ("/v1/runs/{}/check", CALL, 1),
+    "go for a script": ("/v1/runs/{}/check", SCRIPT, 1),
+    "step of a script": ("/v1/runs/{}/steps", SCRIPT | {"ok": True, "output": "done"}, 2),
     "step": ("/v1/runs/{}/steps", CALL | {"ok": True, "output": "done"}, 1),
     "failed step": ("/v1/runs/{}/steps", FAILING, 2),
 }
@@ -54,7 +57,7 @@ def test_a_hot_request_takes_its_round_trips_and_still_notices_a_revoked_key(
         with counting(proxy) as statements:
             answer = client.post(path, body)
         assert len(statements) == round_trips
-    assert answer["verdict"] == "go" if name == "go" else "verdict" not in answer
+    assert answer["verdict"] == "go" if name.startswith("go") else "verdict" not in answer
     assert name != "recall" or (answer["experiences"] and answer["lessons"])
     assert name != "failed step" or answer["recovery"]
 

@@ -6,7 +6,7 @@ docs/lessons.md describes them.
 from hark.memory.rules.describing import describe_call
 from hark.memory.rules.failures import is_refusal, read_failure
 from hark.memory.rules.identity import before_any_way_round
-from hark.memory.rules.keys import call_keys, recovery_keys, script_keys, step_keys, success_keys
+from hark.memory.rules.keys import call_keys, recovery_keys, script_keys, step_keys
 from hark.memory.rules.safety import is_safe
 from hark.memory.rules.verdicts import choose_recovery, choose_warning, judge
 from hark.memory.rules.votes import derive
@@ -25,5 +25,4 @@ __all__ = [
     "recovery_keys",
     "script_keys",
     "step_keys",
-    "success_keys",
 ]

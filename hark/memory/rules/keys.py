@@ -42,10 +42,6 @@ def step_keys(call: Call, ok: bool) -> tuple[str, ...]:
     return tuple(keys)
 
 
-def success_keys(call: Call) -> tuple[str, ...]:
-    return step_keys(call, True)
-
-
 def _file_key(path: str) -> str:
     return "f" + short_hash(posixpath.basename(path))
 

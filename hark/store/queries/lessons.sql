@@ -8,27 +8,51 @@ l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, 
 AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 
 -- fragment: run_and_lessons
--- Always one row at least, so that a revoked key, an absent run and no lesson can be told apart.
+-- Needs a CTE `wanted` that holds the keys. Always one row at least, so that a revoked key, an absent run
+-- and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
        {lesson_columns}
 FROM (SELECT 1) AS always
 LEFT JOIN hark.runs r ON r.workspace_id = (SELECT %(workspace_id)s::uuid) AND r.id = %(run_id)s
 LEFT JOIN LATERAL (
-    SELECT l.* FROM unnest((SELECT %(keys)s::text[])) AS k (key), LATERAL (
+    SELECT l.* FROM unnest((SELECT keys FROM wanted)) AS k (key), LATERAL (
         SELECT * FROM hark.lessons
         WHERE key = k.key AND scope_id = r.scope_id AND workspace_id = r.workspace_id {current_lesson}
     ) AS l
 ) AS l ON l.state = 'active'
 
--- name: dead_ends_for_call
+-- fragment: unsilenced_dead_ends
 {run_and_lessons}
     AND NOT EXISTS (
         SELECT 1 FROM hark.step_contents c
         WHERE c.workspace_id = l.workspace_id AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
-    );
+    )
+
+-- fragment: imports_of_script
+-- The keys of what a source file imports, if the last step to touch the file wrote it.
+SELECT %(interpreter_key)s::text || substr(held.key, length(%(file_key)s::text) + 1) AS key
+FROM (
+    SELECT success_keys FROM hark.step_contents
+    WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND success_keys && ARRAY[%(file_key)s::text]
+    ORDER BY number DESC
+    LIMIT 1
+) AS latest, unnest(latest.success_keys) AS held (key)
+WHERE strpos(held.key, %(file_key)s::text) = 1 AND held.key <> %(file_key)s::text
+
+-- name: script_imports
+{imports_of_script};
+
+-- name: dead_ends_for_call
+WITH wanted AS (SELECT %(keys)s::text[] AS keys)
+{unsilenced_dead_ends};
+
+-- name: dead_ends_for_script
+WITH wanted AS (SELECT %(keys)s::text[] || ARRAY({imports_of_script}) AS keys)
+{unsilenced_dead_ends};
 
 -- name: recoveries_for_failure
 -- Less those whose way out has become a dead end itself.
+WITH wanted AS (SELECT %(keys)s::text[] AS keys)
 {run_and_lessons}
     AND NOT EXISTS (
         SELECT 1 FROM unnest(l.silenced_by) AS way (key), LATERAL (
