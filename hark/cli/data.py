@@ -74,19 +74,22 @@ def export(file: Path | None, workspace: str | None) -> None:
     progress(f"Exported {counted(counts['runs'], 'run')} and {counted(counts['steps'], 'step')}.")
 
 
-def restore(path: Path, workspace: str | None = None) -> dict[str, int]:
-    """Into the named workspace, else that of HARK_API_KEY, else one named as in the export."""
+def restore(path: Path, workspace: str | None = None) -> tuple[dict[str, int], str | None]:
+    """Into the named workspace, else that of HARK_API_KEY, else one named as in the export.
+
+    Gives the counts, and the workspace's name unless it is the key's.
+    """
     from hark.memory.custody import exports
 
     lines = partial(_lines, path)
     name = exports.exported_workspace(lines)
     with open_store() as plane:
         if workspace is None and plane.settings.text("HARK_API_KEY"):
-            return exports.restore(plane.maintenance, local_access(plane).workspace_id, lines)
+            return exports.restore(plane.maintenance, local_access(plane).workspace_id, lines), None
         name = workspace or name
         counts = exports.restore(plane.maintenance, plane.services.keys.workspace(name), lines)
     progress(f"The export is in the workspace {name}. Keys are not exported: `hark keys create` makes one.")
-    return counts
+    return counts, name
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -53,9 +54,10 @@ def import_files(
     named = [Path("/dev/stdin" if path == "-" else path) for path in paths]
     exports = [path for path in named if _is_export(path)]
     recordings = [path for path in named if path not in exports]
-    counts, unreadable = Counts(), 0
+    counts, unreadable, landed_in = Counts(), 0, workspace
     for path in exports:
-        _restore(path, workspace, counts)
+        restored_in = _restore(path, workspace, counts)
+        landed_in = landed_in if recordings else restored_in
     if recordings:
         names = {field: name for field, name in scope.items() if name is not None}
         with open_api(workspace, embeds=True) as api:
@@ -65,7 +67,7 @@ def import_files(
     if as_json:
         print_json({"runs": counts.runs, "steps": counts.steps, "failures": counts.failures})
     elif unreadable < len(named):
-        click.echo(_summary(counts))
+        click.echo(_summary(counts, landed_in))
     if unreadable:
         raise SystemExit(1)
 
@@ -81,13 +83,15 @@ def _is_export(path: Path) -> bool:
     return isinstance(header, dict) and "hark_export" in header
 
 
-def _restore(path: Path, workspace: str | None, counts: Counts) -> None:
+def _restore(path: Path, workspace: str | None, counts: Counts) -> str | None:
     from hark.cli.data import restore
 
-    restored = restore(path, workspace)
+    restored, workspace = restore(path, workspace)
+    counts.known_runs += restored["known_runs"]
     counts.runs += restored["runs"]
     counts.steps += restored["steps"]
     counts.failures += restored["failures"]
+    return workspace
 
 
 class _OpenedDestination(Destination):
@@ -172,14 +176,15 @@ def _size(file: Path) -> int:
     return 0
 
 
-def _summary(counts: Counts) -> str:
+def _summary(counts: Counts, workspace: str | None) -> str:
     known = f" Hark already had {_counted(counts.known_runs, 'run')}." if counts.known_runs else ""
     if not counts.runs and not counts.steps:
         return f"Nothing new.{known}" if known else "Nothing new: no run with a tool call was found."
+    option = f" --workspace {shlex.quote(workspace)}" if workspace else ""
     return (
         f"Imported {_counted(counts.runs, 'run')}, {_counted(counts.steps, 'step')} and "
         f"{_counted(counts.failures, 'failure')}.{known}\n"
-        "See what your agent keeps getting wrong with `hark lessons`."
+        f"See what your agent keeps getting wrong with `hark lessons{option}`."
     )
 
 

@@ -99,6 +99,9 @@ def test_export_import_verify_and_erase(hark, agent, store, tmp_path, name):
         "failures": 3,
     }
     assert "matches" in hark("verify", "--digest", kept, *copy)
+    assert "Nothing new. Hark already had 2 runs." in hark("import", tmp_path / name, *copy)
+    hint = hark("import", tmp_path / name, "--workspace", f"third {tmp_path}")
+    assert f"`hark lessons --workspace 'third {tmp_path}'`" in hint
 
     hark("erase", history.source.id, *copy)
     assert history.mark not in hark("export", *copy)

@@ -30,7 +30,10 @@ def test_a_workspace_moves_whole_to_another_database(plane, access, agent, histo
 
     counts = [restore(there.maintenance, arrived.workspace_id, lambda: lines) for _ in range(2)]
 
-    assert counts == [{"runs": 2, "steps": 5, "failures": 3}, {"runs": 0, "steps": 0, "failures": 0}]
+    assert counts == [
+        {"runs": 2, "steps": 5, "failures": 3, "known_runs": 0},
+        {"runs": 0, "steps": 0, "failures": 0, "known_runs": 2},
+    ]
     assert exported(there, arrived)[1:] == lines[1:]
     assert verify(there.maintenance, arrived.workspace_id, kept).problems == []
     moved = Agent(Client(there.api, there.services.keys.create(arrived)["key"]))

@@ -57,8 +57,7 @@ def restore(database: Database, workspace_id: UUID, lines: Lines) -> dict[str, i
 
     def load(tx: Session) -> dict[str, int]:
         if tx.only("count_runs", workspace_id=workspace_id)["runs"]:
-            _require_nothing_new(tx, workspace_id, lines)
-            return {"runs": 0, "steps": 0, "failures": 0}
+            return {"runs": 0, "steps": 0, "failures": 0, "known_runs": _known_runs(tx, workspace_id, lines)}
         for name, group in groupby(_rows(lines()), key=lambda pair: pair[0]):
             while batch := [row for _, row in islice(group, _BATCH_ROWS)]:
                 write_rows(tx, _TABLES[name], workspace_id, batch)
@@ -66,20 +65,22 @@ def restore(database: Database, workspace_id: UUID, lines: Lines) -> dict[str, i
             where = {"workspace_id": workspace_id, "shelf_id": shelf_id(workspace_id, **shelf), **shelf}
             tx.execute("ensure_shelf", **where)
             tx.execute("restock_shelf", **where)
-        return tx.only("count_runs", workspace_id=workspace_id)
+        return tx.only("count_runs", workspace_id=workspace_id) | {"known_runs": 0}
 
     return database.transaction(load)
 
 
-def _require_nothing_new(tx: Session, workspace_id: UUID, lines: Lines) -> None:
-    for name, row in _rows(lines()):
-        if name == "runs" and not tx.one(
-            "run_has_link", workspace_id=workspace_id, run_id=row["id"], chain=row["chain"]
-        ):
+def _known_runs(tx: Session, workspace_id: UUID, lines: Lines) -> int:
+    """How many runs the export has. The workspace must hold them all."""
+    known = 0
+    for row in (row for name, row in _rows(lines()) if name == "runs"):
+        known += 1
+        if not tx.one("run_has_link", workspace_id=workspace_id, run_id=row["id"], chain=row["chain"]):
             raise Conflict(
                 "The workspace already has runs, and an export is not merged into them. "
                 "Name a new workspace with --workspace."
             )
+    return known
 
 
 def _plain(value: object) -> object:
