@@ -4,7 +4,9 @@ The procedure is plain sequential code. Each time, it runs from its start until 
 the record cannot answer, and that call is the decision. So a run resumes in any process.
 """
 
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from hark.domain.investigations import Diagnosis, Lead, Observation
@@ -69,12 +71,21 @@ class ProcedurePlanner:
         except _Suspend as suspended:
             return suspended.decision
         except (Exception, SystemExit) as error:
-            return _giving_up(f"The workflow's procedure raised {type(error).__name__}: {error}")
+            return _giving_up(
+                f"The workflow's procedure raised {type(error).__name__}: {error}{_place(error)}"
+            )
         if not isinstance(diagnosis, Diagnosis):
             return _giving_up(
                 f"The workflow's procedure returned {type(diagnosis).__name__}, not a Diagnosis."
             )
         return Decision(diagnosis=diagnosis)
+
+
+def _place(error: BaseException) -> str:
+    """The last line that the error passed in the procedure's own folder."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(Path(frames[0].filename).parent)]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
 
 
 def _giving_up(why: str) -> Decision:

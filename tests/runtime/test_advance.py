@@ -136,6 +136,7 @@ def test_a_procedure_that_raises_fails_the_run_and_keeps_its_evidence(bench):
     run = bench.run()
     assert (run["status"], len(run["steps"])) == ("failed", 1)
     assert "TypeError" in run["summary"]
+    assert run["summary"].endswith(f"(test_advance.py, line {bench.procedure.__code__.co_firstlineno})")
 
 
 @pytest.mark.parametrize(
