@@ -104,6 +104,12 @@ class Api:
         self, event: dict[str, Any], seconds_left: float, granted: Access | None, logged: dict[str, object]
     ) -> dict[str, Any]:
         method, path = event["requestContext"]["http"]["method"], event["rawPath"]
+        if (method, path) == ("HEAD", "/health"):
+            # As uptime monitors ask.
+            context = event["requestContext"] | {"http": event["requestContext"]["http"] | {"method": "GET"}}
+            return self._serve(event | {"requestContext": context}, seconds_left, granted, logged) | {
+                "body": ""
+            }
         group = _group_of(method, path)
         if group is None:
             from hark.api.static import static_answer

@@ -232,6 +232,7 @@ def test_the_openapi_document_has_the_interface_and_needs_no_key(api):
     paths = anyone.get("/openapi.json")["paths"]
 
     assert anyone.get("/health")["status"] == "ok"
+    assert anyone.send("HEAD", "/health").status == 200
     assert {"/v1/runs/{id}/check", "/v1/recall", "/v1/investigations", "/v1/lessons/{id}/invalidate"} < set(
         paths
     )
