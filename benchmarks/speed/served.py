@@ -104,7 +104,12 @@ class Server:
 @contextmanager
 def serving(store: Store, key: str, home: Path) -> Iterator[Server]:
     open_embedder("local", lambda _: None).prepare(lambda _: None)
-    environ = {name: value for name, value in os.environ.items() if not name.startswith(("HARK_", "OTEL_"))}
+    # Default settings, except the patience that a test on a busy machine asks for.
+    environ = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("HARK_", "OTEL_")) or name == "HARK_DATABASE_TIMEOUT_SECONDS"
+    }
     environ |= {
         "HARK_HOME": str(home),
         "HARK_DATABASE_URL": store.runtime_url,

@@ -69,7 +69,7 @@ class _LazyGroup(click.Group):
         for title, names in _SECTIONS.items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(title):
-                formatter.write_dl([(name, c.get_short_help_str(70)) for name, c in commands if c])
+                formatter.write_dl([(name, c.get_short_help_str(100)) for name, c in commands if c])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
