@@ -25,7 +25,7 @@ def test_every_released_name_command_and_route_is_still_there():
 def assert_whole(plane, key, folder):
     workspace_id = plane.services.keys.authenticate(key).workspace_id
     found = verify(plane.maintenance, workspace_id, (folder / "digest.txt").read_text().strip())
-    assert (found.problems, found.runs, found.steps) == ([], 5, 11)
+    assert (found.problems, found.runs, found.steps) == ([], 5, 15)
 
     agent = Agent(Client(plane.api, key))
     runs = [agent.api.get(f"/v1/runs/{run['id']}") for run in agent.api.get("/v1/runs")["items"]]
@@ -47,6 +47,9 @@ def assert_whole(plane, key, folder):
     [command] = run.check("bash", command="pytest other")["lesson"]["instead"]
     assert query["arguments"] == {"query": "SELECT id FROM country_list"}
     assert command["arguments"] == {"command": "bin/test other"}
+    run.works("Write", file_path="other.py", content="import yaml")
+    for command in ("python other.py", "sqlite3 a.db 'SELECT id FROM users'", "kubectl get secrets -o yaml"):
+        assert run.check("bash", command=command)["verdict"] == "avoid"
 
 
 @FORMATS
