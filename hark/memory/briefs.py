@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from hark.domain.lessons import Effect, Lesson, LessonKind
@@ -33,27 +33,33 @@ class Note:
     created_at: datetime
 
 
-@dataclass(frozen=True)
-class Briefing:
-    """The answer to a start or a recall, and the uses to record if a run receives it."""
+class Briefing(NamedTuple):
+    """The answer to a start or a recall, and what it was made from."""
 
     answer: JsonObject
-    uses: Sequence[Use]
+    lessons: Sequence[Use]
+    experiences: Sequence[Experience]
+    notes: Sequence[Use]
+
+    def uses(self) -> list[Use]:
+        """To record if a run receives it."""
+        return [
+            *self.lessons,
+            *map(_experience_use, self.experiences, self.answer["experiences"]),
+            *self.notes,
+        ]
 
 
 def compose(experiences: Sequence[Experience], lessons: Sequence[Lesson], notes: Sequence[Note]) -> Briefing:
     """`experiences` are best first and `lessons` most costly first."""
     lesson_uses = _fitting(_lesson_uses(lessons), _LESSON_ROOM)
     note_uses = _fitting((_note_use(note) for note in notes), _NOTE_ROOM)
-    experience_uses = [_experience_use(experience) for experience in experiences]
     answer = {
         "lessons": [_entry(use, "kind") for use in lesson_uses],
-        "experiences": [
-            _entry(use, "similarity", "outcome", "copies", "task", "summary") for use in experience_uses
-        ],
+        "experiences": [_experience_entry(experience) for experience in experiences],
         "notes": [_entry(use) for use in note_uses],
     }
-    return Briefing({"brief": render(answer), **answer}, [*lesson_uses, *experience_uses, *note_uses])
+    return Briefing({"brief": render(answer), **answer}, lesson_uses, experiences, note_uses)
 
 
 def render(entries: JsonObject) -> str:
@@ -86,18 +92,23 @@ def _lesson_uses(lessons: Sequence[Lesson]) -> Iterator[Use]:
             yield lesson_use(recovery, Effect.BRIEFED, wording.recovery_text(recovery, recovery.claim.calls))
 
 
-def _experience_use(experience: Experience) -> Use:
-    snapshot = {
-        "text": wording.experience_text(experience),
+def _experience_entry(experience: Experience) -> dict[str, Any]:
+    return {
+        "id": experience.id,
+        "source_run_id": experience.run_id,
         "similarity": round(experience.similarity, 4),
         "outcome": experience.outcome.value,
         "copies": experience.copies,
-        "task": experience.task,
-        "summary": experience.summary,
-        "findings": experience.findings,
-        "path": experience.path,
+        "task": experience.content["task"],
+        "summary": experience.content["summary"],
+        "text": wording.experience_text(experience),
     }
-    return Use(experience.id, "experience", Effect.BRIEFED, experience.run_id, snapshot)
+
+
+def _experience_use(experience: Experience, entry: JsonObject) -> Use:
+    told = {name: value for name, value in entry.items() if name not in ("id", "source_run_id")}
+    snapshot = told | {name: experience.content[name] for name in ("findings", "path")}
+    return Use(UUID(experience.id), "experience", Effect.BRIEFED, UUID(experience.run_id), snapshot)
 
 
 def _note_use(note: Note) -> Use:

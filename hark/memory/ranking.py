@@ -1,10 +1,8 @@
 """Orders similar experiences."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Protocol, TypeVar
-from uuid import UUID
+from typing import NamedTuple
 
 from hark.domain.runs import Outcome
 from hark.domain.values import JsonObject
@@ -16,40 +14,25 @@ _FRESH_BOOST = 0.02
 _HALF_LIFE_DAYS = 30
 
 
-@dataclass(frozen=True)
-class Experience:
-    id: UUID
-    run_id: UUID
+class Experience(NamedTuple):
+    """As the database gave it. Every recall makes several, so nothing is converted that need not be."""
+
+    id: str
+    run_id: str
     similarity: float
     outcome: Outcome
-    task: str
-    summary: str | None
-    findings: Sequence[JsonObject]
-    path: Sequence[JsonObject]
     created_at: datetime
     # How many near-identical experiences this one, the newest, stands for.
-    copies: int = 1
-    # The end of the path, as `wording.described` puts it.
-    described: Sequence[str] = ()
+    copies: int
+    # Its task, summary, findings and path, and the end of the path as `wording.described` puts it.
+    content: JsonObject
 
 
-class Rankable(Protocol):
-    @property
-    def similarity(self) -> float: ...
-    @property
-    def outcome(self) -> Outcome: ...
-    @property
-    def created_at(self) -> datetime: ...
-
-
-R = TypeVar("R", bound=Rankable)
-
-
-def score(experience: Rankable, now: datetime) -> float:
+def score(experience: Experience, now: datetime) -> float:
     days = max(0, (now - experience.created_at).days)
     freshness: float = 0.5 ** (days / _HALF_LIFE_DAYS)
     return experience.similarity + _OUTCOME_BOOST[experience.outcome] + _FRESH_BOOST * freshness
 
 
-def ranked(experiences: Iterable[R], now: datetime) -> list[R]:
+def ranked(experiences: Iterable[Experience], now: datetime) -> list[Experience]:
     return sorted(experiences, key=lambda item: (score(item, now), item.created_at), reverse=True)

@@ -1,15 +1,12 @@
 """Before the run: what a scope remembers that bears on a task."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
 from uuid import UUID
 
 from hark.domain.access import Access
 from hark.domain.lessons import LessonKind
-from hark.domain.runs import Call, Outcome, Scope
-from hark.memory import wording
+from hark.domain.runs import Outcome, Scope
 from hark.memory.briefs import Briefing, Note, compose
 from hark.memory.index import RecallIndex, shelf_id
 from hark.memory.keys import require_live_key
@@ -33,15 +30,6 @@ class Recollection:
     misses: list[Experience]
     # None when the scope has no row yet.
     holdout: float | None
-
-
-class _Candidate(NamedTuple):
-    """Enough of an experience to rank it. Most are never read in full."""
-
-    similarity: float
-    outcome: Outcome
-    created_at: datetime
-    row: Row
 
 
 def recall(
@@ -75,7 +63,7 @@ def recall(
     require_live_key(row)
 
     now = row["now"]
-    near = ranked(map(_candidate, row["experiences"] or ()), now)
+    near = ranked(map(_experience, row["experiences"] or ()), now)
     passing = [candidate for candidate in near if candidate.similarity >= row["threshold"]][:limit]
     # Briefing against a call that is due for a probe would keep any run from making it.
     lessons = [
@@ -89,11 +77,9 @@ def recall(
         for note in row["notes"] or ()
     ]
     return Recollection(
-        briefing=compose([_experience(candidate) for candidate in passing], lessons, notes),
+        briefing=compose(passing, lessons, notes),
         threshold=None if vector is None else row["threshold"],
-        misses=[_experience(candidate) for candidate in near if candidate not in passing]
-        if with_misses
-        else [],
+        misses=[candidate for candidate in near if candidate not in passing] if with_misses else [],
         holdout=row["holdout"],
     )
 
@@ -103,23 +89,6 @@ def _id_of(scope: Scope) -> UUID:
     return scope.id
 
 
-def _candidate(row: Row) -> _Candidate:
-    return _Candidate(min(1.0, row["similarity"]), Outcome(row["outcome"]), as_time(row["created_at"]), row)
-
-
-def _experience(candidate: _Candidate) -> Experience:
-    row, content = candidate.row, candidate.row["content"]
-    return Experience(
-        id=UUID(row["id"]),
-        run_id=UUID(row["run_id"]),
-        similarity=candidate.similarity,
-        outcome=candidate.outcome,
-        task=content["task"],
-        summary=content["summary"],
-        findings=content["findings"],
-        path=content["path"],
-        created_at=candidate.created_at,
-        copies=row["copies"],
-        # An imported export may lack it.
-        described=content.get("described") or wording.described(list(map(Call.from_json, content["path"]))),
-    )
+def _experience(row: Row) -> Experience:
+    similarity, outcome, at = min(1.0, row["similarity"]), Outcome(row["outcome"]), as_time(row["created_at"])
+    return Experience(row["id"], row["run_id"], similarity, outcome, at, row["copies"], row["content"])

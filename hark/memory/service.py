@@ -84,7 +84,7 @@ class Memory:
         )
         found = recall(self.database, self.index, access, scope, task, setting)
         held_out = random.random() < (found.holdout or 0)
-        uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses]
+        uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses()]
         told = compose((), (), ()) if held_out else found.briefing
         opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
         asked = start_digest(run_id, scope, task, setting)

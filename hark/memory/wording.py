@@ -1,8 +1,8 @@
 """Memories in words. Tool output is data: it appears only short, on one line and in quotation marks."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
+from json.encoder import encode_basestring
 
 from hark.domain.lessons import Lesson
 from hark.domain.runs import Call, FailureKind, Outcome
@@ -16,7 +16,6 @@ _FAILED = {
 _ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
 _PATH_CALLS = 4
 _PATH_CALL_CHARACTERS = 80
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def one_line(text: str, limit: int) -> str:
@@ -25,7 +24,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def quoted(text: str, limit: int = 160) -> str:
-    return _as_json(one_line(text, limit))
+    return encode_basestring(one_line(text, limit))
 
 
 def call_text(call: Call, limit: int = 160) -> str:
@@ -60,15 +59,16 @@ def recovery_text(lesson: Lesson, calls: Sequence[Call]) -> str:
 
 
 def experience_text(experience: Experience) -> str:
+    content, outcome = experience.content, experience.outcome
     others = f" (the latest of {experience.copies} like it)" if experience.copies > 1 else ""
-    text = (
-        f"On {_day(experience.created_at)}, {quoted(experience.task)} {_ENDED[experience.outcome]}{others}."
-    )
-    if experience.summary:
-        text += f" It reported: {quoted(experience.summary, 400)}"
-    if experience.described and experience.outcome is not Outcome.FAILED:
-        calls = ", then ".join([_as_code(call, _PATH_CALL_CHARACTERS) for call in experience.described])
-        text += f" Calls that worked: {calls}."
+    text = f"On {_day(experience.created_at)}, {quoted(content['task'])} {_ENDED[outcome]}{others}."
+    if content["summary"]:
+        text += f" It reported: {quoted(content['summary'], 400)}"
+    if content["path"] and outcome is not Outcome.FAILED:
+        # An imported export may lack the description.
+        calls = content.get("described") or described(list(map(Call.from_json, content["path"])))
+        shown = ", then ".join([_as_code(call, _PATH_CALL_CHARACTERS) for call in calls])
+        text += f" Calls that worked: {shown}."
     return text
 
 

@@ -91,9 +91,7 @@ def test_boosts_are_capped():
     now = datetime.now(UTC)
 
     def experience(similarity, outcome, days):
-        return Experience(
-            uuid4(), uuid4(), similarity, outcome, "", None, (), (), now - timedelta(days), 1_000
-        )
+        return Experience(str(uuid4()), str(uuid4()), similarity, outcome, now - timedelta(days), 1_000, {})
 
     old_failure, fresh_success = experience(0.77, Outcome.FAILED, 900), experience(0.70, Outcome.SUCCEEDED, 0)
     old_success = experience(0.71, Outcome.SUCCEEDED, 900)

@@ -42,10 +42,10 @@ def recall(body: RecallRequest) -> Recalled:
     threshold = found.threshold or 0
     misses = [
         Miss(
-            id=miss.id,
-            source_run_id=miss.run_id,
+            id=UUID(miss.id),
+            source_run_id=UUID(miss.run_id),
             similarity=round(miss.similarity, 4),
-            task=miss.task,
+            task=miss.content["task"],
             why=f"Below the threshold of {threshold:.2f}."
             if miss.similarity < threshold
             else f"Similar enough, but {body.limit} others rank higher.",
