@@ -29,6 +29,12 @@ def read(output, made=TOOL, **stated):
         ("zsh: command not found: pnpm", "missing", "pnpm"),
         ("sh: 1: tsc: not found", "missing", "tsc"),
         ("Error: Cannot find module 'left-pad'", "missing", "left-pad"),
+        (
+            "ERROR: Could not find a version that satisfies the requirement yaml (from versions: none)",
+            "missing",
+            "yaml",
+        ),
+        ("error: could not find a usable compiler", "missing", None),
         (TRACEBACK + "ModuleNotFoundError: No module named 'yaml'", "missing", "yaml"),
         ('{"error": {"message": "bucket logs-a not found"}}', "missing", "logs-a"),
         ("HTTP 403", "denied", None),

@@ -139,3 +139,9 @@ def test_a_program_that_two_spellings_miss_is_missing_in_a_third(story):
     assert story.warning(sh("python3 -m pytest"))
     for other in (".venv/bin/python -m pytest", "uv run pytest", "source .venv/bin/activate && pytest"):
         assert not story.warning(sh(other))
+
+
+def test_another_tasks_script_is_no_recovery(story):
+    absent = fails(RUN, "python: can't open file 'try.py': [Errno 2] No such file or directory", exit_code=2)
+    story.run(absent, written("print('this task')"), RUN)
+    assert story.recovery(absent) is None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Step
+from hark.memory.rules import files
 from hark.memory.rules.arguments import words
 from hark.memory.rules.blame import CLEAR_KINDS, lacks_module
 from hark.memory.rules.effects import aims, does_something, edits, only_looks, way_of
@@ -34,7 +35,7 @@ class Fix:
         """Of a script, only the command that did the job and those that set the scene for it."""
         reading, command = self.worked.reading, self.link.command
         last = reading.call
-        if command and not command.stdin and self.link.change is not Change.RETRY:
+        if command and not (command.stdin or command.piped) and self.link.change is not Change.RETRY:
             before = reading.commands[: reading.commands.index(command)]
             needed = [*(other for other in before if other.prepares or other.name == "cd"), command]
             if len(needed) < len(reading.commands):
@@ -87,6 +88,9 @@ def _rank(fix: Fix, failed: Seen) -> tuple[bool, ...]:
 
 def _is_teachable(fix: Fix, failed: Seen, failure: Failure, between: list[Seen]) -> bool:
     if fix.link.change is Change.RETRY and not fix.repairs:
+        return False
+    if any(any(files.code_left(repair.reading, ok=True).values()) for repair in fix.repairs):
+        # The code that it wrote was for its own task.
         return False
     before = [seen for seen in between if seen.step.number < fix.worked.step.number]
     if not all(is_safe(seen.step.call) for seen in (*before, fix.worked)):

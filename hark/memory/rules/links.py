@@ -198,7 +198,7 @@ def _is_same_sort(old: shell.Command, new: shell.Command) -> bool:
     """Viewing, editing, installing and running do not stand in for each other."""
     is_chore = new.name in ("cd", "echo", "rm", "git", "chmod", *shell.FILE_MAKERS)
     sorts = {(command.only_looks, command.edits, command.installs) for command in (old, new)}
-    return len(sorts) == 1 and (new.name == old.name or not is_chore)
+    return len(sorts) == 1 and old.piped >= new.piped and (new.name == old.name or not is_chore)
 
 
 def _argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:

@@ -132,7 +132,15 @@ def _command(node: "Node", directory: str, decisive: bool) -> Command:
     program, *arguments = words[start : start + _MOST_WORDS] or [""]
     source, cut = node.text or b"", parts[start].end_byte - node.start_byte if parts else 0
     head, tail = (part.decode(errors="replace") for part in (source[:cut], source[cut:]))
-    return Command(program, tuple(arguments), tuple(settings), directory, decisive, head=head, tail=tail)
+    return Command(
+        program, tuple(arguments), tuple(settings), directory, decisive, _is_piped(node), head=head, tail=tail
+    )
+
+
+def _is_piped(node: "Node") -> bool:
+    parent = node.parent
+    whole = parent if parent and parent.type == "redirected_statement" else node
+    return whole.prev_sibling is not None and whole.prev_sibling.type in ("|", "|&")
 
 
 def _redirected(command: Command, node: "Node") -> Command:

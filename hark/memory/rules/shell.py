@@ -40,6 +40,8 @@ class Command:
     directory: str = ""
     # If it fails, the script fails.
     decisive: bool = True
+    # It reads what the command before it prints.
+    piped: bool = False
     writes: tuple[str, ...] = ()
     stdin: str = ""
     # As it was written, up to the end of the program's name and after it.
