@@ -48,10 +48,7 @@ def _removed(reading: Reading) -> frozenset[str]:
 def code_left(reading: Reading, ok: bool) -> dict[str, str]:
     """By name, each source file that the step may have changed or run: its code if it was written whole."""
     if reading.commands:
-        left: dict[str, str] = {}
-        for command in reading.commands:
-            left |= dict.fromkeys(command.touches, "") | command.code_written
-        return left
+        return {name: code for command in reading.commands for name, code in command.code_left.items()}
     texts = [leaf.value for leaf in reading.leaves if isinstance(leaf.value, str)]
     named = sources.files_named("\n".join((reading.text, *texts)))
     if not named or not ok or only_looks(reading):

@@ -122,7 +122,7 @@ class Reading:
         for command in parsed:
             code = written.get(posixpath.basename(command.source_file))
             commands.append(replace(command, file_code=code) if code else command)
-            written |= dict.fromkeys(command.touches, "") | command.code_written
+            written |= command.code_left
         return tuple(commands)
 
     @cached_property
@@ -210,8 +210,7 @@ class Reading:
 
     def interpreter_key(self, command: shell.Command) -> str:
         """Where a command's code looks for modules. With a module's hash after it, it is an import's key."""
-        program = command.locate(command.program) if "/" in command.program else command.program
-        family = "python" if program == "python3" else program
+        family = "python" if command.program == "python3" else command.located_program
         folder = posixpath.dirname(posixpath.normpath(command.source_file))
         return self._feature(Facet.IMPORT, "", f"{self._setup(command)} {family} {folder}").key
 
@@ -251,9 +250,8 @@ class Reading:
         yield from self.query.features[1:] if self.query else ()
 
     def _command_features(self, command: shell.Command) -> Iterator[Feature]:
-        program = command.locate(command.program) if "/" in command.program else command.program
         setup = self._setup(command)
-        entry, runner = command.entry, f"{setup} {program}"
+        entry, runner = command.entry, f"{setup} {command.located_program}"
         # Any command before it may be the repair.
         if command is next(iter(self.acts), None) and not command.inline_code:
             asked = " ".join(command.request)

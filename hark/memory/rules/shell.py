@@ -109,10 +109,11 @@ class Command:
         return (*self.makes, *(module for path in paths for module in packages_around(path)))
 
     @property
-    def code_written(self) -> dict[str, str]:
-        """The source files that it fills from a heredoc, by name."""
+    def code_left(self) -> dict[str, str]:
+        """By name, each source file that it touches: its code if that comes from a heredoc."""
         paths = self.makes if self.stdin and self.name in ("cat", "tee") else ()
-        return {posixpath.basename(path): self.stdin for path in paths if is_source(path)}
+        written = {posixpath.basename(path): self.stdin for path in paths if is_source(path)}
+        return dict.fromkeys(self.touches, "") | written
 
     @cached_property
     def touches(self) -> list[str]:
@@ -211,6 +212,10 @@ class Command:
         is_plain = self.interprets or self.name in VIEWERS
         chosen = [] if is_plain else [value for name, value in self.settings_given if name in _LOCATES]
         return " ".join((self.directory, *chosen))
+
+    @property
+    def located_program(self) -> str:
+        return self.locate(self.program) if "/" in self.program else self.program
 
     def locate(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.directory, path))
