@@ -1,6 +1,7 @@
 """What every command needs: the terminal, and a way to Hark that leaves nothing running."""
 
 import json
+import shlex
 import signal
 import sys
 from collections.abc import Iterator, Mapping
@@ -99,3 +100,8 @@ def every_item(api: Transport, path: str, query: Mapping[str, object] | None = N
         yield from page["items"]
         if (cursor := page["next_cursor"]) is None:
             return
+
+
+def in_workspace(command: str, workspace: str | None) -> str:
+    """A command to suggest, as it would be typed for this workspace."""
+    return f"{command} --workspace {shlex.quote(workspace)}" if workspace else command

@@ -118,8 +118,6 @@ def _move(database: "Database", embedder: Embedder, total: int) -> int:
 
 @contextmanager
 def _store_and_embedder() -> Iterator[tuple["Database", Embedder]]:
-    from hark.models.embedders import open_budgeted_embedder
-
     settings = Settings()
     if settings.text("HARK_URL") and settings.database_url is None:
         raise BadInput(
@@ -127,6 +125,7 @@ def _store_and_embedder() -> Iterator[tuple["Database", Embedder]]:
             "server's, or unset HARK_URL to work on the local store."
         )
     with open_plane(settings) as plane:
-        embedder = open_budgeted_embedder(settings, settings.text, plane.services.database)
+        embedder = plane.services.memory.index.embedder
+        assert embedder is not None
         embedder.prepare(progress)
         yield plane.services.database, embedder

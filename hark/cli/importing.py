@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -13,7 +12,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from hark.cli.context import json_option, open_api, print_json, workspace_option
+from hark.cli.context import in_workspace, json_option, open_api, print_json, workspace_option
 from hark.client.courier import Courier
 from hark.client.destination import Destination
 from hark.client.importers.files import UnreadableFile, files_in, read_path
@@ -56,9 +55,9 @@ def import_files(
     recordings = [path for path in named if path not in exports]
     counts, unreadable, landed_in = Counts(), 0, workspace
     for path in exports:
-        restored_in = _restore(path, workspace, counts)
-        landed_in = landed_in if recordings else restored_in
+        landed_in = _restore(path, workspace, counts)
     if recordings:
+        landed_in = workspace
         names = {field: name for field, name in scope.items() if name is not None}
         with open_api(workspace, embeds=True) as api:
             if workspace is None:
@@ -180,11 +179,10 @@ def _summary(counts: Counts, workspace: str | None) -> str:
     known = f" Hark already had {_counted(counts.known_runs, 'run')}." if counts.known_runs else ""
     if not counts.runs and not counts.steps:
         return f"Nothing new.{known}" if known else "Nothing new: no run with a tool call was found."
-    option = f" --workspace {shlex.quote(workspace)}" if workspace else ""
     return (
         f"Imported {_counted(counts.runs, 'run')}, {_counted(counts.steps, 'step')} and "
         f"{_counted(counts.failures, 'failure')}.{known}\n"
-        f"See what your agent keeps getting wrong with `hark lessons{option}`."
+        f"See what your agent keeps getting wrong with `{in_workspace('hark lessons', workspace)}`."
     )
 
 

@@ -1,7 +1,6 @@
 """`hark investigate`."""
 
 import os
-import shlex
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -9,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hark.cli.context import console, json_option, local_access, open_plane, print_json, workspace_option
+from hark.cli.context import (
+    console,
+    in_workspace,
+    json_option,
+    local_access,
+    open_plane,
+    print_json,
+    workspace_option,
+)
 from hark.cli.rendering import report_lines
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
@@ -64,9 +71,8 @@ def investigate(
     else:
         console.print(*report_lines(run), sep="\n")
     if run["status"] != "succeeded":
-        place = f" --workspace {shlex.quote(workspace)}" if workspace else ""
         for spared in () if as_json else run["report"]["spared"]:
-            command = f"hark invalidate {spared['lesson_id']} --reason mended{place}"
+            command = in_workspace(f"hark invalidate {spared['lesson_id']} --reason mended", workspace)
             click.echo(f"If {spared['tool'] or 'a withheld call'} works now: {command}")
         raise SystemExit(1)
 
