@@ -22,9 +22,9 @@ import psutil
 from moto.server import ThreadedMotoServer
 
 from hark.api.events import InProcessTransport, url_event
-from hark.local.plane import LocalPlane
+from hark.aws.stack import DATABASE_URL, Aws, Stack
+from hark.local.instance import LocalInstance
 from hark.local.postgres import EmbeddedPostgres
-from hark.runtime.stack import DATABASE_URL, Aws, Stack
 from hark.settings import Settings
 from infra.package import build
 from infra.sandbox import Sandbox
@@ -55,11 +55,11 @@ def main() -> None:
         )
         (package / "bare.py").write_text(_BARE)
         settings = Settings({"HARK_HOME": str(folder / "home")})
-        with EmbeddedPostgres(folder / "home") as postgres, LocalPlane(settings) as plane:
+        with EmbeddedPostgres(folder / "home") as postgres, LocalInstance(settings) as instance:
             stack = Stack("cold", Aws("us-east-1"))
             name = stack.parameter(DATABASE_URL)
             stack.aws.call("ssm", "put_parameter", Name=name, Value=postgres.runtime_url, Type="SecureString")
-            event = _check_of_a_dead_end(plane)
+            event = _check_of_a_dead_end(instance)
             taken: dict[str, list[tuple[float, float]]] = {"bare.handle": [], "handler.main.handle": []}
             # The first turn only warms the disk's cache. Who goes first alternates.
             for turn in range(samples + 1):
@@ -97,8 +97,8 @@ def _aws() -> Iterator[dict[str, str]]:
         server.stop()
 
 
-def _check_of_a_dead_end(plane: LocalPlane) -> dict[str, Any]:
-    api = InProcessTransport(plane.api, plane.key)
+def _check_of_a_dead_end(instance: LocalInstance) -> dict[str, Any]:
+    api = InProcessTransport(instance.api, instance.key)
     start = {
         "scope": {"skill": "cold", "workflow": "cold", "environment": "cold"},
         "task": "Sum the invoices",
@@ -108,7 +108,7 @@ def _check_of_a_dead_end(plane: LocalPlane) -> dict[str, Any]:
     api.request("POST", f"/v1/runs/{first}/steps", _CALL | failure)
     api.request("POST", f"/v1/runs/{first}/finish", {"outcome": "failed"})
     second = api.request("POST", "/v1/runs", start)["id"]
-    headers = [("Authorization", f"Bearer {plane.key}")]
+    headers = [("Authorization", f"Bearer {instance.key}")]
     return url_event("POST", f"/v1/runs/{second}/check", headers, json.dumps(_CALL).encode())
 
 

@@ -24,7 +24,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from hark.api.events import InProcessTransport
 from hark.domain.access import Access
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.postgres import EmbeddedPostgres
 from hark.local.server import LocalServer
 from hark.settings import Settings
@@ -62,10 +62,10 @@ def made_up_run(number: int, steps: int) -> dict[str, Any]:
     return {"id": str(uuid4()), "scope": scope, "task": f"Report {number}", "steps": calls}
 
 
-def fill(plane: LocalPlane, admin_url: str, copies: int, steps: int) -> tuple[str, UUID]:
+def fill(instance: LocalInstance, admin_url: str, copies: int, steps: int) -> tuple[str, UUID]:
     """A workspace's key, and its run of `steps` steps. The first hundred runs are imported, then copied."""
-    access = Access(plane.services.keys.workspace(f"copies-{copies}"))
-    api = InProcessTransport(plane.api, access)
+    access = Access(instance.services.keys.workspace(f"copies-{copies}"))
+    api = InProcessTransport(instance.api, access)
     for number in range(100):
         api.request("POST", "/v1/imports", {"runs": [made_up_run(number, 10)]})
     with psycopg.connect(admin_url, autocommit=True) as admin:
@@ -81,7 +81,7 @@ def fill(plane: LocalPlane, admin_url: str, copies: int, steps: int) -> tuple[st
             "more": offset + 500 < steps,
         }
         api.request("POST", "/v1/imports", {"runs": [opened | part]})
-    return plane.services.keys.create(access, requests_per_minute=None)["key"], opened["id"]
+    return instance.services.keys.create(access, requests_per_minute=None)["key"], opened["id"]
 
 
 def milliseconds(page: Page, url: str, key: str) -> float:
@@ -102,12 +102,12 @@ def main(rounds: int) -> None:
         environ = {name: value for name, value in os.environ.items() if not name.startswith("HARK_")}
         with (
             EmbeddedPostgres(home) as postgres,
-            LocalPlane(Settings(environ | {"HARK_HOME": str(home)})) as plane,
-            LocalServer(plane.api, 0) as server,
+            LocalInstance(Settings(environ | {"HARK_HOME": str(home)})) as instance,
+            LocalServer(instance.api, 0) as server,
             sync_playwright() as playwright,
         ):
             threading.Thread(target=server.serve_forever, daemon=True).start()
-            workspaces = [fill(plane, postgres.maintenance_url, *size) for size in ((0, 10), (99, 1_000))]
+            workspaces = [fill(instance, postgres.maintenance_url, *size) for size in ((0, 10), (99, 1_000))]
             page = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=OFFLINE
             ).new_page()

@@ -11,9 +11,9 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from hark.client.importers import read_runs
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Result, Step
+from hark.formats.importers import read_runs
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -23,21 +23,21 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def main(paths: list[Path]) -> None:
-    print(f"import the rules        {milliseconds(lambda: import_module('hark.memory.rules')):7.1f} ms")
-    from hark.memory import rules
+    print(f"import the rules        {milliseconds(lambda: import_module('hark.learning')):7.1f} ms")
+    from hark import learning
 
     for name, call in (
         ("shell", Call("bash", {"command": "ls"})),
         ("SQL", Call("sql", {"query": "SELECT 1"})),
     ):
-        print(f"{f'first {name} call':24}{milliseconds(partial(rules.call_keys, call)):7.1f} ms")
+        print(f"{f'first {name} call':24}{milliseconds(partial(learning.call_keys, call)):7.1f} ms")
 
     def check_and_record(step: RecordedStep) -> None:
-        rules.call_keys(step.call)
+        learning.call_keys(step.call)
         if step.result.ok:
-            rules.step_keys(step.call, ok=True)
+            learning.step_keys(step.call, ok=True)
         else:
-            rules.recovery_keys(step.call, rules.read_failure(step.call, step.result))
+            learning.recovery_keys(step.call, learning.read_failure(step.call, step.result))
 
     steps = [step for run in read_runs(paths, print) for step in run.steps]
     cuts = statistics.quantiles([milliseconds(partial(check_and_record, step)) for step in steps], n=100)
@@ -46,7 +46,7 @@ def main(paths: list[Path]) -> None:
     def derive(length: int) -> float:
         made = ((Call("bash", {"command": f"tool{n % 50} src/{n}.py"}), n % 5 > 0) for n in range(length))
         run = [Step(n, call, Result(ok, "error: it broke")) for n, (call, ok) in enumerate(made, 1)]
-        return milliseconds(partial(rules.derive, run))
+        return milliseconds(partial(learning.derive, run))
 
     short, long = derive(1_000), derive(10_000)
     print(f"derive 10,000 steps     {long:7.0f} ms, {long / short:.1f} times 1,000 steps")

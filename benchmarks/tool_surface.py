@@ -26,9 +26,9 @@ from hark.domain.errors import Unavailable
 from hark.domain.planning import Situation
 from hark.domain.runs import Call, Result, Scope
 from hark.domain.workflows import Limits, Skill, ToolSpec, Workbench
-from hark.models.embedders import open_embedder
-from hark.runtime.agent import surface
-from hark.runtime.agent.ranking import ToolRanker
+from hark.hosted.models.embedders import open_embedder
+from hark.hosted.planners.model import surface
+from hark.hosted.planners.model.ranking import ToolRanker
 
 _SERVICES = ("cloudwatch", "dynamodb", "ecs", "elbv2", "lambda", "logs", "rds", "sqs")
 _TYPES = {"list": "array", "structure": "object", "map": "object", "long": "integer", "double": "number"}

@@ -10,7 +10,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
 from botocore.httpsession import URLLib3Session
 
-from hark.runtime.stack import Aws
+from hark.aws.stack import Aws
 
 _READS = {"get_parameter": "GetParameter", "get_parameters": "GetParameters"}
 

@@ -9,13 +9,13 @@ from uuid import UUID
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from handler.plane import LambdaPlane
+from handler.instance import LambdaInstance
 from handler.telemetry import count, invocation, logger
 from hark.api.answers import SECURITY_HEADERS, error_answer
 from hark.domain.errors import BadInput, HarkError, Paused, SetupError
 from hark.domain.values import JsonObject
 from hark.redaction import redact
-from hark.runtime.services import Services
+from hark.services import Services
 
 # Kept back from a job's time, to release the run and dispatch it again.
 _HANDOVER_SECONDS = 3
@@ -36,8 +36,8 @@ def handle(event: Any, context: LambdaContext) -> JsonObject:
 
 
 @cache
-def _plane() -> LambdaPlane:
-    return LambdaPlane(os.environ)
+def _instance() -> LambdaInstance:
+    return LambdaInstance(os.environ)
 
 
 def _route(event: Any, context: LambdaContext) -> JsonObject:
@@ -47,21 +47,21 @@ def _route(event: Any, context: LambdaContext) -> JsonObject:
             return _answer(event, context)
         case {"job": {"workspace_id": str(workspace_id), "run_id": str(run_id)}}:
             logger.append_keys(run_id=run_id)
-            investigations = _plane().api.services.investigations
+            investigations = _instance().api.services.investigations
             seconds = _seconds_left(context) - _HANDOVER_SECONDS
             investigations.work(UUID(workspace_id), UUID(run_id), seconds=seconds)
             logger.info("Job ended")
             return {}
         case {"chore": "upkeep"}:
-            return _keep_up(_plane().api.services)
+            return _keep_up(_instance().api.services)
         case {"chore": "demo"}:
-            return _tend_demo(_plane().api.services)
+            return _tend_demo(_instance().api.services)
     raise BadInput('This is no Function URL request, job, {"chore": "upkeep"} or {"chore": "demo"}.')
 
 
 def _answer(event: dict[str, Any], context: LambdaContext) -> JsonObject:
     try:
-        api = _plane().api
+        api = _instance().api
     except HarkError as error:
         logger.error(redact(error.message))
         count("ServerErrors", 1)

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 
 from handler.telemetry import logger
+from hark.aws.stack import Stack
 from hark.domain.errors import HarkError, Unavailable
-from hark.runtime.stack import Stack
 
 
 class SsmSecrets:

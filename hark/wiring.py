@@ -4,24 +4,24 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
 
+from hark.access.keys import Keys
+from hark.access.rates import RateLimiter
 from hark.domain.embeddings import Embedder
 from hark.domain.planning import Decision, Planner, Situation
 from hark.domain.values import JsonObject
 from hark.domain.workflows import Secrets
-from hark.memory.keys import Keys
-from hark.memory.rates import RateLimiter
+from hark.hosted.demos import DemoLimits, Demos
+from hark.hosted.models.embedders import open_budgeted_embedder
+from hark.hosted.planners.procedure import ProcedurePlanner
+from hark.hosted.runs.investigations import Investigations
+from hark.hosted.runs.jobs import Dispatch
+from hark.hosted.runs.switch import Switch
+from hark.hosted.workflows import WorkflowCatalog
 from hark.memory.service import Memory
-from hark.models.embedders import open_budgeted_embedder
-from hark.runtime.demos import DemoLimits, Demos
-from hark.runtime.investigations import Investigations
-from hark.runtime.jobs import Dispatch
-from hark.runtime.replayed import ProcedurePlanner
-from hark.runtime.services import Count, Services
-from hark.runtime.switch import Switch
-from hark.runtime.upkeep import Upkeep
-from hark.runtime.workflows import WorkflowCatalog
+from hark.services import Count, Services
 from hark.settings import Settings
 from hark.store.database import Database
+from hark.upkeep import Upkeep
 
 
 def build_services(
@@ -83,7 +83,7 @@ def _planner(settings: Settings, database: Database, secrets: Secrets, embedder:
         return ProcedurePlanner()
 
     def build() -> Planner:
-        from hark.runtime.agent import open_model_planner
+        from hark.hosted.planners.model import open_model_planner
 
         return open_model_planner(settings, database, secrets, embedder, ProcedurePlanner())
 
@@ -93,7 +93,7 @@ def _planner(settings: Settings, database: Database, secrets: Secrets, embedder:
 def _span_exporters(settings: Settings) -> list[Callable[[JsonObject], None]]:
     if not any(name.startswith("OTEL_EXPORTER_OTLP") for name in settings.environ):
         return []
-    from hark.runtime.spans import span_exporter
+    from hark.hosted.runs.spans import span_exporter
 
     return [exporter] if (exporter := span_exporter(settings)) else []
 

@@ -10,10 +10,10 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import yaml
 
+from hark.aws.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
 from hark.domain.errors import BadInput, HarkError
+from hark.hosted.demos import DemoLimits
 from hark.redaction import redact
-from hark.runtime.demos import DemoLimits
-from hark.runtime.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
 from hark.settings import Settings
 
 TEMPLATE = Path(__file__).with_name("template.yaml")

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import psycopg
 from psycopg import sql
 
+from hark.aws.stack import DATABASE_URL, MAINTENANCE_URL
+from hark.aws.trust import url_options, with_authority
 from hark.domain.errors import BadInput, SetupError
-from hark.runtime.stack import DATABASE_URL, MAINTENANCE_URL
-from hark.runtime.trust import url_options, with_authority
 from hark.settings import Settings
 from hark.store.connection import connect, connection_parameters
 from hark.store.database import translated

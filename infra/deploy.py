@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from hark.access.keys import Keys
+from hark.aws.stack import Aws, Stack
 from hark.domain.errors import HarkError
-from hark.memory.keys import Keys
-from hark.runtime.stack import Aws, Stack
 from hark.settings import Settings
 from infra import sam
 from infra.choices import Options

@@ -5,14 +5,14 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
+from hark.access.keys import Keys
+from hark.aws.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
 from hark.domain.access import Access, Role
 from hark.domain.errors import BadInput, HarkError
 from hark.domain.values import digest
-from hark.memory import spaces
-from hark.memory.keys import Keys
-from hark.models.embedders import open_embedder
-from hark.runtime.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
-from hark.runtime.workflows import WorkflowCatalog
+from hark.hosted.models.embedders import open_embedder
+from hark.hosted.workflows import WorkflowCatalog
+from hark.memory.recall import spaces
 from hark.settings import Settings, bundled
 from hark.store.database import Database
 from hark.store.migrate import migrate

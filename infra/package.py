@@ -7,10 +7,10 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hark.aws.trust import PACKAGED_AUTHORITY
 from hark.domain.errors import HarkError, SetupError
 from hark.domain.values import digest
-from hark.runtime.trust import PACKAGED_AUTHORITY
-from hark.runtime.workflows import WorkflowCatalog
+from hark.hosted.workflows import WorkflowCatalog
 from hark.settings import Settings
 from infra.toolchain import PYTHON_VERSION, ROOT, cached, lambda_python, run, say
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from hark.aws.stack import Stack
 from hark.domain.errors import SetupError
-from hark.runtime.stack import Stack
 from infra.choices import TEMPLATE
 from infra.toolchain import run, sam_cli, say
 

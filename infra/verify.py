@@ -3,10 +3,10 @@
 import time
 from uuid import uuid4
 
+from hark.access.keys import Keys
 from hark.client.http import HttpTransport
 from hark.domain.access import Access
 from hark.domain.errors import HarkError
-from hark.memory.keys import Keys
 
 WORKSPACE = "deployment-check"
 _TASK = "Check that this deployment records a run and recalls it."

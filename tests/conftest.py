@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from hark.domain.access import Access, Role
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.postgres import EmbeddedPostgres
 from hark.local.server import LocalServer
 from hark.settings import Settings
@@ -99,28 +99,28 @@ def _skip_postgres_only(request):
 
 
 @pytest.fixture
-def make_plane(store, tmp_path):
-    """`make_plane(store=..., HARK_SETTING="value")` gives a LocalPlane with other settings."""
+def make_instance(store, tmp_path):
+    """`make_instance(store=..., HARK_SETTING="value")` gives a LocalInstance with other settings."""
     with ExitStack() as stack:
 
         def make(store=store, **settings):
-            return stack.enter_context(LocalPlane(Settings({**os.environ, **store.environ, **settings})))
+            return stack.enter_context(LocalInstance(Settings({**os.environ, **store.environ, **settings})))
 
         yield make
 
 
 @pytest.fixture(scope="session")
-def plane(store, tmp_path_factory):
-    """Hark with its default settings and the real local embedder: `plane.services`, `plane.api`."""
-    home = tmp_path_factory.mktemp("plane") / "home"
-    with LocalPlane(Settings({**os.environ, **store.environ, "HARK_HOME": str(home)})) as opened:
+def instance(store, tmp_path_factory):
+    """Hark with its default settings and the real local embedder: `instance.services`, `instance.api`."""
+    home = tmp_path_factory.mktemp("instance") / "home"
+    with LocalInstance(Settings({**os.environ, **store.environ, "HARK_HOME": str(home)})) as opened:
         opened.services.memory.index.embedder.prepare(print)
         yield opened
 
 
 @pytest.fixture(scope="session")
-def services(plane):
-    return plane.services
+def services(instance):
+    return instance.services
 
 
 @pytest.fixture
@@ -135,9 +135,9 @@ def key(services, access):
 
 
 @pytest.fixture
-def api(plane, key):
+def api(instance, key):
     """The API in this process, with an admin key of the fresh workspace."""
-    return Client(plane.api, key)
+    return Client(instance.api, key)
 
 
 @pytest.fixture
@@ -146,9 +146,9 @@ def agent(api):
 
 
 @pytest.fixture(scope="session")
-def server_url(plane):
+def server_url(instance):
     """The same API over real HTTP."""
-    with LocalServer(plane.api, 0) as server:
+    with LocalServer(instance.api, 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server.url
         server.shutdown()

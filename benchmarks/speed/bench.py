@@ -9,10 +9,10 @@ from benchmarks.speed.corpus import SMALL_ROWS, Corpus, Prepared, Query
 from benchmarks.speed.loading import load_experiences, scope_of, teach
 from benchmarks.speed.peers import PEERS, BareStatement, Peer, load_peer
 from benchmarks.speed.stores import Store, loaded_store, read_into_memory
+from hark.access.keys import Keys
 from hark.domain.access import Access
 from hark.domain.runs import Scope
 from hark.local.postgres import EmbeddedPostgres
-from hark.memory.keys import Keys
 from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.indexes import build_vector_indexes

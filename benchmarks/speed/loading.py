@@ -13,16 +13,17 @@ from pgvector import Vector
 from pgvector.psycopg import register_vector
 
 from benchmarks.speed.corpus import Corpus, Item, Prepared, path_of
+from hark import learning
 from hark.domain.access import Access
 from hark.domain.runs import Call, Result, Scope
 from hark.domain.values import derived_id, digest
-from hark.memory import rules, wording
-from hark.memory.briefs import compose
-from hark.memory.index import shelf_id
-from hark.memory.learning import experience_id
-from hark.memory.probes import Setting
+from hark.memory.lessons.probes import Setting
+from hark.memory.lessons.voting import experience_id
+from hark.memory.recall import wording
+from hark.memory.recall.briefs import compose
+from hark.memory.recall.index import shelf_id
+from hark.memory.runs.steps import NewStep, next_link
 from hark.memory.service import Memory, start_digest
-from hark.memory.steps import NewStep, next_link
 
 OUTPUT = "region | count\nnorth | 412\nsouth | 388\neast | 97\nwest | 1204\n(4 rows)"
 _BATCH = 5_000
@@ -132,7 +133,7 @@ def _steps(topic: int) -> list[tuple[dict[str, Any], dict[str, Any]]]:
             {
                 "number": number,
                 "content": json.dumps(step.content, ensure_ascii=False),
-                "success_keys": list(rules.step_keys(step.call, ok=True)),
+                "success_keys": list(learning.step_keys(step.call, ok=True)),
             },
         )
         for number, step in enumerate(steps, 1)

@@ -22,9 +22,9 @@ from benchmarks.speed.corpus import SMALL_ROWS, TOPICS, path_of, table_of
 from benchmarks.speed.loading import OUTPUT, dead_end
 from benchmarks.speed.stores import Store
 from benchmarks.speed.timing import Timings, interleaved
-from hark.client.discovery import running_servers
+from hark.discovery import running_servers
 from hark.domain.runs import Scope
-from hark.models.embedders import open_embedder
+from hark.hosted.models.embedders import open_embedder
 
 AGENTS = 32
 _START_SECONDS = 120

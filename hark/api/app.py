@@ -22,7 +22,7 @@ from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.errors import HarkError, NotFound, Unauthorized
 from hark.redaction import redact
-from hark.runtime.services import Services
+from hark.services import Services
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from hark.domain.access import Access, Role
 from hark.domain.errors import Forbidden, NotFound
-from hark.runtime.services import Services
+from hark.services import Services
 
 if TYPE_CHECKING:
     from hark.api.app import Api

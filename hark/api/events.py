@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlencode
 from uuid import uuid4
 
 from hark.api.app import Api
-from hark.client.transport import error_from
 from hark.domain.access import Access
+from hark.domain.transport import error_from
 
 
 def url_event(

@@ -4,7 +4,7 @@ from typing import Any
 
 from hark.api.context import current
 from hark.domain.errors import BadInput
-from hark.memory.paging import Listing
+from hark.memory.analytics.paging import Listing
 from hark.redaction import clean
 
 

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import click
 
-from hark.client import launching, privacy
-from hark.client.courier import Courier, timeout_setting
+from hark.client import launching
 from hark.client.destination import Destination
-from hark.client.discovery import running_servers
-from hark.client.fitting import fitted_name
 from hark.client.hooks import installing
 from hark.client.hooks import main as run_hook
 from hark.client.hooks.records import Health
+from hark.client.outbox import Outbox, timeout_setting
+from hark.discovery import running_servers
 from hark.domain.errors import BadInput, HarkError
+from hark.formats import privacy
+from hark.formats.sanitize import sanitized_name
 
 _START_SECONDS = 300
 _REQUEST_SECONDS = 10
@@ -55,7 +56,7 @@ def connect_claude_code(
             or f"{project} has none of Hark's hooks."
         )
         return
-    if environment is not None and fitted_name(environment) != environment:
+    if environment is not None and sanitized_name(environment) != environment:
         raise BadInput("--environment should have 1 to 200 characters, and no secret or control character.")
 
     path, other = (personal, shared) if local else (shared, personal)
@@ -131,7 +132,7 @@ def _server_state() -> str:
         return "reached, but HARK_API_KEY may not record runs. Use a key with the role write."
     health = Health()
     health.forget_trouble()
-    Courier(destination, seconds, health.note_trouble).catch_up(_CATCH_UP_SECONDS)
+    Outbox(destination, seconds, health.note_trouble).catch_up(_CATCH_UP_SECONDS)
     if destination.url:
         return f"workspace {workspace['name']}; Claude Code needs the same HARK_URL and HARK_API_KEY"
     return "local, in the background until `hark stop`"

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.console import Console
 
-from hark.client.transport import Transport
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
+from hark.domain.transport import Transport
 from hark.settings import Settings
 
 if TYPE_CHECKING:
-    from hark.local.plane import LocalPlane
+    from hark.local.instance import LocalInstance
 
 # Markup is off, so that users' text stays text. Style with `rich.text.Text`.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -37,19 +37,19 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def open_plane(settings: Settings | None = None) -> Iterator["LocalPlane"]:
+def open_instance(settings: Settings | None = None) -> Iterator["LocalInstance"]:
     """The store itself: HARK_DATABASE_URL, or the embedded one."""
-    from hark.local.plane import LocalPlane
+    from hark.local.instance import LocalInstance
 
     # So that `kill` and a closed terminal unwind as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    with LocalPlane(settings or Settings(), progress) as plane:
-        yield plane
+    with LocalInstance(settings or Settings(), progress) as instance:
+        yield instance
 
 
-def open_store() -> AbstractContextManager["LocalPlane"]:
+def open_store() -> AbstractContextManager["LocalInstance"]:
     """For what only the store can do. With HARK_URL set, the embedded store is not the one meant."""
     settings = Settings()
     if settings.text("HARK_URL") and settings.database_url is None:
@@ -57,19 +57,19 @@ def open_store() -> AbstractContextManager["LocalPlane"]:
             "This command works on the database, not through HARK_URL. Set HARK_DATABASE_URL to the "
             "server's database, or unset HARK_URL to use the local store."
         )
-    return open_plane(settings)
+    return open_instance(settings)
 
 
-def local_access(plane: "LocalPlane", workspace: str | None = None) -> Access:
+def local_access(instance: "LocalInstance", workspace: str | None = None) -> Access:
     """The named workspace, else the one that HARK_API_KEY opens, else `local`."""
-    keys = plane.services.keys
+    keys = instance.services.keys
     if workspace is not None:
         return Access(keys.find_workspace(workspace), allow_write=True)
-    settings = plane.settings
+    settings = instance.settings
     # A key for HARK_URL means nothing to the embedded store.
     elsewhere = settings.text("HARK_URL") and settings.database_url is None
     own_key = None if elsewhere else settings.text("HARK_API_KEY")
-    return keys.authenticate(own_key or plane.key)
+    return keys.authenticate(own_key or instance.key)
 
 
 @contextmanager
@@ -86,10 +86,10 @@ def open_api(workspace: str | None = None, *, embeds: bool = False) -> Iterator[
 
     from hark.api.events import InProcessTransport
 
-    with open_plane(settings) as plane:
+    with open_instance(settings) as instance:
         if embeds:
-            plane.prepare_embedder()
-        yield InProcessTransport(plane.api, local_access(plane, workspace))
+            instance.prepare_embedder()
+        yield InProcessTransport(instance.api, local_access(instance, workspace))
 
 
 def every_item(api: Transport, path: str, query: Mapping[str, object] | None = None) -> Iterator[Any]:

@@ -18,7 +18,7 @@ from hark.cli.context import json_option, local_access, open_store, print_json, 
 from hark.cli.rendering import counted
 from hark.cli.runs import find
 from hark.domain.errors import BadInput
-from hark.memory.inputs import safe_text
+from hark.formats.inputs import safe_text
 
 
 @click.command()
@@ -32,11 +32,11 @@ def verify(kept: str | None, workspace: str | None, as_json: bool) -> None:
 
     Prints a digest to keep elsewhere. Exits with 1 when it finds a problem.
     """
-    from hark.memory.custody import verification
+    from hark.memory.governance import verification
 
-    with open_store() as plane:
-        workspace_id = local_access(plane, workspace).workspace_id
-        found = verification.verify(plane.maintenance, workspace_id, kept and kept.strip())
+    with open_store() as instance:
+        workspace_id = local_access(instance, workspace).workspace_id
+        found = verification.verify(instance.maintenance, workspace_id, kept and kept.strip())
     if as_json:
         print_json({"ok": not found.problems, **vars(found)})
     elif found.problems:
@@ -60,12 +60,14 @@ def export(file: Path | None, workspace: str | None) -> None:
 
     A name that ends in .gz is compressed. `hark import` restores it.
     """
-    from hark.memory.custody import exports
+    from hark.memory.governance import exports
 
     # Whole first, so that a failure leaves an earlier export of that name as it was.
     with tempfile.TemporaryFile("w+", encoding="ascii") as draft:
-        with open_store() as plane:
-            counts = exports.export(plane.maintenance, local_access(plane, workspace).workspace_id, draft)
+        with open_store() as instance:
+            counts = exports.export(
+                instance.maintenance, local_access(instance, workspace).workspace_id, draft
+            )
         draft.seek(0)
         if file is None or str(file) == "-":
             shutil.copyfileobj(draft, sys.stdout)
@@ -79,15 +81,15 @@ def restore(path: Path, workspace: str | None = None) -> tuple[dict[str, int], s
 
     Gives the counts, and the workspace's name unless it is the key's.
     """
-    from hark.memory.custody import exports
+    from hark.memory.governance import exports
 
     lines = partial(_lines, path)
     name = exports.exported_workspace(lines)
-    with open_store() as plane:
-        if workspace is None and plane.settings.text("HARK_API_KEY"):
-            return exports.restore(plane.maintenance, local_access(plane).workspace_id, lines), None
+    with open_store() as instance:
+        if workspace is None and instance.settings.text("HARK_API_KEY"):
+            return exports.restore(instance.maintenance, local_access(instance).workspace_id, lines), None
         name = workspace or name
-        counts = exports.restore(plane.maintenance, plane.services.keys.workspace(name), lines)
+        counts = exports.restore(instance.maintenance, instance.services.keys.workspace(name), lines)
     progress(f"The export is in the workspace {name}. Keys are not exported: `hark keys create` makes one.")
     return counts, name
 
@@ -100,11 +102,11 @@ def restore(path: Path, workspace: str | None = None) -> tuple[dict[str, int], s
 def erase(references: tuple[str, ...], reason: str | None, yes: bool, workspace: str | None) -> None:
     """Remove runs' content for good, with all that was learned from it."""
     from hark.api.events import InProcessTransport
-    from hark.memory.custody.erasure import erase_run
+    from hark.memory.governance.erasure import erase_run
 
-    with open_store() as plane:
-        access = local_access(plane, workspace)
-        api = InProcessTransport(plane.api, access)
+    with open_store() as instance:
+        access = local_access(instance, workspace)
+        api = InProcessTransport(instance.api, access)
         run_ids = [UUID(find(api, reference, ("runs",))[1]["id"]) for reference in references]
         if not yes and sys.stdin.isatty():
             click.confirm(f"Erase {counted(len(run_ids), 'run')}? This cannot be undone.", abort=True)
@@ -112,10 +114,10 @@ def erase(references: tuple[str, ...], reason: str | None, yes: bool, workspace:
             erase_run,
             access=access,
             reason=reason and safe_text(reason),
-            first_interval=plane.services.memory.probe_after,
+            first_interval=instance.services.memory.probe_after,
         )
         for run_id in run_ids:
-            plane.maintenance.transaction(partial(erasing, run_id=run_id))
+            instance.maintenance.transaction(partial(erasing, run_id=run_id))
             click.echo(f"Erased run {run_id}.")
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from hark.cli.context import open_plane
+from hark.cli.context import open_instance
 from hark.domain.errors import BadInput
 from hark.settings import Settings
 
@@ -27,7 +27,7 @@ def migrate(runtime_role: str | None) -> None:
             raise BadInput(
                 "--runtime-role goes with HARK_DATABASE_URL. The embedded store has its own roles."
             )
-        with open_plane(settings):
+        with open_instance(settings):
             pass
     else:
         role = runtime_role or other_role(settings.database_url or owner_url, owner_url)

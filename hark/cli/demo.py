@@ -9,13 +9,13 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from hark.cli.context import console, every_item, json_option, open_plane, print_json
+from hark.cli.context import console, every_item, json_option, open_instance, print_json
 from hark.cli.investigate import run_to_end
 from hark.cli.rendering import counted, status_text
-from hark.client.transport import Transport
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
-from hark.runtime.jobs import Job
+from hark.domain.transport import Transport
+from hark.hosted.runs.jobs import Job
 
 _TITLES = ("1. No memory", "2. With memory", "3. Memory invalidated")
 
@@ -27,22 +27,22 @@ def demo(as_json: bool) -> None:
     from hark.api.events import InProcessTransport
 
     workspace = f"demo-{uuid4().hex[:8]}"
-    with open_plane() as plane:
-        plan = plane.services.investigations.catalog.demo()
+    with open_instance() as instance:
+        plan = instance.services.investigations.catalog.demo()
         if plan is None:
             raise NotFound(
                 "No installed workflow has a [demo] table. `hark workflow list` shows what is wrong."
             )
-        plane.prepare_investigations()
-        access = Access(plane.services.keys.workspace(workspace))
-        api = InProcessTransport(plane.api, access)
+        instance.prepare_investigations()
+        access = Access(instance.services.keys.workspace(workspace))
+        api = InProcessTransport(instance.api, access)
         job = Job(plan.workflow, plan.environment)
 
-        runs = [run_to_end(plane, access, job, task) for task in (plan.task, plan.related_task)]
+        runs = [run_to_end(instance, access, job, task) for task in (plan.task, plan.related_task)]
         asked = {"scope": runs[0]["scope"], "task": plan.unrelated_task, "explain": True}
         unrelated = api.request("POST", "/v1/recall", asked) | {"task": plan.unrelated_task}
         _invalidate_everything(api)
-        runs.append(run_to_end(plane, access, job, plan.related_task))
+        runs.append(run_to_end(instance, access, job, plan.related_task))
         audit = list(every_item(api, "/v1/audit"))
 
     if as_json:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 from rich.text import Text
 
-from hark.cli.context import console, json_option, open_plane, print_json, progress
+from hark.cli.context import console, json_option, open_instance, print_json, progress
 from hark.domain.errors import HarkError
 from hark.redaction import redact
 from hark.settings import Settings
@@ -90,8 +90,10 @@ def _store(settings: Settings, stack: ExitStack) -> tuple[list[Examined], "Datab
     )
     try:
         # A mistake in HARK_EMBEDDER has its own line, and must not hide the state of the store.
-        plane = stack.enter_context(open_plane(Settings({**settings.environ, "HARK_EMBEDDER": "local"})))
-        database = plane.services.database
+        instance = stack.enter_context(
+            open_instance(Settings({**settings.environ, "HARK_EMBEDDER": "local"}))
+        )
+        database = instance.services.database
         database.all("ailing_models", models=[])
     except HarkError as error:
         if not url and not error.code.startswith("schema"):
@@ -104,8 +106,8 @@ def _store(settings: Settings, stack: ExitStack) -> tuple[list[Examined], "Datab
 
 
 def _embedder(settings: Settings, database: "Database | None") -> Iterator[Examined]:
-    from hark.memory.spaces import space_status
-    from hark.models.embedders import open_budgeted_embedder, open_embedder
+    from hark.hosted.models.embedders import open_budgeted_embedder, open_embedder
+    from hark.memory.recall.spaces import space_status
 
     try:
         embedder = (
@@ -134,7 +136,7 @@ def _embedder(settings: Settings, database: "Database | None") -> Iterator[Exami
 
 
 def _models(settings: Settings, database: "Database | None") -> Iterator[Examined]:
-    from hark.models.records import Tiers
+    from hark.hosted.models.records import Tiers
 
     if settings.models is None:
         if settings.text("HARK_FAST_MODELS") or settings.text("HARK_STRONG_MODELS"):
@@ -152,9 +154,9 @@ def _models(settings: Settings, database: "Database | None") -> Iterator[Examine
 
 
 def _model(name: str, settings: Settings, database: "Database | None") -> Examined:
-    from hark.models.failures import ModelFailure
-    from hark.models.prices import price_of, read_prices
-    from hark.models.probe import probe
+    from hark.hosted.models.failures import ModelFailure
+    from hark.hosted.models.prices import price_of, read_prices
+    from hark.hosted.models.probe import probe
 
     price, started = price_of(read_prices(settings), name), time.monotonic()
     try:

@@ -10,7 +10,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
-from hark.cli.context import console, json_option, open_plane, print_json, progress
+from hark.cli.context import console, json_option, open_instance, print_json, progress
 from hark.domain.embeddings import Embedder
 from hark.domain.errors import BadInput, Unavailable
 from hark.settings import Settings
@@ -30,8 +30,8 @@ def calibrate(examples: Path | None, dry_run: bool, reset: bool, as_json: bool) 
     EXAMPLES is JSON, {"groups": [["a task", "a rewording"], ["another task"]]}: tasks in one group are
     related, and the rest are not. The default is a bundled, model-written set.
     """
-    from hark.memory import spaces
-    from hark.memory.calibration import read_examples
+    from hark.memory.recall import spaces
+    from hark.memory.recall.calibration import read_examples
 
     if reset and (examples or dry_run):
         raise BadInput("--reset takes no examples and no --dry-run.")
@@ -79,7 +79,7 @@ def calibrate(examples: Path | None, dry_run: bool, reset: bool, as_json: bool) 
 @json_option
 def reembed(dry_run: bool, as_json: bool) -> None:
     """Move every experience to the current embedder. Safe to stop and run again."""
-    from hark.memory import spaces
+    from hark.memory.recall import spaces
 
     with _store_and_embedder() as (database, embedder):
         waiting = sum(spaces.space_status(database, embedder).unreachable.values())
@@ -102,7 +102,7 @@ def reembed(dry_run: bool, as_json: bool) -> None:
 def _move(database: "Database", embedder: Embedder, total: int) -> int:
     from rich.progress import Progress
 
-    from hark.memory import spaces
+    from hark.memory.recall import spaces
 
     stderr = Console(stderr=True)
     with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
@@ -124,8 +124,8 @@ def _store_and_embedder() -> Iterator[tuple["Database", Embedder]]:
             "This works on a database, not through HARK_URL. Set HARK_DATABASE_URL and HARK_EMBEDDER to the "
             "server's, or unset HARK_URL to work on the local store."
         )
-    with open_plane(settings) as plane:
-        embedder = plane.services.memory.index.embedder
+    with open_instance(settings) as instance:
+        embedder = instance.services.memory.index.embedder
         assert embedder is not None
         embedder.prepare(progress)
-        yield plane.services.database, embedder
+        yield instance.services.database, embedder

@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
-from hark.client.transport import Transport
 from hark.domain.errors import BadInput
+from hark.domain.transport import Transport
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -13,13 +13,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from hark.cli.context import in_workspace, json_option, open_api, print_json, workspace_option
-from hark.client.courier import Courier
 from hark.client.destination import Destination
-from hark.client.importers.files import UnreadableFile, files_in, read_path
-from hark.client.importers.text import first_line
-from hark.client.importers.upload import Counts, Upload
-from hark.client.transport import Transport
+from hark.client.outbox import Outbox
+from hark.client.upload import Counts, Upload
 from hark.domain import limits
+from hark.domain.transport import Transport
+from hark.formats.importers.files import UnreadableFile, files_in, read_path
+from hark.formats.importers.text import first_line
 from hark.redaction import clean, redact
 from hark.settings import Settings
 
@@ -116,7 +116,7 @@ def _deliver_spool(api: Transport) -> None:
     destination = _OpenedDestination(api)
     # A database that is named for this one command is not the one that the hooks meant.
     if destination.url or Settings().database_url is None:
-        Courier(destination, math.inf, lambda _: None).catch_up(math.inf)
+        Outbox(destination, math.inf, lambda _: None).catch_up(math.inf)
 
 
 def _upload(

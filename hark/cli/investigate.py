@@ -13,18 +13,18 @@ from hark.cli.context import (
     in_workspace,
     json_option,
     local_access,
-    open_plane,
+    open_instance,
     print_json,
     workspace_option,
 )
 from hark.cli.rendering import report_lines
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
-from hark.runtime.jobs import Job, Writes
+from hark.hosted.runs.jobs import Job, Writes
 from hark.settings import Settings
 
 if TYPE_CHECKING:
-    from hark.local.plane import LocalPlane
+    from hark.local.instance import LocalInstance
 
 
 @click.command()
@@ -50,7 +50,7 @@ def investigate(
 
     WORKFLOW is an installed workflow's name, or a folder. Exits with 1 when the run fails.
     """
-    from hark.runtime.workflows import locate
+    from hark.hosted.workflows import locate
 
     if target is not None and not target.strip():
         raise BadInput("--target is empty. Give it a value, or leave it out.")
@@ -61,11 +61,11 @@ def investigate(
     )
     writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
     # What a workflow's own Python prints is no part of the report.
-    with redirect_stdout(sys.stderr), open_plane(settings) as plane:
-        resolved = plane.services.investigations.catalog.resolve(name, environment)
-        plane.prepare_investigations()
+    with redirect_stdout(sys.stderr), open_instance(settings) as instance:
+        resolved = instance.services.investigations.catalog.resolve(name, environment)
+        instance.prepare_investigations()
         job = Job(*resolved, writes=writes, own_target=target is not None)
-        run = run_to_end(plane, local_access(plane, workspace), job, task, target)
+        run = run_to_end(instance, local_access(instance, workspace), job, task, target)
     if as_json:
         print_json(run["report"])
     else:
@@ -77,15 +77,17 @@ def investigate(
         raise SystemExit(1)
 
 
-def run_to_end(plane: "LocalPlane", access: Access, job: Job, task: str, target: str | None = None) -> Any:
+def run_to_end(
+    instance: "LocalInstance", access: Access, job: Job, task: str, target: str | None = None
+) -> Any:
     """The finished run as the API shows it. An interrupt cancels it."""
     from hark.api.events import InProcessTransport
 
-    investigations = plane.services.investigations
+    investigations = instance.services.investigations
     run_id = investigations.start(access, job, task, target=target)
     try:
         investigations.work(access.workspace_id, run_id, target=target)
     except (KeyboardInterrupt, SystemExit):
         investigations.cancel(access, run_id)
         raise
-    return InProcessTransport(plane.api, access).request("GET", f"/v1/runs/{run_id}")
+    return InProcessTransport(instance.api, access).request("GET", f"/v1/runs/{run_id}")

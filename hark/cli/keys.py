@@ -8,8 +8,8 @@ import click
 from rich.table import Table
 
 from hark.cli.context import console, json_option, open_api, open_store, print_json, workspace_option
-from hark.client.transport import Transport
 from hark.domain.access import Access
+from hark.domain.transport import Transport
 
 
 @click.group()
@@ -70,5 +70,5 @@ def _api_in(workspace: str | None) -> Iterator[Transport]:
 
     from hark.api.events import InProcessTransport
 
-    with open_store() as plane:
-        yield InProcessTransport(plane.api, Access(plane.services.keys.workspace(workspace)))
+    with open_store() as instance:
+        yield InProcessTransport(instance.api, Access(instance.services.keys.workspace(workspace)))

@@ -12,7 +12,7 @@ from hark.cli.context import console, every_item, json_option, open_api, print_j
 from hark.cli.mistakes import Mistake, gather
 from hark.cli.runs import SHORT_ID
 from hark.domain.runs import Call, Scope
-from hark.memory.rules import describe_call
+from hark.learning import describe_call
 
 _CALL_CHARACTERS = 200
 _NOTHING = (

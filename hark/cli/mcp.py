@@ -13,10 +13,11 @@ import click
 
 from hark.api.mcp.protocol import answer
 from hark.api.mcp.tools import DEFAULT_SCOPE, Caller
-from hark.client import launching, privacy
+from hark.client import launching
 from hark.client.destination import START_SECONDS, Destination
-from hark.client.fitting import fitted_name
 from hark.domain.errors import HarkError
+from hark.formats import privacy
+from hark.formats.sanitize import sanitized_name
 
 # An investigation is waited for, and the server gives it up to fifteen minutes.
 _INVESTIGATION_SECONDS = 930
@@ -51,7 +52,7 @@ def mcp(skill: str, workflow: str, environment: str | None) -> None:
         destination.start(wait_seconds=None)
     except HarkError as error:
         click.echo(error.message, err=True)
-    environment = environment or fitted_name(privacy.repository_environment(os.curdir))
+    environment = environment or sanitized_name(privacy.repository_environment(os.curdir))
     caller = Caller(destination, {"skill": skill, "workflow": workflow, "environment": environment})
     writing = threading.Lock()
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from hark.cli.context import json_option, open_plane, print_json
+from hark.aws.stack import SWITCH_CACHE_SECONDS, Aws, SsmSwitch, Stack
+from hark.cli.context import json_option, open_instance, print_json
 from hark.domain.errors import BadInput, HarkError
-from hark.runtime.stack import SWITCH_CACHE_SECONDS, Aws, SsmSwitch, Stack
 from hark.settings import Settings
 
 
@@ -74,9 +74,9 @@ def _set_paused(paused: bool, stack: Stack | None) -> str:
 
 
 def _maintain_here() -> Mapping[str, int | None]:
-    with open_plane() as plane:
-        plane.prepare_embedder()
+    with open_instance() as instance:
+        instance.prepare_embedder()
         # No server stays behind to finish an orphan, so it is finished here.
-        investigations = plane.services.investigations
+        investigations = instance.services.investigations
         investigations.dispatch = investigations.work
-        return plane.services.upkeep.run()
+        return instance.services.upkeep.run()

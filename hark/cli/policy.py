@@ -7,7 +7,7 @@ import click
 from hark.cli.context import local_access, open_store, workspace_option
 from hark.cli.rendering import counted
 from hark.domain.errors import BadInput, NotFound
-from hark.memory.inputs import exact_name
+from hark.formats.inputs import exact_name
 
 
 @click.group()
@@ -25,7 +25,7 @@ def policy() -> None:
 @workspace_option
 def add(dry_run: bool, workspace: str | None, **stated: Any) -> None:
     """Add a standing rule. It covers the finished runs that meet all its conditions."""
-    from hark.memory.custody.policies import Policy, runs_covered
+    from hark.memory.governance.policies import Policy, runs_covered
 
     rule = Policy(**stated)
     if rule.older_than_days is not None and not 0 <= rule.older_than_days <= 36_500:
@@ -33,11 +33,11 @@ def add(dry_run: bool, workspace: str | None, **stated: Any) -> None:
     for option, name in (("--environment", rule.environment), ("--skill-digest", rule.skill_digest)):
         if name is not None:
             exact_name(option, name)
-    with open_store() as plane:
-        workspace_id = local_access(plane, workspace).workspace_id
-        covered = counted(len(runs_covered(plane.maintenance, workspace_id, rule)), "run")
+    with open_store() as instance:
+        workspace_id = local_access(instance, workspace).workspace_id
+        covered = counted(len(runs_covered(instance.maintenance, workspace_id, rule)), "run")
         if not dry_run:
-            plane.maintenance.execute("add_policy", workspace_id=workspace_id, id=rule.id, **vars(rule))
+            instance.maintenance.execute("add_policy", workspace_id=workspace_id, id=rule.id, **vars(rule))
     if dry_run:
         click.echo(f"A rule to {rule} would cover {covered} now.")
     else:
@@ -49,10 +49,10 @@ def add(dry_run: bool, workspace: str | None, **stated: Any) -> None:
 @workspace_option
 def list_policies(workspace: str | None) -> None:
     """List the workspace's rules."""
-    from hark.memory.custody.policies import policies
+    from hark.memory.governance.policies import policies
 
-    with open_store() as plane:
-        rules = policies(plane.maintenance, local_access(plane, workspace).workspace_id)
+    with open_store() as instance:
+        rules = policies(instance.maintenance, local_access(instance, workspace).workspace_id)
     click.echo("\n".join(f"{str(rule.id)[:8]}  {rule}" for _, rule in rules) or "No policies: runs are kept.")
 
 
@@ -61,13 +61,13 @@ def list_policies(workspace: str | None) -> None:
 @workspace_option
 def remove(reference: str, workspace: str | None) -> None:
     """Remove a rule. What it has done stays done."""
-    from hark.memory.custody.policies import policies
+    from hark.memory.governance.policies import policies
 
-    with open_store() as plane:
-        workspace_id = local_access(plane, workspace).workspace_id
-        for _, rule in policies(plane.maintenance, workspace_id):
+    with open_store() as instance:
+        workspace_id = local_access(instance, workspace).workspace_id
+        for _, rule in policies(instance.maintenance, workspace_id):
             if reference in (str(rule.id), str(rule.id)[:8]):
-                plane.maintenance.execute("remove_policy", workspace_id=workspace_id, id=rule.id)
+                instance.maintenance.execute("remove_policy", workspace_id=workspace_id, id=rule.id)
                 click.echo(f"Removed the rule to {rule}.")
                 return
     raise NotFound(f"There is no policy {reference!r}. `hark policy list` shows their ids.")
@@ -77,13 +77,15 @@ def remove(reference: str, workspace: str | None) -> None:
 @workspace_option
 def apply(workspace: str | None) -> None:
     """Apply the workspace's rules now."""
-    from hark.memory.custody.policies import Action, apply_policies
+    from hark.memory.governance.policies import Action, apply_policies
 
-    with open_store() as plane:
-        workspace_id = local_access(plane, workspace).workspace_id
+    with open_store() as instance:
+        workspace_id = local_access(instance, workspace).workspace_id
         actions: dict[Action, str] = {"invalidate": "Invalidated", "erase": "Erased"}
         for action, done in actions.items():
             total = 0
-            while count := apply_policies(plane.services.memory, plane.maintenance, action, workspace_id):
+            while count := apply_policies(
+                instance.services.memory, instance.maintenance, action, workspace_id
+            ):
                 total += count
             click.echo(f"{done} {counted(total, 'run')}.")

@@ -6,8 +6,8 @@ from typing import Any
 from rich.text import Text
 
 from hark.domain.runs import Call
-from hark.memory.rules import describe_call
-from hark.memory.wording import one_line
+from hark.learning import describe_call
+from hark.memory.recall.wording import one_line
 
 _STATUS_STYLES = {"succeeded": "green", "failed": "red", "running": "cyan"}
 

@@ -12,7 +12,7 @@ import click
 from rich.console import Console
 from rich.table import Table
 
-from hark.cli.context import console, json_option, open_plane, print_json, progress
+from hark.cli.context import console, json_option, open_instance, print_json, progress
 from hark.cli.scoring import LOOK_AHEAD, Score, agrees
 from hark.domain.access import Access
 from hark.domain.errors import BadInput, TooLarge
@@ -22,7 +22,7 @@ from hark.domain.runs import Call
 
 if TYPE_CHECKING:
     from hark.memory.service import Memory
-    from hark.runtime.services import Services
+    from hark.services import Services
 
 _HEADINGS = ("runs", "failures", "warnings", "right", "foreseen", "recovered", "agreed")
 _LEGEND = f"""\
@@ -44,7 +44,7 @@ def replay(paths: tuple[Path, ...], as_json: bool) -> None:
     ones, and compares the advice with what happened. Takes whatever `hark import` takes. It uses a
     workspace of its own, and removes it afterwards.
     """
-    from hark.client.importers import read_runs
+    from hark.formats.importers import read_runs
     from hark.memory.service import Memory
 
     scores: dict[str, Score] = defaultdict(Score)
@@ -54,9 +54,9 @@ def replay(paths: tuple[Path, ...], as_json: bool) -> None:
         problems.append(problem)
         progress(problem)
 
-    with open_plane() as plane, _throwaway_workspace(plane.services) as access:
+    with open_instance() as instance, _throwaway_workspace(instance.services) as access:
         # Lessons are found by key, so no embedder is needed.
-        memory = Memory(plane.services.database, None, plane.services.memory.probe_after)
+        memory = Memory(instance.services.database, None, instance.services.memory.probe_after)
         with Console(stderr=True).status("Replaying") as status:
             for count, run in enumerate(read_runs(paths, report), 1):
                 status.update(f"Replaying run {count:,}")

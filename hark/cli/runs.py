@@ -11,9 +11,9 @@ from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
 from hark.cli.rendering import call_line, counted, report_lines, status_text
-from hark.client.transport import Transport
 from hark.domain.errors import BadInput, NotFound
-from hark.memory.wording import one_line
+from hark.domain.transport import Transport
+from hark.memory.recall.wording import one_line
 
 _KINDS = ("lessons", "runs", "notes", "experiences")
 SHORT_ID = 8

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call
-from hark.memory.rules.reading import Reading
+from hark.learning.reading import Reading
 
 LOOK_AHEAD = 8
 

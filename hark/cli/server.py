@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from hark.cli.context import open_plane
+from hark.cli.context import open_instance
 from hark.client.launching import forget_stop, note_stop
 from hark.local.home import home_of
 from hark.settings import Settings
@@ -30,10 +30,10 @@ def serve(port: int) -> None:
     roomy = ("RUNS_PER_DAY", "RUNS_IN_ALL", "DEMOS_PER_CLIENT_HOUR", "RUNS_PER_CLIENT_HOUR")
     settings = Settings({f"HARK_DEMO_{name}": "1000000" for name in roomy} | dict(Settings().environ))
 
-    with suppress(KeyboardInterrupt), open_plane(settings) as plane:
-        forget_stop(str(plane.home))
-        plane.prepare_investigations()
-        serving.serve(plane, port, click.echo)
+    with suppress(KeyboardInterrupt), open_instance(settings) as instance:
+        forget_stop(str(instance.home))
+        instance.prepare_investigations()
+        serving.serve(instance, port, click.echo)
 
 
 @click.command()

@@ -8,9 +8,9 @@ import click
 
 from hark.cli.context import json_option, print_json
 from hark.client import launching
-from hark.client.discovery import running_servers
 from hark.client.hooks.records import Health
 from hark.client.spool import Spool
+from hark.discovery import running_servers
 from hark.local.home import FileSwitch, home_of
 from hark.settings import Settings
 

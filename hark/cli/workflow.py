@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hark.cli.context import json_option, open_plane, print_json
+from hark.cli.context import json_option, open_instance, print_json
 from hark.domain.errors import BadInput, HarkError
 from hark.domain.values import JsonObject
+from hark.hosted.workflows import WorkflowCatalog, locate
 from hark.redaction import clean
-from hark.runtime.workflows import WorkflowCatalog, locate
 from hark.settings import Settings
 
 if TYPE_CHECKING:
-    from hark.local.plane import LocalPlane
+    from hark.local.instance import LocalInstance
 
 
 @click.group()
@@ -30,7 +30,7 @@ def workflow() -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def new(folder: Path) -> None:
     """Write a workflow that runs as it is. A SKILL.md already in DIR is kept."""
-    from hark.runtime.workflows.scaffold import scaffold
+    from hark.hosted.workflows.scaffold import scaffold
 
     name = scaffold(folder, _installed().folders())
     place = shlex.quote(str(folder))
@@ -47,7 +47,7 @@ def new(folder: Path) -> None:
 @json_option
 def check(reference: str, environment: str | None, target: str | None, offline: bool, as_json: bool) -> None:
     """Find a workflow's mistakes and try its connections. DIR may also be a workflow's name."""
-    from hark.runtime.workflows.check import check_workflow
+    from hark.hosted.workflows.check import check_workflow
 
     name, folder = _find(reference)
     # What a workflow's own Python prints is no part of the report.
@@ -82,16 +82,16 @@ def check(reference: str, environment: str | None, target: str | None, offline: 
 @json_option
 def evaluate(reference: str, target: str | None, as_json: bool) -> None:
     """Run the examples cold and warm, to see whether memory helps. Your own memory is not touched."""
-    from hark.runtime.workflows.evaluation import Evaluation
-    from hark.runtime.workflows.manifest import read_manifest
+    from hark.hosted.workflows.manifest import read_manifest
+    from hark.local.evaluation import Evaluation
 
     name, folder = _find(reference)
     manifest = read_manifest(folder)
     if not manifest.examples:
         raise BadInput(f"{name} has no examples. Add [[examples]] with a task to its workflow.toml.")
     results: list[JsonObject] = []
-    with _scratch_plane(folder) as (plane, scratch_url):
-        evaluation = Evaluation(plane.services, folder, manifest, scratch_url, target)
+    with _scratch_instance(folder) as (instance, scratch_url):
+        evaluation = Evaluation(instance.services, folder, manifest, scratch_url, target)
         for number, example in enumerate(manifest.examples, 1):
             try:
                 with redirect_stdout(sys.stderr):
@@ -113,7 +113,7 @@ def evaluate(reference: str, target: str | None, as_json: bool) -> None:
 
 
 @contextmanager
-def _scratch_plane(folder: Path) -> Iterator[tuple["LocalPlane", str]]:
+def _scratch_instance(folder: Path) -> Iterator[tuple["LocalInstance", str]]:
     """Hark on a Postgres of its own, which an example may also fill, and that server's superuser."""
     from hark.local.postgres import EmbeddedPostgres
 
@@ -124,9 +124,9 @@ def _scratch_plane(folder: Path) -> Iterator[tuple["LocalPlane", str]]:
         Path(scratch).chmod(0o711)
         home = Path(scratch, "home")
         settings = Settings({**environ, "HARK_HOME": str(home), "HARK_WORKFLOWS": str(folder)})
-        with open_plane(settings) as plane, EmbeddedPostgres(home) as server:
-            plane.prepare_embedder()
-            yield plane, server.superuser_url
+        with open_instance(settings) as instance, EmbeddedPostgres(home) as server:
+            instance.prepare_embedder()
+            yield instance, server.superuser_url
 
 
 def _show(result: JsonObject) -> None:
@@ -181,7 +181,7 @@ def pin(reference: str, environment: str | None, **options: str | None) -> None:
 
     With none of those options, download and verify the Skills that are already pinned.
     """
-    from hark.runtime.workflows.pinning import fetch_pins, pin_skill
+    from hark.hosted.workflows.pinning import fetch_pins, pin_skill
 
     name, folder = _find(reference)
     if given := {key: value for key, value in options.items() if value is not None}:

@@ -3,8 +3,8 @@
 import hashlib
 import os
 
-from hark.client.discovery import hark_home, local_key, running_servers
 from hark.client.http import HttpTransport
+from hark.discovery import hark_home, local_key, running_servers
 from hark.domain.errors import Unavailable
 
 TYPE_CHECKING = False

@@ -69,7 +69,7 @@ class HttpTransport:
             return answer
         if response.status in _JUDGEMENTS and not (isinstance(answer, dict) and "error" in answer):
             raise self._stranger(response.status)
-        from hark.client.transport import error_from
+        from hark.domain.transport import error_from
 
         raise error_from(response.status, answer, response.getheader("Retry-After"))
 

@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
-from hark.client.discovery import private_file, running_servers
+from hark.discovery import private_file, running_servers
 from hark.domain.errors import SetupError, Unavailable
 
 # ruff: noqa: PTH100, PTH103, PTH108, PTH110, PTH111, PTH116, PTH118, PTH123

@@ -10,7 +10,7 @@ import os
 import time
 from contextlib import contextmanager, suppress
 
-from hark.client.discovery import private_file, private_folder
+from hark.discovery import private_file, private_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

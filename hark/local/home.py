@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from hark.client.discovery import hark_home
+from hark.discovery import hark_home
 from hark.domain.errors import SetupError
 from hark.settings import Settings
 

@@ -12,12 +12,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from hark.client.discovery import running_servers, servers_folder
+from hark import learning
+from hark.discovery import running_servers, servers_folder
 from hark.domain.runs import Call
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.server import LocalServer
 from hark.local.sign_in import SignIn
-from hark.memory import rules
 from hark.redaction import redact
 
 logger = logging.getLogger(__name__)
@@ -25,15 +25,15 @@ logger = logging.getLogger(__name__)
 _WATCH_SECONDS = 2
 
 
-def serve(plane: LocalPlane, port: int, say: Callable[[str], None]) -> None:
+def serve(instance: LocalInstance, port: int, say: Callable[[str], None]) -> None:
     """Until the process is interrupted, or its home is deleted."""
-    sign_in = SignIn(plane.key, say)
-    _warm_up(plane)
+    sign_in = SignIn(instance.key, say)
+    _warm_up(instance)
     stopping = threading.Event()
-    with LocalServer(plane.api, port, sign_in) as server, _announced(plane.home, server.url) as record:
-        watch = partial(_watch, plane, server, record)
-        every = plane.settings.number("HARK_UPKEEP_SECONDS", 15)
-        for chore, seconds in ((watch, _WATCH_SECONDS), (plane.services.upkeep.run, every)):
+    with LocalServer(instance.api, port, sign_in) as server, _announced(instance.home, server.url) as record:
+        watch = partial(_watch, instance, server, record)
+        every = instance.settings.number("HARK_UPKEEP_SECONDS", 15)
+        for chore, seconds in ((watch, _WATCH_SECONDS), (instance.services.upkeep.run, every)):
             threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
         say(f"Hark is serving {server.url}")
         sign_in.offer(server.url)
@@ -55,20 +55,20 @@ def stop_servers(home: Path, wait_seconds: float = 20) -> int:
     return len(servers)
 
 
-def _watch(plane: LocalPlane, server: LocalServer, record: Path) -> None:
+def _watch(instance: LocalInstance, server: LocalServer, record: Path) -> None:
     if record.exists():
-        plane.revive_postgres()
+        instance.revive_postgres()
     else:
         # Without its record, no client and no `hark stop` could find it again.
-        logger.warning("%s was deleted or moved, so the server stops.", plane.home)
+        logger.warning("%s was deleted or moved, so the server stops.", instance.home)
         server.shutdown()
 
 
-def _warm_up(plane: LocalPlane) -> None:
+def _warm_up(instance: LocalInstance) -> None:
     """Load the model and the parsers now: a client gives its first request only two seconds."""
-    plane.services.memory.index.vector("warm up")
+    instance.services.memory.index.vector("warm up")
     for arguments in ({"query": "SELECT 1 FROM t"}, {"command": "ls -l"}):
-        rules.call_keys(Call("warm_up", arguments))
+        learning.call_keys(Call("warm_up", arguments))
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
+from hark import learning
+from hark.access.keys import require_live_key
 from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.embeddings import Embedder
@@ -15,16 +17,17 @@ from hark.domain.investigations import Finding
 from hark.domain.lessons import Effect
 from hark.domain.runs import Call, Failure, Result, Scope
 from hark.domain.values import JsonObject, digest
-from hark.memory import advice, inputs, invalidation, rules
-from hark.memory.briefs import compose
-from hark.memory.index import RecallIndex
-from hark.memory.keys import require_live_key
-from hark.memory.learning import experience_id, learn
-from hark.memory.probes import Setting
-from hark.memory.recall import DEFAULT_LIMIT, Recollection, recall
-from hark.memory.refusals import run_not_found, why_closed
-from hark.memory.steps import NewStep, append_step
-from hark.memory.uses import uses_parameter
+from hark.formats import inputs
+from hark.memory.governance import invalidation
+from hark.memory.lessons import advice
+from hark.memory.lessons.probes import Setting
+from hark.memory.lessons.voting import experience_id, learn
+from hark.memory.recall.briefs import compose
+from hark.memory.recall.index import RecallIndex
+from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
+from hark.memory.runs.errors import run_not_found, why_closed
+from hark.memory.runs.steps import NewStep, append_step
+from hark.memory.runs.uses import uses_parameter
 from hark.redaction import redact_value
 from hark.store.database import Database, Duplicate
 from hark.store.session import Row, Session, json_list
@@ -142,7 +145,7 @@ class Memory:
         step = NewStep(key, inputs.safe_call(call), inputs.safe_result(result, output_limit), dollars)
         failure = step.read_failure()
         found = failure and advice.find_recovery(
-            self.database, access, run_id, step.call, failure, rules.recovery_keys(step.call, failure)
+            self.database, access, run_id, step.call, failure, learning.recovery_keys(step.call, failure)
         )
         recovery = None
         if found and not found.held_out:

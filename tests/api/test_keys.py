@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
+from hark.access.rates import RateLimiter
 from hark.domain.errors import OverLimit
-from hark.memory.rates import RateLimiter
 from tests.support.clients import SCOPE, Agent
 
 START = {"scope": SCOPE, "task": "Count the invoices"}

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from hark.memory import overview
+from hark.memory.analytics import overview
 from tests.support.clients import SCOPE, Agent, Client
 
 NOW = datetime.now(UTC)
@@ -20,8 +20,8 @@ def imported(api, days_ago, steps=(), **fields):
     api.post("/v1/imports", {"runs": [run | {"steps": list(steps)} | fields]})
 
 
-def test_an_empty_workspace_has_zeroes_and_no_cost(api, plane):
-    Agent(Client.in_new_workspace(plane)).start().finish(dollars=1.0)
+def test_an_empty_workspace_has_zeroes_and_no_cost(api, instance):
+    Agent(Client.in_new_workspace(instance)).start().finish(dollars=1.0)
     found = api.get("/v1/overview")
     assert found["totals"].pop("dollars") is None
     assert set(found["totals"].values()) == {0}

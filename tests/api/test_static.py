@@ -12,8 +12,8 @@ from tests.support.clients import Client
 
 
 @pytest.fixture
-def visitor(plane):
-    return Client(plane.api, None)
+def visitor(instance):
+    return Client(instance.api, None)
 
 
 def assets_of(page):

@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.server import LocalServer
 from tests.browser.chromium import chromium, chromium_path
 from tests.browser.pages import settled
@@ -78,7 +78,7 @@ def console(visit, server_url, key):
 
 @dataclass
 class Site:
-    plane: LocalPlane
+    instance: LocalInstance
     server: LocalServer
 
     @property
@@ -87,7 +87,7 @@ class Site:
 
     @property
     def visitor(self):
-        return Client(self.plane.api, None)
+        return Client(self.instance.api, None)
 
     def demo(self, *tasks):
         """A client of a new demo that has run these of the suggested tasks."""
@@ -105,15 +105,15 @@ def demo_target(postgres, services):
 
 
 @pytest.fixture
-def make_site(make_plane, own_store, demo_target):
+def make_site(make_instance, own_store, demo_target):
     """A server of the test's own, since all workspaces share the demo limits and the pause."""
 
     def make(**settings):
-        plane = make_plane(store=own_store, HARK_DEMO_TARGET_URL=demo_target, **settings)
-        server = stack.enter_context(LocalServer(plane.api, 0))
+        instance = make_instance(store=own_store, HARK_DEMO_TARGET_URL=demo_target, **settings)
+        server = stack.enter_context(LocalServer(instance.api, 0))
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         stack.callback(server.shutdown)
-        return Site(plane, server)
+        return Site(instance, server)
 
     with ExitStack() as stack:
         yield make

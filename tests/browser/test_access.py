@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("width", [375, 1440])
 def test_no_view_has_an_axe_finding_or_overflows(make_site, visit, width, scheme):
     site = make_site()
-    owner = site.visitor.with_key(site.plane.key)
+    owner = site.visitor.with_key(site.instance.key)
     history = learn(Agent(owner))
     note = owner.post("/v1/notes", {"scope": SCOPE, "text": "Totals are a day old"})["id"]
     owner.post("/v1/holdout", {"scope": SCOPE, "share": 0.1})
@@ -34,7 +34,7 @@ def test_no_view_has_an_axe_finding_or_overflows(make_site, visit, width, scheme
 
     for path in ("/", "/console", f"/demo#{site.demo('task', 'related_task').key}"):
         inspect(path)
-    for path in [f"/reference#key={site.plane.key}", *in_console]:
+    for path in [f"/reference#key={site.instance.key}", *in_console]:
         inspect(f"/console{path}")
     press(page, "Create a key")
     assert found + flaws(page) == []

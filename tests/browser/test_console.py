@@ -87,7 +87,7 @@ def test_whatever_agents_and_tools_wrote_is_shown_as_text(console, api):
 @pytest.mark.slow
 def test_a_sign_in_link_works_once_and_leaves_no_trace(make_site, visit):
     site, said = make_site(), []
-    site.server.sign_in = SignIn(site.plane.key, said.append)
+    site.server.sign_in = SignIn(site.instance.key, said.append)
     site.server.sign_in.offer(site.url)
     link = said[0].split()[-1]
 
@@ -211,13 +211,13 @@ def test_impact_says_too_few_runs_and_then_gives_a_verdict(console, agent):
 
 
 @pytest.mark.slow
-def test_a_key_is_shown_once_and_revoked(console, plane):
+def test_a_key_is_shown_once_and_revoked(console, instance):
     page = console("/keys")
     press(page, "Create a key")
     page.get_by_label("Name").fill("nightly")
     page.get_by_label("Role").select_option("read")
     press(page, "Create")
-    made = Client(plane.api, page.get_by_role("group", name="Key", exact=True).inner_text())
+    made = Client(instance.api, page.get_by_role("group", name="Key", exact=True).inner_text())
     assert made.get("/v1/workspace")["role"] == "read"
     press(page, "Done")
 
@@ -244,9 +244,9 @@ def test_an_investigation_shows_its_route_and_cost(make_site, visit):
         model = OPENAI.partition(":")[2]
         providers.minds[model] = lambda shown: "outage" if shown.turn else call("list_statements")
         site = make_site(HARK_MODELS=OPENAI, **providers.environment)
-        page = visit(f"{site.url}/console/investigate#key={site.plane.key}")
+        page = visit(f"{site.url}/console/investigate#key={site.instance.key}")
         expect(page.get_by_role("navigation", name="Workflows").get_by_role("link")).to_have_count(
-            len(site.plane.services.investigations.catalog.summaries())
+            len(site.instance.services.investigations.catalog.summaries())
         )
         press(page, "Start")
         shows(card(page, "Route"), model, "Answered", "Outage")
@@ -259,8 +259,8 @@ def test_an_investigation_shows_its_route_and_cost(make_site, visit):
 @pytest.mark.slow
 def test_an_investigation_is_cancelled(make_site, visit):
     site = make_site()
-    site.plane.services.investigations.dispatch = lambda *ids: None
-    page = visit(f"{site.url}/console/investigate#key={site.plane.key}")
+    site.instance.services.investigations.dispatch = lambda *ids: None
+    page = visit(f"{site.url}/console/investigate#key={site.instance.key}")
     press(page, "Start")
     press(page, "Cancel the run")
     shows(page, "Cancelled", "This run made no tool calls.")

@@ -71,7 +71,7 @@ def test_a_shared_link_only_reads(make_site, visit):
 @pytest.mark.slow
 def test_steps_appear_while_the_run_goes_on(make_site, visit):
     site = make_site()
-    investigations, waiting = site.plane.services.investigations, []
+    investigations, waiting = site.instance.services.investigations, []
     investigations.dispatch = lambda *ids: waiting.append(ids)
     page = visit(site.url)
     press(page, "Start the investigation")
@@ -89,7 +89,7 @@ def test_steps_appear_while_the_run_goes_on(make_site, visit):
 
 def test_a_run_that_ends_while_the_page_loads_shows_what_it_taught(make_site, visit):
     site = make_site()
-    investigations, waiting = site.plane.services.investigations, []
+    investigations, waiting = site.instance.services.investigations, []
     investigations.dispatch = lambda *ids: waiting.append(ids)
     page = visit(site.url)
 
@@ -107,7 +107,7 @@ def test_a_run_that_ends_while_the_page_loads_shows_what_it_taught(make_site, vi
 @pytest.mark.slow
 def test_the_prepared_pair_and_ones_own_demo_are_offered(make_site, visit):
     site = make_site()
-    assert site.plane.services.demos.prepare_showcase()
+    assert site.instance.services.demos.prepare_showcase()
     page = visit(site.url)
     follow(page, "See a prepared pair of runs")
     shows(page, "Recalled run 1", "read-only")

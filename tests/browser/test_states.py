@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from hark.memory.custody.erasure import erase_run
+from hark.memory.governance.erasure import erase_run
 from hark.store.database import Database
 from tests.browser.pages import flaws, follow, go, learn, press, shows
 
@@ -82,7 +82,7 @@ def test_paused_refuses_new_runs_and_keeps_the_rest_readable(make_site, visit):
     site = make_site()
     page = visit(f"{site.url}/demo#{site.demo('task').key}", refusals=True)
     page.get_by_label("Task").fill("My own words")
-    site.plane.services.investigations.switch.set_paused(True)
+    site.instance.services.investigations.switch.set_paused(True)
     press(page, "Run")
     shows(page.get_by_role("alert").first, "Investigations are paused")
     expect(page.get_by_label("Task")).to_have_value("My own words")
@@ -139,7 +139,7 @@ def test_polling_backs_off_asks_for_new_steps_and_stops_with_the_run(console, ag
 @pytest.mark.postgres_only
 def test_a_database_that_is_away_is_named_and_tried_again(make_site, visit, own_store):
     site = make_site(HARK_DATABASE_TIMEOUT_SECONDS="5")
-    page = visit(f"{site.url}/#key={site.plane.key}", refusals=True)
+    page = visit(f"{site.url}/#key={site.instance.key}", refusals=True)
     with psycopg.connect(own_store.admin_url, autocommit=True) as admin:
         admin.execute(f"ALTER ROLE {own_store.runtime_role} CONNECTION LIMIT 0")
         admin.execute(

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from hark.cli.group import cli
-from tests.custody.history import make_history
+from tests.governance.history import make_history
 from tests.support.clients import SCOPE
 
 

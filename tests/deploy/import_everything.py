@@ -8,11 +8,11 @@ from pathlib import Path
 # Never loaded on a stack: the command line, the local embedder, and a sample for a workflow to inspect.
 _LOCAL = (
     "hark/__main__.py",
-    "hark/models/embedders/local.py",
-    "hark/models/embedders/download.py",
+    "hark/hosted/models/embedders/local.py",
+    "hark/hosted/models/embedders/download.py",
     "hark/bundled/workflows/ci-triage/example/",
 )
-_OPTIONAL = {("hark/runtime/workflows/pins.py", "platformdirs")}
+_OPTIONAL = {("hark/hosted/workflows/pins.py", "platformdirs")}
 
 
 def main():

@@ -9,13 +9,13 @@ import certifi
 import pytest
 from click.testing import CliRunner
 
+from hark.aws.stack import DATABASE_URL, MAINTENANCE_URL, Aws, Stack
+from hark.aws.trust import url_options, with_authority
 from hark.cli.group import cli
 from hark.domain.access import Access
 from hark.domain.errors import HarkError
-from hark.runtime.jobs import Job
-from hark.runtime.stack import DATABASE_URL, MAINTENANCE_URL, Aws, Stack
-from hark.runtime.trust import url_options, with_authority
-from hark.runtime.workflows.scaffold import scaffold
+from hark.hosted.runs.jobs import Job
+from hark.hosted.workflows.scaffold import scaffold
 from hark.settings import Settings
 from infra import choices, databases, package, sam
 from infra.choices import Options
@@ -178,8 +178,8 @@ def hark(*arguments, **environment):
     return CliRunner().invoke(cli, arguments, env=environment)
 
 
-def test_pause_and_resume_on_this_machine(make_plane):
-    api = Client.in_new_workspace(make_plane())
+def test_pause_and_resume_on_this_machine(make_instance):
+    api = Client.in_new_workspace(make_instance())
     assert "Paused" in hark("pause").output
     assert api.get("/v1/site")["paused"]
     assert "Resumed" in hark("resume").output
@@ -202,10 +202,10 @@ def test_a_pause_meant_for_a_stack_never_lands_on_this_machine(arguments, enviro
     assert not Path(os.environ["HARK_HOME"], "paused").exists()
 
 
-def test_maintain_finishes_an_orphan_before_it_exits(make_plane, own_store, tmp_path):
+def test_maintain_finishes_an_orphan_before_it_exits(make_instance, own_store, tmp_path):
     scaffold(tmp_path / "mine")
     settings = {"HARK_WORKFLOWS": str(tmp_path / "mine")}
-    services = make_plane(own_store, **settings).services
+    services = make_instance(own_store, **settings).services
     services.investigations.start(Access(services.keys.workspace("w")), Job("mine", "local"), "What failed?")
     own_store.sql("UPDATE hark.runs SET active_at = now() - interval '1 hour'")
     result = hark("maintain", "--json", **own_store.environ, **settings)

@@ -18,7 +18,7 @@ import pytest
 import hark
 from hark.domain.errors import SetupError
 from hark.local.embedded.accounts import Account
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.postgres import EmbeddedPostgres, postgres_status, stop_postgres
 from hark.settings import Settings
 from tests.support.clients import Client
@@ -144,20 +144,20 @@ def test_its_port_is_none_that_the_system_hands_out(home):
         assert postgres_status(home).port < 32_768
 
 
-@pytest.mark.parametrize("started_by", ["the plane", "another command"])
+@pytest.mark.parametrize("started_by", ["the instance", "another command"])
 def test_a_server_follows_postgres_to_another_port(home, started_by):
-    with LocalPlane(Settings(os.environ | {"HARK_HOME": str(home)})) as plane, ExitStack() as stack:
-        api, port = Client(plane.api, plane.key), postgres_status(home).port
+    with LocalInstance(Settings(os.environ | {"HARK_HOME": str(home)})) as instance, ExitStack() as stack:
+        api, port = Client(instance.api, instance.key), postgres_status(home).port
         stop_postgres(home)
         stack.enter_context(socket.create_server(("127.0.0.1", port)))
         if started_by == "another command":
             stack.enter_context(EmbeddedPostgres(home))
 
-        plane.revive_postgres()
+        instance.revive_postgres()
 
         assert postgres_status(home).port != port
         assert api.get("/v1/workspace")["name"] == "local"
-        assert plane.maintenance.only("ping")
+        assert instance.maintenance.only("ping")
 
 
 def test_the_last_user_out_stops_it(home, command):

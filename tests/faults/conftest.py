@@ -19,10 +19,10 @@ def proxy(store):
 
 
 @pytest.fixture
-def behind_proxy(make_plane, proxy, store):
+def behind_proxy(make_instance, proxy, store):
     """`behind_proxy(HARK_SETTING="value")` gives an API whose runtime connections go through `proxy`."""
 
     def make(**settings) -> Api:
-        return make_plane(replace(store, runtime_url=proxy.url), **settings).api
+        return make_instance(replace(store, runtime_url=proxy.url), **settings).api
 
     return make

@@ -1,6 +1,6 @@
 """What must hold of a workspace, whatever has happened to it."""
 
-from hark.memory.custody.verification import verify
+from hark.memory.governance.verification import verify
 from hark.store.database import Database
 
 _LIVE_SUPPORT = """

@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
-from hark.client.discovery import running_servers
+from hark.discovery import running_servers
 from hark.domain.access import Access, Role
 from tests.faults.invariants import broken_rules
 from tests.support.clients import SCOPE, Answer

@@ -67,8 +67,8 @@ class Owner:
 
 
 @pytest.fixture(scope="module")
-def owner(plane):
-    api = Client.in_new_workspace(plane)
+def owner(instance):
+    api = Client.in_new_workspace(instance)
     agent = Agent(api)
     run = agent.start(f"{ASKED['task']} for {PRIVATE}")
     run.fails("sql", f"ERROR: permission denied for table {PRIVATE}", query=f"SELECT * FROM {PRIVATE}")
@@ -101,9 +101,9 @@ def _owner_is_untouched(owner, store):
 
 
 @pytest.fixture
-def demo(plane):
+def demo(instance):
     # An address of its own for the limit on demos, in the range that is kept for documentation.
-    visitor = Client(plane.api, None, f"2001:db8:{uuid4().hex[:4]}:{uuid4().hex[:4]}::1")
+    visitor = Client(instance.api, None, f"2001:db8:{uuid4().hex[:4]}:{uuid4().hex[:4]}::1")
     return visitor.post("/v1/demos")
 
 
@@ -179,9 +179,9 @@ def assert_sees_nothing_of(owner, key, forbidden):
         assert owner.workspace_id not in answer.body.decode(), route
 
 
-def test_another_workspaces_key(owner, plane, monkeypatch):
+def test_another_workspaces_key(owner, instance, monkeypatch):
     monkeypatch.setitem(BODIES, "POST /v1/investigations", {"workflow": "absent", "task": "Anything"})
-    stranger = Client.in_new_workspace(plane, Role.ADMIN)
+    stranger = Client.in_new_workspace(instance, Role.ADMIN)
     for route in GUARDED:
         answer = stranger.send(*owner.request(route))
         assert answer.status == (404 if "{" in route or "investigations" in route else 200), (

@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hark import learning
 from hark.api.routes.imports import ImportedRun
-from hark.client import privacy
-from hark.client.importers import read_runs
-from hark.client.importers.inference import inferred_result
-from hark.client.importers.payloads import run_fields, step_fields
 from hark.domain.errors import BadInput
 from hark.domain.runs import Call, Result, Step
-from hark.memory import inputs, rules
+from hark.formats import inputs, privacy
+from hark.formats.importers import read_runs
+from hark.formats.importers.inference import inferred_result
+from hark.formats.importers.payloads import run_fields, step_fields
 from tests.faults.growth import is_linear, repeated
 from tests.importers import samples
-from tests.rules.awkward import awkward_texts
+from tests.learning.awkward import awkward_texts
 
 FEW_AND_MANY = pytest.mark.parametrize("count", [15, pytest.param(100, marks=pytest.mark.slow)])
 ODD_VALUES = st.sampled_from(
@@ -93,14 +93,14 @@ def test_a_damaged_file_gives_no_more_steps_than_it_held(tmp_path, count):
 def read_by_the_rules(call, result):
     """As the memory service does: a failure, and then a call that works."""
     call, result = inputs.safe_call(call), inputs.safe_result(result)
-    failure = rules.read_failure(call, result)
+    failure = learning.read_failure(call, result)
     (
-        rules.recovery_keys(call, failure),
-        rules.step_keys(call, ok=True),
-        rules.is_safe(call),
-        rules.describe_call(call, 80),
+        learning.recovery_keys(call, failure),
+        learning.step_keys(call, ok=True),
+        learning.is_safe(call),
+        learning.describe_call(call, 80),
     )
-    rules.derive(
+    learning.derive(
         [
             Step(1, call, result, failure),
             Step(2, Call(call.tool, {**call.arguments, "again": 1}), Result(True)),
@@ -157,7 +157,7 @@ UNITS = [
 ]
 # Called without the limits that the API puts on a text, which would hide the growth.
 READERS = {
-    "error": lambda text: rules.read_failure(Call("frob"), Result(False, text)),
+    "error": lambda text: learning.read_failure(Call("frob"), Result(False, text)),
     "inference": inferred_result,
     "privacy": lambda text: privacy.without_quoted_contents("bash", {"command": text}, text),
 }
@@ -235,7 +235,7 @@ def test_a_long_run_takes_linear_time_to_learn_from(name):
         made = []
         for number, (command, error) in enumerate(map(STORIES[name], range(count)), 1):
             call, result = Call("bash", {"command": command}), Result(not error, error or "")
-            made.append(Step(number, call, result, rules.read_failure(call, result) if error else None))
+            made.append(Step(number, call, result, learning.read_failure(call, result) if error else None))
         return made
 
-    assert is_linear(rules.derive, steps, 250)
+    assert is_linear(learning.derive, steps, 250)

@@ -86,12 +86,12 @@ def test_a_storm_without_end_is_a_503_that_writes_nothing(behind_proxy, proxy, k
 
 
 @pytest.fixture
-def serializable(own_store, make_plane):
+def serializable(own_store, make_instance):
     """As CockroachDB is by default."""
     [(name,)] = own_store.sql("SELECT current_database()")
     own_store.sql(f"ALTER DATABASE {name} SET default_transaction_isolation = 'serializable'")
     assert own_store.sql("SHOW transaction_isolation") == [("serializable",)]
-    return make_plane(own_store)
+    return make_instance(own_store)
 
 
 @pytest.mark.slow
@@ -120,8 +120,8 @@ DAMAGE = (
 )
 
 
-def test_every_invariant_can_fail(plane, lanes, store):
-    load, lane = Load(lanes, partial(Client, plane.api)), lanes[0]
+def test_every_invariant_can_fail(instance, lanes, store):
+    load, lane = Load(lanes, partial(Client, instance.api)), lanes[0]
     for seed in range(3):
         load.one_run(lane, random.Random(seed), invalidating=0)
     load.assert_nothing_lost(store)

@@ -112,10 +112,10 @@ def test_a_hang_under_load_loses_nothing(behind_proxy, proxy, lanes, store):
 
 @pytest.mark.slow
 @pytest.mark.postgres_only
-def test_statements_that_were_given_up_on_do_not_pile_up_on_the_server(make_plane, own_store):
-    api = Client.in_new_workspace(make_plane(own_store))
+def test_statements_that_were_given_up_on_do_not_pile_up_on_the_server(make_instance, own_store):
+    api = Client.in_new_workspace(make_instance(own_store))
     run = Agent(api).start()
-    hasty = Client(make_plane(own_store, HARK_DATABASE_TIMEOUT_SECONDS="1").api, api.key)
+    hasty = Client(make_instance(own_store, HARK_DATABASE_TIMEOUT_SECONDS="1").api, api.key)
     busy = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s AND state <> 'idle'"
 
     with (

@@ -16,11 +16,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hark.access.keys import Keys
 from hark.domain.access import Access
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
 from hark.local.postgres import EmbeddedPostgres, postgres_status
-from hark.memory.keys import Keys
-from hark.runtime.jobs import Job
-from hark.runtime.reports import run_view
 from hark.store.database import Database
 from tests.faults.invariants import broken_rules
 from tests.faults.load import HttpClient, Load, two_workspaces
@@ -176,13 +176,13 @@ def pay_everyone(run):
 }
 
 
-def test_a_worker_whose_writes_are_never_made_twice(own_store, make_plane, tmp_path, log):
+def test_a_worker_whose_writes_are_never_made_twice(own_store, make_instance, tmp_path, log):
     folder = tmp_path / "payroll"
     folder.mkdir()
     for name, text in (WORKFLOW | {"calls": ""}).items():
         (folder / name).write_text(text)
     settings = {"HARK_WORKFLOWS": str(folder), "HARK_LEASE_SECONDS": "1"}
-    services = make_plane(own_store, **settings).services
+    services = make_instance(own_store, **settings).services
     access = Access(services.keys.workspace("payroll"))
     job = Job("payroll", "live", writes="allow")
     run_ids = [services.investigations.start(access, job, f"team{number}") for number in range(8)]

@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 
 from hark.domain.access import Access, Role
-from hark.memory.custody.erasure import erase_run
+from hark.memory.governance.erasure import erase_run
 from tests.faults.invariants import broken_rules, text_of
 from tests.support.clients import Agent, Client, ReportedRun
 
@@ -79,11 +79,11 @@ def query(place):
 
 
 class Machine(RuleBasedStateMachine):
-    def __init__(self, plane, store):
+    def __init__(self, instance, store):
         super().__init__()
-        self.plane, self.store, self.model, self.clock = plane, store, Model(), itertools.count(1)
-        self.access = Access(plane.services.keys.workspace(f"model-{uuid4()}"))
-        self.api = Client(plane.api, plane.services.keys.create(self.access, role=Role.ADMIN)["key"])
+        self.instance, self.store, self.model, self.clock = instance, store, Model(), itertools.count(1)
+        self.access = Access(instance.services.keys.workspace(f"model-{uuid4()}"))
+        self.api = Client(instance.api, instance.services.keys.create(self.access, role=Role.ADMIN)["key"])
         self.watchers = {environment: self.agent(environment).start() for environment, _ in PLACES}
 
     def agent(self, environment):
@@ -185,8 +185,8 @@ class Machine(RuleBasedStateMachine):
     def erase(self, number):
         run = self.pick(number)
         erasing = {"access": self.access, "run_id": UUID(run.reported.id), "reason": None}
-        self.plane.maintenance.transaction(
-            partial(erase_run, **erasing, first_interval=self.plane.services.memory.probe_after)
+        self.instance.maintenance.transaction(
+            partial(erase_run, **erasing, first_interval=self.instance.services.memory.probe_after)
         )
         run.erased = True
         assert run.mark not in text_of(self.store, self.access.workspace_id)
@@ -206,9 +206,9 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("examples", [3, pytest.param(25, marks=pytest.mark.slow)])
-def test_memory_behaves_as_the_model_does(plane, store, examples):
+def test_memory_behaves_as_the_model_does(instance, store, examples):
     run_state_machine_as_test(
-        lambda: Machine(plane, store),
+        lambda: Machine(instance, store),
         settings=settings(
             max_examples=examples,
             stateful_step_count=25,

@@ -14,7 +14,7 @@ from openapi_spec_validator import validate
 from schemathesis.specs.openapi import checks
 
 from hark.api.openapi import openapi_document
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.server import LocalServer
 from hark.settings import Settings
 from tests.support.clients import SCOPE, Agent, Client
@@ -42,10 +42,10 @@ def server(admin_url, tmp_path_factory):
     with ExitStack() as stack:
         store = stack.enter_context(new_store(admin_url))
         environ = {**os.environ, **store.environ, "HARK_HOME": str(tmp_path_factory.mktemp("home"))}
-        plane = stack.enter_context(LocalPlane(Settings(environ)))
-        listening = stack.enter_context(LocalServer(plane.api, 0))
+        instance = stack.enter_context(LocalInstance(Settings(environ)))
+        listening = stack.enter_context(LocalServer(instance.api, 0))
         threading.Thread(target=listening.serve_forever, daemon=True).start()
-        yield plane, listening.url
+        yield instance, listening.url
         listening.shutdown()
 
 
@@ -71,9 +71,9 @@ def one_of_everything(api):
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 def test_generated_requests(server, schema, route):
-    plane, url = server
+    instance, url = server
     method, path = route.split()
-    api = Client.in_new_workspace(plane)
+    api = Client.in_new_workspace(instance)
     ids = one_of_everything(api)
     operation = schema[path][method]
     cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from hark.memory.custody.erasure import erase_late_quotations, erase_run
+from hark.memory.governance.erasure import erase_late_quotations, erase_run
 from hark.store.statements import Engine
 from tests.faults.invariants import broken_rules, text_of
 from tests.support.clients import Agent, Client
@@ -37,9 +37,9 @@ def follow(agent):
     return run
 
 
-def erase(plane, access, run):
+def erase(instance, access, run):
     erasing = partial(erase_run, access=access, run_id=UUID(run.id), reason=None)
-    plane.maintenance.transaction(partial(erasing, first_interval=plane.services.memory.probe_after))
+    instance.maintenance.transaction(partial(erasing, first_interval=instance.services.memory.probe_after))
 
 
 def run_until_blocked(store, future):
@@ -67,7 +67,7 @@ def interrupted(store, proxy, position, interruption, work):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("what", ["erasure", "experience", "lesson", "finish"])
-def test_at_every_statement(plane, behind_proxy, proxy, api, access, key, store, what):
+def test_at_every_statement(instance, behind_proxy, proxy, api, access, key, store, what):
     proxied = Agent(Client(behind_proxy(), key))
     follow(proxied)
     for position in itertools.count():
@@ -75,7 +75,7 @@ def test_at_every_statement(plane, behind_proxy, proxy, api, access, key, store,
         source, experience_id = teach(agent, mark)
         lesson_id = agent.start().check("sql", **SALARIES)["lesson"]["id"]
         interruption = {
-            "erasure": partial(erase, plane, access, source),
+            "erasure": partial(erase, instance, access, source),
             "experience": partial(
                 api.post, f"/v1/experiences/{experience_id}/invalidate", {"reason": "Stale"}
             ),
@@ -87,7 +87,7 @@ def test_at_every_statement(plane, behind_proxy, proxy, api, access, key, store,
         ):
             break
         if what == "erasure":
-            erase_late_quotations(plane.maintenance)
+            erase_late_quotations(instance.maintenance)
             assert mark not in text_of(store, access.workspace_id), position
         if what == "lesson":
             assert api.get(f"/v1/lessons/{lesson_id}")["state"] == "invalidated"
@@ -114,27 +114,27 @@ def test_a_failure_and_a_later_success_that_finish_together_leave_no_dead_end(
 
 
 def test_a_brief_that_was_read_before_an_erasure_and_stored_after_it(
-    plane, behind_proxy, proxy, agent, access, key, store
+    instance, behind_proxy, proxy, agent, access, key, store
 ):
     source, _ = teach(agent, "zebrafinch")
     proxied = Agent(Client(behind_proxy(), key))
     proxied.start()
     counter = itertools.count()
-    proxy.choose = lambda: erase(plane, access, source) if next(counter) == 1 else None
+    proxy.choose = lambda: erase(instance, access, source) if next(counter) == 1 else None
 
     assert "zebrafinch" in proxied.start().opening["brief"]
 
-    assert erase_late_quotations(plane.maintenance) >= 1
+    assert erase_late_quotations(instance.maintenance) >= 1
     assert "zebrafinch" not in text_of(store, access.workspace_id)
 
 
-def test_an_erased_runs_revision_leaves_the_lessons_that_it_shared(plane, agent, access, store):
+def test_an_erased_runs_revision_leaves_the_lessons_that_it_shared(instance, agent, access, store):
     teach(agent, "first", revision="kept")
     source, _ = teach(agent, "second", revision="zebrafinch")
     twin, _ = teach(agent, "third", revision="kept")
 
-    erase(plane, access, source)
-    erase(plane, access, twin)
+    erase(instance, access, source)
+    erase(instance, access, twin)
 
     assert "zebrafinch" not in text_of(store, access.workspace_id)
     assert agent.start(revision="kept").check("sql", **SALARIES)["verdict"] == "avoid"

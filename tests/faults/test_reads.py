@@ -7,7 +7,7 @@ from uuid import UUID
 import pytest
 
 from hark.domain.runs import Lease
-from hark.runtime.briefing import standing_brief
+from hark.hosted.runs.briefing import standing_brief
 from tests.faults.test_races import DENIED, SALARIES, erase, teach
 from tests.support.clients import Client
 
@@ -32,7 +32,7 @@ def at_statement(position, write):
 
 @pytest.mark.parametrize("what", ["runs", "lessons", "experiences", "overview", "brief"])
 def test_an_answer_is_from_before_a_write_or_from_after_it(
-    plane, behind_proxy, proxy, agent, access, key, what
+    instance, behind_proxy, proxy, agent, access, key, what
 ):
     api = Client(behind_proxy(), key)
     database = api.api.services.database
@@ -43,7 +43,7 @@ def test_an_answer_is_from_before_a_write_or_from_after_it(
         lesson_id = here.start().check("sql", **SALARIES)["lesson"]["id"]
         if what == "brief":
             read = partial(standing_brief, database, Lease(access.workspace_id, UUID(run.id), 0))
-            write = partial(erase, plane, access, source)
+            write = partial(erase, instance, access, source)
         else:
             ids = {"runs": f"/{run.id}", "lessons": f"/{lesson_id}", "experiences": f"/{experience_id}"}
             read = partial(view, api, f"/v1/{what}{ids.get(what, '')}")

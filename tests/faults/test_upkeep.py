@@ -10,16 +10,18 @@ from tests.faults.test_races import erase, teach
 from tests.support.clients import Agent, Client
 
 
-def test_the_schedule_erases_a_quotation_that_was_stored_after_its_source_was_erased(own_store, make_plane):
+def test_the_schedule_erases_a_quotation_that_was_stored_after_its_source_was_erased(
+    own_store, make_instance
+):
     with Proxy(own_store.runtime_url) as proxy:
-        plane = make_plane(replace(own_store, runtime_url=proxy.url))
-        agent = Agent(Client.in_new_workspace(plane))
+        instance = make_instance(replace(own_store, runtime_url=proxy.url))
+        agent = Agent(Client.in_new_workspace(instance))
         access = Access(UUID(agent.api.get("/v1/workspace")["id"]))
         source, _ = teach(agent, "zebrafinch")
         counter = itertools.count()
-        proxy.choose = lambda: erase(plane, access, source) if next(counter) == 1 else None
+        proxy.choose = lambda: erase(instance, access, source) if next(counter) == 1 else None
         assert "zebrafinch" in agent.start().opening["brief"]
 
-        plane.services.upkeep.run()
+        instance.services.upkeep.run()
 
     assert "zebrafinch" not in own_store.everything()

@@ -9,7 +9,7 @@ import signal
 import sys
 from datetime import timedelta
 
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.settings import Settings
 from hark.store.session import Session
 
@@ -28,6 +28,6 @@ def die_before(statement, time):
 if __name__ == "__main__":
     if sys.argv[1:]:
         die_before(*sys.argv[1:])
-    with LocalPlane(Settings()) as plane:
-        for run in plane.services.database.all("orphaned_runs", unclaimed=timedelta(0), limit=100):
-            plane.services.investigations.work(run["workspace_id"], run["id"])
+    with LocalInstance(Settings()) as instance:
+        for run in instance.services.database.all("orphaned_runs", unclaimed=timedelta(0), limit=100):
+            instance.services.investigations.work(run["workspace_id"], run["id"])

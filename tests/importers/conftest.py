@@ -1,18 +1,20 @@
 import pytest
 
 from hark.api.events import InProcessTransport
-from hark.client.importers.files import read_path
-from hark.client.importers.upload import Counts, Upload
+from hark.client.upload import Counts, Upload
+from hark.formats.importers.files import read_path
 from tests.importers.samples import write_lines
 
 
 @pytest.fixture
-def send(plane, key, tmp_path):
+def send(instance, key, tmp_path):
     """Imports records into the test's workspace, and gives the new runs, steps and failures."""
 
     def send(records, transport=None, contents=False):
         counts = Counts()
-        upload = Upload(transport or InProcessTransport(plane.api, key), counts, pytest.fail, keep_scope=True)
+        upload = Upload(
+            transport or InProcessTransport(instance.api, key), counts, pytest.fail, keep_scope=True
+        )
         for run in read_path(write_lines(tmp_path / "sent", records), pytest.fail, contents=contents):
             upload.add(run)
         upload.flush()

@@ -2,7 +2,7 @@
 
 import json
 
-from hark.client.importers import read_runs
+from hark.formats.importers import read_runs
 
 TRACE = "5b8efff798038103d269b633813fc60c"
 NOON = 1_750_000_000 * 10**9

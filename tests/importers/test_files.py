@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hark.client.importers import read_runs
-from hark.client.importers.payloads import run_fields, step_fields
-from hark.client.importers.records import END_OF_ARRAY, Records
+from hark.formats.importers import read_runs
+from hark.formats.importers.payloads import run_fields, step_fields
+from hark.formats.importers.records import END_OF_ARRAY, Records
 from tests.importers.samples import EVERY_FORMAT, read, run_line, write_lines
 
 

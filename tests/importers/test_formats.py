@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hark.client import privacy
-from hark.client.importers.inference import inferred_result
 from hark.domain.runs import FailureKind, Outcome, Scope
+from hark.formats import privacy
+from hark.formats.importers.inference import inferred_result
 from tests.importers import samples
 from tests.importers.samples import (
     chat_call,

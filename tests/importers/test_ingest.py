@@ -9,11 +9,11 @@ from uuid import uuid4
 import pytest
 
 from hark.api.events import InProcessTransport
-from hark.client import privacy
-from hark.client.importers import upload
+from hark.client import upload
 from hark.domain import limits
 from hark.domain.errors import Unavailable
-from hark.memory.steps import next_link
+from hark.formats import privacy
+from hark.memory.runs.steps import next_link
 from tests.importers.samples import (
     EVERY_FORMAT,
     MISSING_TABLE,
@@ -40,8 +40,8 @@ def advice(api):
 class Spy(InProcessTransport):
     """Keeps each body, and is cut off after `answers` of them."""
 
-    def __init__(self, plane, key, answers=1000):
-        super().__init__(plane.api, key)
+    def __init__(self, instance, key, answers=1000):
+        super().__init__(instance.api, key)
         self.bodies, self.answers = [], answers
 
     def request(self, method, path, body=None, query=None):
@@ -187,7 +187,7 @@ def test_inference_is_on_record(send, stored):
 
 
 @pytest.mark.parametrize("contents", [False, True])
-def test_what_leaves_the_machine(send, plane, key, contents):
+def test_what_leaves_the_machine(send, instance, key, contents):
     edit = {"file_path": "plan.md", "old_string": "the old launch plan", "new_string": "the new one"}
     records = [
         claude_line("user", f"Use {SECRET}"),
@@ -196,7 +196,7 @@ def test_what_leaves_the_machine(send, plane, key, contents):
         *claude_call("c", "Bash", {"command": f"gh auth {SECRET}"}, f"bad token {SECRET}", 5, failed=True),
         run_line(),
     ]
-    spy = Spy(plane, key)
+    spy = Spy(instance, key)
 
     send(records, spy, contents)
 
@@ -210,9 +210,9 @@ def long_steps(count, last="SELECT 1"):
     return [*({**query(f"SELECT {n}"), "output": "é" * 15_000} for n in range(count)), query(last)]
 
 
-def test_a_long_run_goes_in_parts_and_an_interrupted_import_is_completed(send, plane, key, stored):
+def test_a_long_run_goes_in_parts_and_an_interrupted_import_is_completed(send, instance, key, stored):
     records = [run_line(steps=long_steps(25))]
-    spy = Spy(plane, key, answers=1)
+    spy = Spy(instance, key, answers=1)
     with pytest.raises(Unavailable):
         send(records, spy)
     [cut_short] = stored()
@@ -249,7 +249,7 @@ def test_whatever_a_file_holds_is_fitted_to_the_interface(send, tmp_path, stored
     assert stored()[0]["steps"][1]["output"] == "ab"
 
 
-def test_a_lost_answer_is_asked_for_again(send, plane, key, stored, monkeypatch):
+def test_a_lost_answer_is_asked_for_again(send, instance, key, stored, monkeypatch):
     waits = []
     monkeypatch.setattr(upload, "sleep", waits.append)
 
@@ -260,7 +260,7 @@ def test_a_lost_answer_is_asked_for_again(send, plane, key, stored, monkeypatch)
                 raise Unavailable("The database is away.", retry_after=2)
             return answer
 
-    send([run_line()], LosesFirstAnswer(plane.api, key))
+    send([run_line()], LosesFirstAnswer(instance.api, key))
 
     assert (waits, [len(run["steps"]) for run in stored()]) == ([2], [2])
 

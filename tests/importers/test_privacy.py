@@ -5,7 +5,7 @@ from uuid import UUID
 
 import pytest
 
-from hark.client.privacy import (
+from hark.formats.privacy import (
     claude_code_run_id,
     repository_environment,
     without_file_contents,
@@ -95,10 +95,8 @@ def test_a_run_id_never_changes():
 
 
 def test_a_hook_pays_for_no_heavy_import():
-    code = (
-        "import sys; before = set(sys.modules); import hark.client.privacy; print(*set(sys.modules) - before)"
-    )
+    code = "import sys; had = set(sys.modules); import hark.formats.privacy; print(*set(sys.modules) - had)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
 
-    assert "hark.client.privacy" in loaded
+    assert "hark.formats.privacy" in loaded
     assert not {"dataclasses", "typing", "pathlib", "uuid"} & set(loaded.split())

@@ -9,7 +9,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from hark.api.events import InProcessTransport
-from hark.runtime.spans import span_exporter
+from hark.hosted.runs.spans import span_exporter
 from hark.settings import Settings
 from tests.support.clients import Client
 from tests.workflows.authoring import READ, Author, serving
@@ -36,7 +36,7 @@ def collector():
 
 
 @pytest.fixture
-def investigate(make_plane, key, tmp_path):
+def investigate(make_instance, key, tmp_path):
     """Runs an investigation of two calls, of which the first fails, under these settings."""
 
     def investigate(**settings):
@@ -44,9 +44,9 @@ def investigate(make_plane, key, tmp_path):
         author.put("present.log", "all is well")
         # A busy test machine is not a collector that hangs.
         patient = {"OTEL_EXPORTER_OTLP_TIMEOUT": "60000"}
-        plane = make_plane(HARK_WORKFLOWS=str(author.folder), **patient | settings)
+        instance = make_instance(HARK_WORKFLOWS=str(author.folder), **patient | settings)
         job = {"workflow": "trial", "environment": "live", "task": "Read the logs", "wait": True}
-        return InProcessTransport(plane.api, key).request("POST", "/v1/investigations", job)
+        return InProcessTransport(instance.api, key).request("POST", "/v1/investigations", job)
 
     return investigate
 
@@ -77,8 +77,8 @@ def test_a_hosted_run_is_an_agent_span_over_tool_spans(investigate, collector):
 
 
 @pytest.mark.parametrize("protocol", ["http/protobuf", "http/json"])
-def test_with_content_another_workspace_can_learn_from_the_spans(investigate, plane, server_url, protocol):
-    other = Client.in_new_workspace(plane)
+def test_with_content_another_workspace_can_learn_from_the_spans(investigate, instance, server_url, protocol):
+    other = Client.in_new_workspace(instance)
     run = investigate(
         OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=f"{server_url}/v1/traces",
         OTEL_EXPORTER_OTLP_TRACES_HEADERS=f"Authorization=Bearer%20{other.key}",
@@ -131,6 +131,6 @@ def test_nothing_is_exported_unless_asked_for_over_http(setting):
 
 
 def test_the_exporter_loads_nothing_heavy_until_it_sends():
-    code = "import sys, hark.runtime.spans; assert not {'httpx', 'google.protobuf'} & set(sys.modules)"
+    code = "import sys, hark.hosted.runs.spans; assert not {'httpx', 'google.protobuf'} & set(sys.modules)"
 
     subprocess.run([sys.executable, "-c", code], check=True)

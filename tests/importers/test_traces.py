@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SimpleSpanProcessor
 
 from hark.domain import limits
-from hark.runtime.held_spans import close_quiet_traces
+from hark.memory.runs.held_spans import close_quiet_traces
 from tests.importers.samples import agent_span, otlp, span, tool_span, trace_spans
 from tests.support.clients import Client
 
@@ -123,9 +123,9 @@ def test_a_trace_without_an_end_is_stored_once_it_is_quiet(api, services, access
     assert (tools(stored()), held()) == ([["refund", "cancel"]], [])
 
 
-def test_held_spans_are_redacted_and_belong_to_one_workspace(plane, api, held):
+def test_held_spans_are_redacted_and_belong_to_one_workspace(instance, api, held):
     post(api, tool_span(2, "login", "token=s3cr3t-value \0", arguments='{"password": "hunter22"}'))
-    stranger = Client.in_new_workspace(plane)
+    stranger = Client.in_new_workspace(instance)
     post(stranger, agent_span())
 
     [text] = held()

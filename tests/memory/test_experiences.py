@@ -8,7 +8,7 @@ import pytest
 from hark.domain.errors import Unavailable
 from hark.domain.limits import BRIEF_CHARACTERS
 from hark.domain.runs import Outcome, Scope
-from hark.memory.ranking import Experience, ranked
+from hark.memory.recall.ranking import Experience, ranked
 from hark.memory.service import Memory
 from tests.support.clients import SCOPE
 

@@ -5,7 +5,7 @@ from statistics import fmean, variance
 
 import pytest
 
-from hark.memory.impact import Sample, compare
+from hark.memory.analytics.impact import Sample, compare
 from tests.support.clients import SCOPE
 
 CALL = {"query": "SELECT * FROM salaries"}

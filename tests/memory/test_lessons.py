@@ -74,9 +74,9 @@ def test_nothing_crosses_a_scope(agent, field, name):
     assert run.check("sql", **SALARIES)["verdict"] == "go"
 
 
-def test_nothing_crosses_a_workspace(agent, plane):
+def test_nothing_crosses_a_workspace(agent, instance):
     teach_denial(agent)
-    run = Agent(Client.in_new_workspace(plane)).start()
+    run = Agent(Client.in_new_workspace(instance)).start()
     assert run.opening["brief"] == ""
     assert run.check("sql", **SALARIES)["verdict"] == "go"
 

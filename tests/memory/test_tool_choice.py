@@ -2,7 +2,7 @@
 
 import pytest
 
-from hark.runtime.tool_choice import Candidate, choose
+from hark.hosted.planners.tool_choice import Candidate, choose
 from tests.support.clients import SCOPE
 
 THINGS = [
@@ -43,7 +43,7 @@ CATALOGUE = [
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
     # A busy test machine is not an embedder that hangs.
-    monkeypatch.setattr("hark.runtime.tool_choice._RANKING_SECONDS", 200)
+    monkeypatch.setattr("hark.hosted.planners.tool_choice._RANKING_SECONDS", 200)
 
 
 def best(api, task, tools, limit=3):

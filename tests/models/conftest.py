@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from hark.memory import index
-from hark.models import budgets
-from hark.runtime.agent import surface
+from hark.hosted.models import budgets
+from hark.hosted.planners.model import surface
+from hark.memory.recall import index
 from tests.models.loopback import Providers
 from tests.models.rig import Rig
 
@@ -37,8 +37,8 @@ def providers(monkeypatch):
 
 
 @pytest.fixture
-def rig(providers, make_plane, access, store):
+def rig(providers, make_instance, access, store):
     """Models' health and request counts belong to no workspace, so each test clears them."""
     store.sql("DELETE FROM hark.model_health")
     store.sql("DELETE FROM hark.rate_windows WHERE name LIKE 'model:%'")
-    return Rig(providers, make_plane, access)
+    return Rig(providers, make_instance, access)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from hark.domain.investigations import Diagnosis
 from hark.domain.runs import FailureKind, Result, Scope
 from hark.domain.workflows import Limits, Skill, ToolSpec, Workbench
-from hark.runtime import leases
-from hark.runtime.advance import HeldRun, advance
-from hark.runtime.jobs import Job
-from hark.runtime.reports import run_view
+from hark.hosted.runs import leases
+from hark.hosted.runs.advance import HeldRun, advance
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
 from tests.models.loopback.common import Say
 
 NOVA, GEMINI, OPENAI = (
@@ -79,14 +79,14 @@ class Shop:
 
 
 class Rig:
-    def __init__(self, providers, make_plane, access):
+    def __init__(self, providers, make_instance, access):
         self.providers, self.access, self.shop = providers, access, Shop()
-        self._make_plane = make_plane
+        self._make_instance = make_instance
 
     def route(self, minds, **settings):
         """Start a new process, as far as the planner can tell, with these models as its route."""
         self.providers.minds |= {name.partition(":")[2]: mind for name, mind in minds.items()}
-        services = self._make_plane(**{"HARK_MODELS": ",".join(minds), **settings}).services
+        services = self._make_instance(**{"HARK_MODELS": ",".join(minds), **settings}).services
         self.database = services.database
         self.investigations = replace(services.investigations, catalog=self.shop, dispatch=lambda *_: None)
         return self

@@ -8,11 +8,11 @@ import pytest
 from hark.domain.access import Access
 from hark.domain.errors import SetupError, Unavailable
 from hark.domain.workflows import Limits
-from hark.models.budgets import Budgets, Spender
-from hark.models.embedders import open_budgeted_embedder
-from hark.models.failures import ModelFailure
-from hark.models.messages import Usage
-from hark.models.prices import Price, read_prices
+from hark.hosted.models.budgets import Budgets, Spender
+from hark.hosted.models.embedders import open_budgeted_embedder
+from hark.hosted.models.failures import ModelFailure
+from hark.hosted.models.messages import Usage
+from hark.hosted.models.prices import Price, read_prices
 from hark.settings import Settings
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script

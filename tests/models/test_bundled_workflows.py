@@ -6,18 +6,20 @@ from contextlib import contextmanager
 import pytest
 
 from hark.cli.investigate import run_to_end
-from hark.runtime.jobs import Job
-from hark.runtime.workflows.modules import load_function
+from hark.hosted.runs.jobs import Job
+from hark.hosted.workflows.modules import load_function
 from hark.settings import bundled
 from tests.models.rig import GEMINI, NOVA, OPENAI, call, script
 
 
 @pytest.fixture
-def investigate(rig, make_plane, access):
+def investigate(rig, make_instance, access):
     def run(model, mind, workflow, environment, target):
         rig.providers.minds[model.partition(":")[2]] = mind
         job = Job(workflow, environment, own_target=True)
-        return run_to_end(make_plane(HARK_MODELS=model), access, job, "What is wrong?", str(target))["report"]
+        return run_to_end(make_instance(HARK_MODELS=model), access, job, "What is wrong?", str(target))[
+            "report"
+        ]
 
     return run
 

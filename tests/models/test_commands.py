@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from hark.cli.group import cli
-from hark.memory.calibration import choose_threshold
+from hark.memory.recall.calibration import choose_threshold
 from tests.models.loopback.common import KEY, Say
 from tests.models.rig import GEMINI, NOVA, OPENAI, call
 from tests.support.clients import Agent, Client
@@ -28,9 +28,9 @@ def hark(providers, own_store):
 
 
 @pytest.fixture
-def agent_with(make_plane, own_store):
-    key = Client.in_new_workspace(make_plane(own_store)).key
-    return lambda **settings: Agent(Client(make_plane(own_store, **settings).api, key))
+def agent_with(make_instance, own_store):
+    key = Client.in_new_workspace(make_instance(own_store)).key
+    return lambda **settings: Agent(Client(make_instance(own_store, **settings).api, key))
 
 
 def examined(result):

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import pytest
 
 from hark.domain.errors import SetupError, Unavailable
-from hark.models.embedders import open_embedder
-from hark.models.embedders.download import HubFile
-from hark.models.embedders.local import LocalEmbedder
-from hark.models.embedders.vectors import unit_vector
+from hark.hosted.models.embedders import open_embedder
+from hark.hosted.models.embedders.download import HubFile
+from hark.hosted.models.embedders.local import LocalEmbedder
+from hark.hosted.models.embedders.vectors import unit_vector
 
 GEMINI, TITAN = "gemini:gemini-embedding-2", "bedrock:amazon.titan-embed-text-v2:0"
 TASK = "Why is the orders lookup by customer email slow?"
@@ -129,7 +129,9 @@ def test_a_wrong_download_is_not_used_and_a_damaged_file_is_replaced(hub, tmp_pa
 
 @pytest.mark.slow
 def test_two_processes_may_download_at_once(hub, tmp_path):
-    script = f"from hark.models.embedders.download import *; {FILE!r}.download(Path({str(tmp_path)!r}))"
+    script = (
+        f"from hark.hosted.models.embedders.download import *; {FILE!r}.download(Path({str(tmp_path)!r}))"
+    )
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]
     assert [process.wait() for process in processes] == [0, 0]
     assert FILE.cached(tmp_path) == CONTENT
@@ -155,7 +157,7 @@ def test_gemini_is_told_its_task_by_prefix(providers):
 
 @pytest.mark.parametrize("name", [GEMINI, TITAN])
 def test_a_hosted_embedder_that_is_down_is_asked_once(providers, monkeypatch, name):
-    monkeypatch.setattr("hark.models.embedders.hosted.time", SimpleNamespace(monotonic=lambda: 1.0))
+    monkeypatch.setattr("hark.hosted.models.embedders.hosted.time", SimpleNamespace(monotonic=lambda: 1.0))
     providers.minds[name.partition(":")[2]] = lambda _: "outage"
     embedder = open_embedder(name, os.environ.get)
     for _ in range(2):

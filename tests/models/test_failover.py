@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hark.domain.workflows import Limits
-from hark.models.failures import ModelFailure, Trouble, within
-from hark.models.health import Health, rest_after
+from hark.hosted.models.failures import ModelFailure, Trouble, within
+from hark.hosted.models.health import Health, rest_after
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script
 
@@ -54,7 +54,7 @@ def test_a_model_that_hangs_leaves_the_next_half_of_the_time(rig, monkeypatch):
         allowed.append(seconds)
         return within(seconds if allowed[1:] else 0.05, request)
 
-    monkeypatch.setattr("hark.models.route.within", hurried)
+    monkeypatch.setattr("hark.hosted.models.route.within", hurried)
     rig.shop.limits = Limits(seconds=10_000)
     report = rig.route(
         {OPENAI: failing("hang"), "openai:other": COMPETENT}, HARK_MODEL_TIMEOUT_SECONDS="10000"

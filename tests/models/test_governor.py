@@ -7,7 +7,7 @@ from hark.domain.investigations import Observation
 from hark.domain.planning import Attempt, Decision, Situation, Turn
 from hark.domain.runs import Call
 from hark.domain.workflows import Limits
-from hark.runtime.agent.surface import narrowed
+from hark.hosted.planners.model.surface import narrowed
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, script, spec
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hark.runtime.agent.grounding import Evidence, cited_steps
+from hark.hosted.planners.model.grounding import Evidence, cited_steps
 
 EVIDENCE = Evidence(
     [

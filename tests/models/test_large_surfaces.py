@@ -1,9 +1,9 @@
 import pytest
 
 from hark.domain.workflows import Limits
-from hark.models.embedders import open_embedder
-from hark.runtime.agent.ranking import ToolRanker
-from hark.runtime.agent.surface import SEARCHES
+from hark.hosted.models.embedders import open_embedder
+from hark.hosted.planners.model.ranking import ToolRanker
+from hark.hosted.planners.model.surface import SEARCHES
 from tests.models.rig import GEMINI, OPENAI, answer, call, script, spec
 
 THINGS = [

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
-from hark.runtime.jobs import Job
-from hark.runtime.reports import run_view
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
 from tests.models.llama_server import serving
 
 MODEL = "openai-json:SmolLM2-135M-Instruct"
@@ -29,12 +29,12 @@ def unhurried(open_workbench):
 
 @pytest.mark.live_model
 @pytest.mark.timeout(900)
-def test_a_real_model_investigates_the_demo_database(make_plane, access, tmp_path, monkeypatch):
+def test_a_real_model_investigates_the_demo_database(make_instance, access, tmp_path, monkeypatch):
     program = shutil.which("llama-server")
     assert program, "Install llama.cpp (conda-forge has it), and put llama-server on the PATH."
     with serving(program, tmp_path / "llama.log") as url:
         settings = {"HARK_MODEL_TIMEOUT_SECONDS": "400", "HARK_MODEL_OUTPUT_TOKENS": "800"}
-        services = make_plane(HARK_MODELS=MODEL, OPENAI_BASE_URL=url, **settings).services
+        services = make_instance(HARK_MODELS=MODEL, OPENAI_BASE_URL=url, **settings).services
         catalog = services.investigations.catalog
         monkeypatch.setattr(catalog, "open", unhurried(catalog.open))
         plan = catalog.demo()

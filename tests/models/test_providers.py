@@ -11,10 +11,10 @@ import pytest
 
 from hark.domain.errors import SetupError
 from hark.domain.workflows import ToolSpec
-from hark.models.failures import NOTHING, ModelFailure, Trouble, within
-from hark.models.messages import Exchange, Prompt, ToolResult, Usage
-from hark.models.providers import open_model, route_in
-from hark.models.schemas import portable_name, portable_schema
+from hark.hosted.models.failures import NOTHING, ModelFailure, Trouble, within
+from hark.hosted.models.messages import Exchange, Prompt, ToolResult, Usage
+from hark.hosted.models.providers import open_model, route_in
+from hark.hosted.models.schemas import portable_name, portable_schema
 from hark.settings import Settings
 from tests.models.loopback import gemini
 from tests.models.loopback.common import KEY, Say
@@ -182,8 +182,8 @@ def test_a_mistaken_route_says_how_to_write_one(entry):
 def test_no_sdk_is_imported_until_it_is_used():
     script = """
 import sys
-from hark.models.embedders import open_embedder
-from hark.runtime.agent import open_model_planner
+from hark.hosted.models.embedders import open_embedder
+from hark.hosted.planners.model import open_model_planner
 from hark.settings import Settings
 embedders = [open_embedder(name, {}.get) for name in ("local", "gemini:a", "bedrock:b")]
 open_model_planner(Settings({"HARK_MODELS": "bedrock:a,gemini:b,openai:c"}), None, {}.get, embedders[0], None)

@@ -9,8 +9,8 @@ from psycopg.conninfo import make_conninfo
 
 from hark import Lead, Observation
 from hark.domain.runs import Call
-from hark.runtime.workflows.catalog import WorkflowCatalog
-from hark.runtime.workflows.modules import load_function
+from hark.hosted.workflows.catalog import WorkflowCatalog
+from hark.hosted.workflows.modules import load_function
 from hark.settings import bundled
 
 WORKFLOW = "query-regression"

@@ -7,9 +7,9 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from hark import HarkError
+from hark.hosted.models.embedders.local import shared_local_embedder
+from hark.hosted.workflows.catalog import WorkflowCatalog
 from hark.local.postgres import EmbeddedPostgres
-from hark.models.embedders.local import shared_local_embedder
-from hark.runtime.workflows.catalog import WorkflowCatalog
 from hark.settings import bundled
 from tests.query_regression.harness import Run
 

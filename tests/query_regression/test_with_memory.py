@@ -9,17 +9,17 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from hark.cli.investigate import run_to_end
-from hark.runtime.jobs import Job
+from hark.hosted.runs.jobs import Job
 from tests.query_regression.harness import WORKFLOW
 
 LOOKUP = "SELECT * FROM {t} WHERE {a} = 7"
 
 
 @pytest.fixture
-def hosted(plane, access, target):
+def hosted(instance, access, target):
     def run(task="Queries on {t} are slow", url=None):
         job = Job(WORKFLOW, "postgres", own_target=True)
-        return run_to_end(plane, access, job, target(task), url or target.url)["report"]
+        return run_to_end(instance, access, job, target(task), url or target.url)["report"]
 
     return run
 

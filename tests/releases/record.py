@@ -17,12 +17,12 @@ import hark
 from hark.api.openapi import openapi_document
 from hark.cli.group import cli
 from hark.domain.access import Access
-from hark.local.plane import LocalPlane
+from hark.local.instance import LocalInstance
 from hark.local.postgres import postgres_status
-from hark.memory.custody.exports import export
-from hark.memory.custody.verification import verify
+from hark.memory.governance.exports import export
+from hark.memory.governance.verification import verify
 from hark.settings import Settings
-from tests.custody.history import make_history
+from tests.governance.history import make_history
 from tests.support.clients import Agent, Client
 
 FOLDER = Path(__file__).parent
@@ -70,10 +70,10 @@ def record_format(folder):
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o711)
-        with LocalPlane(Settings({"HARK_HOME": f"{scratch}/home"})) as plane:
-            access = Access(plane.services.keys.workspace("fixture"))
-            plane.services.keys.create(access, key=KEY)
-            agent = Agent(Client(plane.api, KEY))
+        with LocalInstance(Settings({"HARK_HOME": f"{scratch}/home"})) as instance:
+            access = Access(instance.services.keys.workspace("fixture"))
+            instance.services.keys.create(access, key=KEY)
+            agent = Agent(Client(instance.api, KEY))
             make_history(agent, mark="list")
             wrong = agent.start("Run the tests")
             wrong.fails("bash", "bash: pytest: command not found", command="pytest tests")
@@ -85,20 +85,22 @@ def record_format(folder):
             wrong.finish()
             gone = agent.start("A run that was invalidated").finish("failed")
             agent.api.post(f"/v1/experiences/{gone}/invalidate", {"reason": "A test run"})
-            plan = plane.services.investigations.catalog.demo()
+            plan = instance.services.investigations.catalog.demo()
             job = {"workflow": plan.workflow, "environment": plan.environment, "task": plan.task}
             agent.api.post("/v1/investigations", job | {"wait": True})
 
             with (folder / "export.jsonl").open("w") as file:
-                export(plane.maintenance, access.workspace_id, file)
-            (folder / "digest.txt").write_text(verify(plane.maintenance, access.workspace_id).digest + "\n")
-            (folder / "store.sql").write_text(_dump(plane))
+                export(instance.maintenance, access.workspace_id, file)
+            (folder / "digest.txt").write_text(
+                verify(instance.maintenance, access.workspace_id).digest + "\n"
+            )
+            (folder / "store.sql").write_text(_dump(instance))
 
 
-def _dump(plane):
-    programs = Path(psutil.Process(postgres_status(plane.home).pid).exe()).parent
+def _dump(instance):
+    programs = Path(psutil.Process(postgres_status(instance.home).pid).exe()).parent
     options = ["--schema=hark", "--column-inserts", "--no-owner", "--no-privileges"]
-    url = plane._embedded().maintenance_url
+    url = instance._embedded().maintenance_url
     dump = subprocess.run([programs / "pg_dump", *options, url], check=True, capture_output=True, text=True)
     # Without psql's commands and the settings of one server version, any client can load it.
     lines = [line for line in dump.stdout.splitlines() if line and not line.startswith(("--", "\\", "SET "))]

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 
 from hark.domain.access import Access
-from hark.memory.custody.exports import restore
-from hark.memory.custody.verification import verify
+from hark.memory.governance.exports import restore
+from hark.memory.governance.verification import verify
 from hark.store.migrate import migrate
 from tests.releases.record import KEY, surface
 from tests.support.clients import Agent, Client
@@ -22,19 +22,19 @@ def test_every_released_name_command_and_route_is_still_there():
     assert released - surface() == set()
 
 
-def assert_whole(plane, key, folder):
-    workspace_id = plane.services.keys.authenticate(key).workspace_id
-    found = verify(plane.maintenance, workspace_id, (folder / "digest.txt").read_text().strip())
+def assert_whole(instance, key, folder):
+    workspace_id = instance.services.keys.authenticate(key).workspace_id
+    found = verify(instance.maintenance, workspace_id, (folder / "digest.txt").read_text().strip())
     assert (found.problems, found.runs, found.steps) == ([], 5, 15)
 
-    agent = Agent(Client(plane.api, key))
+    agent = Agent(Client(instance.api, key))
     runs = [agent.api.get(f"/v1/runs/{run['id']}") for run in agent.api.get("/v1/runs")["items"]]
     assert runs[0]["report"]["error_codes"] == ["42501"]
     assert len(agent.api.get("/v1/experiences", state="invalidated")["items"]) == 1
 
     # Stored vectors and lesson keys still match the ones that today's code computes.
     assert agent.recall("Run the tests")["experiences"][0]["similarity"] > 0.98
-    plane.services.database.run(
+    instance.services.database.run(
         lambda session: session.connection.execute(
             "UPDATE hark.lessons SET next_probe_at = now() + INTERVAL '1 day' WHERE workspace_id = %s",
             [workspace_id],
@@ -53,17 +53,17 @@ def assert_whole(plane, key, folder):
 
 
 @FORMATS
-def test_a_released_export_opens(plane, folder):
-    access = Access(plane.services.keys.workspace(f"test-{uuid4()}"))
-    restore(plane.maintenance, access.workspace_id, (folder / "export.jsonl").read_text().splitlines)
-    assert_whole(plane, plane.services.keys.create(access)["key"], folder)
+def test_a_released_export_opens(instance, folder):
+    access = Access(instance.services.keys.workspace(f"test-{uuid4()}"))
+    restore(instance.maintenance, access.workspace_id, (folder / "export.jsonl").read_text().splitlines)
+    assert_whole(instance, instance.services.keys.create(access)["key"], folder)
 
 
 @FORMATS
 @pytest.mark.postgres_only
-def test_a_released_database_opens(admin_url, make_plane, folder):
+def test_a_released_database_opens(admin_url, make_instance, folder):
     with new_store(admin_url, migrated=False) as store:
         store.sql((folder / "store.sql").read_text())
         migrate(store.maintenance_url, store.runtime_role, regrant=True)
-        plane = make_plane(store=store)
-        assert_whole(plane, KEY, folder)
+        instance = make_instance(store=store)
+        assert_whole(instance, KEY, folder)

@@ -7,7 +7,8 @@ from contextlib import redirect_stdout
 from unittest import mock
 from uuid import uuid4
 
-from hark.client import hooks, privacy
+from hark.client import hooks
+from hark.formats import privacy
 
 NOT_FOUND = "Exit code 127\n/bin/bash: line 1: pytest: command not found"
 WRONG, RIGHT = "pytest tests/test_cart.py", "bin/test tests/test_cart.py"

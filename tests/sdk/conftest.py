@@ -16,7 +16,7 @@ def _patient_and_local(monkeypatch):
     # A busy test machine is not a slow server. Tests of the time limit set their own.
     monkeypatch.setenv("HARK_TIMEOUT_SECONDS", "60")
     monkeypatch.setattr("hark.client.hooks.events._SESSION_END_SECONDS", 60)
-    monkeypatch.setattr("hark.runtime.tool_choice._RANKING_SECONDS", 200)
+    monkeypatch.setattr("hark.hosted.planners.tool_choice._RANKING_SECONDS", 200)
     monkeypatch.setenv("HARK_AUTOSTART", "off")
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])
 
@@ -39,13 +39,13 @@ def clock_at_rest(monkeypatch):
     """Only a request that hangs uses up a time limit, and the rest after it never ends."""
     now = time.time()
     clock = SimpleNamespace(monotonic=lambda: 0.0, time=lambda: now, time_ns=time.time_ns)
-    monkeypatch.setattr("hark.client.courier.time", clock)
+    monkeypatch.setattr("hark.client.outbox.time", clock)
 
 
 @pytest.fixture
-def gateway(plane, key, monkeypatch):
+def gateway(instance, key, monkeypatch):
     """Hark at HARK_URL, in a fresh workspace. Set `gateway.fault` to break it."""
-    with Gateway(plane.api) as server:
+    with Gateway(instance.api) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("HARK_URL", server.url)
         monkeypatch.setenv("HARK_API_KEY", key)

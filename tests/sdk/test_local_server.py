@@ -12,7 +12,7 @@ import pytest
 import hark
 from hark.client import launching
 from hark.client.destination import Destination
-from hark.client.discovery import running_servers
+from hark.discovery import running_servers
 from tests.sdk.claude import RIGHT, Claude, from_settings, in_process
 
 AGENT = """

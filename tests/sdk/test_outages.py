@@ -80,7 +80,7 @@ def test_a_ranking_that_takes_too_long_gives_every_tool_and_costs_nothing_else(
     memory.note("Never divide by zero.")
     gateway.fault = lambda path, _: "hang" if path == "/v1/tools/best" else None
     with monkeypatch.context() as briefly:
-        briefly.setattr(memory._link.courier, "timeout", 0.1)
+        briefly.setattr(memory._link.outbox, "timeout", 0.1)
         assert memory.best_tools("Divide", [divide, work], limit=1) == [divide, work]
     assert "Never divide" in memory.recall("Divide")
 
@@ -222,11 +222,11 @@ def test_the_spool_is_private_and_redacted(memory, gateway, key):
     assert {path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())} == {0}
 
 
-def test_what_was_meant_for_one_workspace_never_reaches_another(memory, gateway, plane):
+def test_what_was_meant_for_one_workspace_never_reaches_another(memory, gateway, instance):
     gateway.fault = "bad gateway"
     work(memory)
     gateway.fault = None
-    other = Client.in_new_workspace(plane)
+    other = Client.in_new_workspace(instance)
     assert hark.Memory(**SCOPE, key=other.key).flush(60)
     assert other.get("/v1/runs")["items"] == []
 

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 import pytest
 
 from benchmarks.speed.corpus import Prepared
+from hark.access.keys import Keys
 from hark.domain.access import Access
-from hark.memory.keys import Keys
 from hark.memory.service import Memory
 from hark.store.database import Database
 from tests.support.waiting import eventually

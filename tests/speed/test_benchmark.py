@@ -11,11 +11,11 @@ import pytest
 from benchmarks.speed.bench import base_corpus, tenfold_corpus
 from benchmarks.speed.corpus import Corpus, path_of
 from benchmarks.speed.loading import OUTPUT, load_experiences, scope_of
+from hark.access.keys import Keys
 from hark.domain.access import Access
 from hark.domain.runs import Result
 from hark.domain.values import derived_id
-from hark.memory.index import MERGE_SIMILARITY
-from hark.memory.keys import Keys
+from hark.memory.recall.index import MERGE_SIMILARITY
 
 pytestmark = pytest.mark.postgres_only
 

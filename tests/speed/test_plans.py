@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.speed.corpus import BIG, Corpus, Prepared, path_of
 from benchmarks.speed.loading import dead_end, load_experiences, scope_of, teach
+from hark.access.keys import Keys
 from hark.domain.access import Access
 from hark.domain.runs import Result
-from hark.memory.index import shelf_id
-from hark.memory.keys import Keys
+from hark.memory.recall.index import shelf_id
 from hark.memory.service import Memory
 from hark.store.indexes import INDEX_FROM_ROWS
 
@@ -20,12 +20,12 @@ TIMES = 12
 SMALL = 1
 
 
-def upkeep(make_plane, store):
+def upkeep(make_instance, store):
     def build():
         with closing(services):
             return services.upkeep.run()["indexes_built"]
 
-    services = make_plane(store=store).services
+    services = make_instance(store=store).services
     return build
 
 
@@ -60,8 +60,8 @@ def assert_searched_well(watched, corpus, index):
     assert reads[index] == 0
 
 
-def test_a_growing_scope_gets_its_index_from_upkeep_and_every_search_uses_it(watched, make_plane):
-    corpus, build = Corpus([INDEX_FROM_ROWS - 1, *[40] * 10]), upkeep(make_plane, watched.store)
+def test_a_growing_scope_gets_its_index_from_upkeep_and_every_search_uses_it(watched, make_instance):
+    corpus, build = Corpus([INDEX_FROM_ROWS - 1, *[40] * 10]), upkeep(make_instance, watched.store)
     index = stock(watched, corpus)
     *_, query = corpus.queries([BIG], 2 * TIMES)
     assert build() == 0
@@ -104,12 +104,12 @@ def test_a_growing_scope_gets_its_index_from_upkeep_and_every_search_uses_it(wat
     assert build() == 1
 
 
-def test_statistics_from_before_a_scope_existed_do_not_hide_its_index(watched, make_plane):
+def test_statistics_from_before_a_scope_existed_do_not_hide_its_index(watched, make_instance):
     stock(watched, Corpus([40] * 20), Access(Keys(watched.database).workspace("earlier")))
     watched.store.sql("ANALYZE")
     corpus = Corpus([INDEX_FROM_ROWS, 40])
     index = stock(watched, corpus)
-    assert upkeep(make_plane, watched.store)() == 1
+    assert upkeep(make_instance, watched.store)() == 1
     assert_searched_well(watched, corpus, index)
 
 

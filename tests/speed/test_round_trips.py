@@ -41,14 +41,14 @@ def counting(proxy):
 
 @pytest.mark.parametrize("name", HOT)
 def test_a_hot_request_takes_its_round_trips_and_still_notices_a_revoked_key(
-    name, make_plane, proxy, services, access, agent
+    name, make_instance, proxy, services, access, agent
 ):
     earlier = agent.start()
     earlier.fails("sql", MISSING, query="SELECT * FROM countries")
     earlier.works("sql", query="SELECT * FROM country")
     earlier.finish()
     key = services.keys.create(access, role=Role.WRITE)
-    client = Client(make_plane(HARK_DATABASE_URL=proxy.url).api, key["key"])
+    client = Client(make_instance(HARK_DATABASE_URL=proxy.url).api, key["key"])
     run = Agent(client).start()
     path, body, round_trips = HOT[name]
     path = path.format(run.id)

@@ -11,7 +11,7 @@ from pgvector import Vector
 
 import hark
 from hark.domain.runs import Scope
-from hark.memory.index import shelf_id
+from hark.memory.recall.index import shelf_id
 from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.indexes import build_vector_indexes
@@ -115,11 +115,11 @@ def plan_of_recall(store, shelf):
 
 
 @pytest.fixture
-def stocked(own_store, make_plane):
+def stocked(own_store, make_instance):
     """A scope of 2,000 vectors, copied from one that went in through the product."""
-    plane = make_plane(store=own_store)
-    access = plane.services.keys.authenticate(plane.key)
-    memory = Memory(plane.services.database, Scattered())
+    instance = make_instance(store=own_store)
+    access = instance.services.keys.authenticate(instance.key)
+    memory = Memory(instance.services.database, Scattered())
     experience_id = memory.finish(access, memory.start(access, Scope(**SCOPE), "first")["id"], "succeeded")
     shelf = shelf_id(access.workspace_id, Scope(**SCOPE).id, Scattered.space)
     with psycopg.connect(own_store.maintenance_url, autocommit=True) as connection:

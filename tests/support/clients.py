@@ -29,10 +29,10 @@ class Client:
         self.api, self.key, self.address = api, key, address
 
     @classmethod
-    def in_new_workspace(cls, plane, role=Role.ADMIN):
-        keys = plane.services.keys
+    def in_new_workspace(cls, instance, role=Role.ADMIN):
+        keys = instance.services.keys
         access = Access(keys.workspace(f"test-{uuid4()}"))
-        return cls(plane.api, keys.create(access, role=role, allow_write=True)["key"])
+        return cls(instance.api, keys.create(access, role=role, allow_write=True)["key"])
 
     def with_key(self, key):
         return Client(self.api, key, self.address)

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from textwrap import dedent
 
 from hark.domain.runs import Call
-from hark.runtime.workflows import WorkflowCatalog
+from hark.hosted.workflows import WorkflowCatalog
 
 SKILL = "---\nname: trial\ndescription: A Skill for a test.\n---\nLook, then report.\n"
 HEAD = 'format = 1\nname = "trial"\ndescription = "A workflow for a test."\n'

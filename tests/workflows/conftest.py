@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from hark.cli.group import cli
-from hark.runtime.jobs import Job
-from hark.runtime.reports import run_view
-from hark.runtime.workflows import WorkflowCatalog
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
+from hark.hosted.tools import mcp_servers, network, toolbox
+from hark.hosted.workflows import WorkflowCatalog
 from hark.settings import bundled
-from hark.tools import mcp_servers, network, toolbox
 from tests.workflows.authoring import Author, serving
 
 

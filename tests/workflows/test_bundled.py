@@ -12,7 +12,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from hark.runtime.workflows.modules import load_function
+from hark.hosted.workflows.modules import load_function
 from hark.settings import bundled
 from tests.workflows.authoring import caller, data
 

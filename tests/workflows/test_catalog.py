@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from hark.domain.errors import BadInput, NotFound
-from hark.runtime.workflows import WorkflowCatalog, locate
+from hark.hosted.workflows import WorkflowCatalog, locate
 from hark.settings import bundled
 from tests.workflows.authoring import HEAD, READ, Author, caller
 
@@ -124,7 +124,7 @@ def test_the_revision_follows_its_files(author):
 def test_listing_and_opening_import_nothing_heavy():
     program = """
 import sys
-from hark.runtime.workflows import WorkflowCatalog
+from hark.hosted.workflows import WorkflowCatalog
 from hark.settings import bundled
 catalog = WorkflowCatalog([bundled("workflows")], {}.get)
 assert "pydantic" not in sys.modules

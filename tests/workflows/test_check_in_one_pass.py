@@ -6,8 +6,8 @@ from copy import deepcopy
 
 import pytest
 
-from hark.runtime.workflows.drafts import read_draft
-from hark.runtime.workflows.manifest import _mistakes
+from hark.hosted.workflows.drafts import read_draft
+from hark.hosted.workflows.manifest import _mistakes
 from hark.settings import bundled
 from tests.workflows.authoring import HEAD, READ
 

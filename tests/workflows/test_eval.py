@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from hark.runtime.workflows.evaluation import mismatches, verdict
-from hark.runtime.workflows.format import Expectation
-from hark.runtime.workflows.manifest import parse_manifest
-from hark.tools.tables import Table
+from hark.hosted.tools.tables import Table
+from hark.hosted.workflows.format import Expectation
+from hark.hosted.workflows.manifest import parse_manifest
+from hark.local.evaluation import mismatches, verdict
 from tests.workflows.authoring import ENVIRONMENT, HEAD
 
 ROOT = Path(__file__).parents[2]

@@ -7,8 +7,8 @@ from uuid import uuid4
 import pytest
 
 from hark.domain.errors import ToolError
-from hark.tools import network
-from hark.tools.network import Reach
+from hark.hosted.tools import network
+from hark.hosted.tools.network import Reach
 from tests.workflows.authoring import data, serving
 
 GET = 'http = "GET /items/{id}"\nprivate = true\nparameters.id = "An item"\n'

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from hark.domain.errors import BadInput
-from hark.tools.vault import Vault
+from hark.hosted.tools.vault import Vault
 from tests.workflows.authoring import Author, caller, data
 
 TOOLS = '''

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from hark.domain.errors import BadInput, SetupError
-from hark.runtime.workflows import WorkflowCatalog
-from hark.runtime.workflows.format import Pin
-from hark.runtime.workflows.manifest import read_manifest
-from hark.runtime.workflows.pins import address, pinned_skill
-from hark.runtime.workflows.skills import load_skill
+from hark.hosted.workflows import WorkflowCatalog
+from hark.hosted.workflows.format import Pin
+from hark.hosted.workflows.manifest import read_manifest
+from hark.hosted.workflows.pins import address, pinned_skill
+from hark.hosted.workflows.skills import load_skill
 from hark.settings import bundled
 from tests.workflows.authoring import HEAD, READ, SKILL, caller
 

@@ -3,7 +3,7 @@ import secrets
 import psycopg
 import pytest
 
-from hark.tools.templates import count_statements, numbered
+from hark.hosted.tools.templates import count_statements, numbered
 from tests.workflows.authoring import data
 
 

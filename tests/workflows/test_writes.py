@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from hark.runtime import leases
-from hark.runtime.jobs import Job
-from hark.runtime.reports import run_view
-from hark.tools.toolbox import Toolbox
+from hark.hosted.runs import leases
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
+from hark.hosted.tools.toolbox import Toolbox
 from tests.support.clients import Client
 
 RESTART = """
@@ -59,10 +59,10 @@ def test_the_flags_of_the_command_line_decide(author, hark, web, store, monkeypa
     assert len(web.requests) == 1
 
 
-def test_over_the_api_a_write_takes_a_key_with_that_right(author, make_plane, access, web):
-    plane = make_plane(HARK_WORKFLOWS=str(author.folder), **author.secrets)
+def test_over_the_api_a_write_takes_a_key_with_that_right(author, make_instance, access, web):
+    instance = make_instance(HARK_WORKFLOWS=str(author.folder), **author.secrets)
     plain, entitled = (
-        Client(plane.api, plane.services.keys.create(access, allow_write=right)["key"])
+        Client(instance.api, instance.services.keys.create(access, allow_write=right)["key"])
         for right in (False, True)
     )
     body = {"workflow": "trial", "environment": "live", "task": "Restart it.", "wait": True}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from hark.client.fitting import fitted_text, present
-from hark.client.invalidating import invalidate
-from hark.client.transport import Transport
 from hark.domain import limits
 from hark.domain.errors import BadInput, Forbidden
+from hark.domain.invalidating import invalidate
+from hark.domain.transport import Transport
+from hark.formats.sanitize import present, sanitized_text
 
 Json = dict[str, Any]
 
@@ -89,7 +89,7 @@ def _on_run(action: str) -> Callable[[Caller, Json], Json]:
     def serve(caller: Caller, arguments: Json) -> Json:
         body = {name: value for name, value in arguments.items() if name != "run_id"}
         if isinstance(body.get("output"), str):
-            body["output"] = fitted_text(body["output"], limits.OUTPUT_CHARACTERS)
+            body["output"] = sanitized_text(body["output"], limits.OUTPUT_CHARACTERS)
         return dict(caller.api.request("POST", f"/v1/runs/{_run_id(arguments)}/{action}", body))
 
     return serve

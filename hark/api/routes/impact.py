@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from hark.api.context import current
 from hark.api.schemas.common import Body, Scope
 from hark.domain import limits, runs
-from hark.memory.impact import Verdict, impact
+from hark.memory.analytics.impact import Verdict, impact
 
 router = Router()
 _TAGS = ["Impact"]

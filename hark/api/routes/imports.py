@@ -14,7 +14,7 @@ from hark.api.schemas.common import Body, Scope, Task, Text
 from hark.domain import limits
 from hark.domain.recordings import RUNS_PER_IMPORT, RecordedRun, RecordedStep
 from hark.domain.runs import FailureKind, Outcome
-from hark.memory.ingest import Part, Status, ingest
+from hark.memory.runs.ingest import Part, Status, ingest
 
 router = Router()
 

@@ -12,8 +12,8 @@ from hark.api.schemas.common import Body, Name, Task
 from hark.api.schemas.runs import Run
 from hark.domain.access import Role
 from hark.domain.errors import Forbidden
-from hark.runtime.jobs import Job, Writes
-from hark.runtime.reports import run_view
+from hark.hosted.runs.jobs import Job, Writes
+from hark.hosted.runs.reports import run_view
 
 router = Router()
 _TAGS = ["Investigations"]

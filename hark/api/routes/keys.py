@@ -7,10 +7,10 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
+from hark.access.keys import DEFAULT_REQUESTS_PER_MINUTE
 from hark.api.context import current, path_id
 from hark.api.schemas.common import Body, Name
 from hark.domain.access import Role
-from hark.memory.keys import DEFAULT_REQUESTS_PER_MINUTE
 
 router = Router()
 _TAGS = ["Workspace"]

@@ -12,7 +12,7 @@ from hark.api.schemas.common import Body, Name, Page, Scope, WholeCharacters
 from hark.api.schemas.memories import Experience, ExperienceDetail, Lesson, LessonDetail, Note, NoteDetail
 from hark.api.schemas.queries import Cursor, Exactly, Limit
 from hark.domain.lessons import LessonKind, LessonState
-from hark.memory import views
+from hark.memory.analytics import views
 
 router = Router()
 _TAGS = ["Memory"]

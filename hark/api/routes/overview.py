@@ -11,7 +11,7 @@ from hark.api.context import current
 from hark.api.schemas.common import Scope
 from hark.api.schemas.queries import Exactly
 from hark.domain.errors import BadInput
-from hark.memory.overview import MOST_LISTED, overview
+from hark.memory.analytics.overview import MOST_LISTED, overview
 from hark.redaction import clean
 
 router = Router()

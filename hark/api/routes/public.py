@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from hark import __version__
 from hark.api.context import current
-from hark.runtime.demos import SHOWCASE_KEY
+from hark.hosted.demos import SHOWCASE_KEY
 
 router = Router()
 _TAGS = ["Public"]

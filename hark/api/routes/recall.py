@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 from hark.api.context import current
 from hark.api.schemas.briefs import Brief
 from hark.api.schemas.common import Body, Scope, Task
-from hark.memory.recall import DEFAULT_LIMIT
+from hark.memory.recall.search import DEFAULT_LIMIT
 
 router = Router()
 

@@ -14,8 +14,8 @@ from hark.api.schemas.common import Body, Dollars, Page, Scope, Text
 from hark.api.schemas.queries import Cursor, Exactly, Limit
 from hark.api.schemas.runs import Run, RunKind, RunStatus, RunSummary
 from hark.domain import limits
-from hark.memory import views
-from hark.runtime.reports import run_view
+from hark.hosted.runs.reports import run_view
+from hark.memory.analytics import views
 
 router = Router()
 _TAGS = ["Runs"]

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, StrictInt
 from hark.api.context import current
 from hark.api.schemas.common import Body, Name, Scope, Task, Text
 from hark.domain.workflows import ToolSpec
-from hark.runtime.agent.ranking import ToolRanker
-from hark.runtime.tool_choice import best_tools
+from hark.hosted.planners.model.ranking import ToolRanker
+from hark.hosted.planners.tool_choice import best_tools
 
 router = Router()
 

@@ -13,11 +13,11 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 
 from hark.api.bodies import parse_json
 from hark.api.context import current
-from hark.client.importers.spans import holds_spans, read_spans
 from hark.domain import limits
 from hark.domain.errors import BadInput, TooLarge
 from hark.domain.values import JsonObject
-from hark.runtime.held_spans import close_quiet_traces, receive_spans
+from hark.formats.importers.spans import holds_spans, read_spans
+from hark.memory.runs.held_spans import close_quiet_traces, receive_spans
 
 router = Router()
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from hark.api.context import current
 from hark.domain.access import Role
-from hark.runtime.demos import share_key
+from hark.hosted.demos import share_key
 
 router = Router()
 

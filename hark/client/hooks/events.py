@@ -3,12 +3,19 @@
 import os
 import re
 
-from hark.client import advice, privacy
-from hark.client.courier import Courier, timeout_setting
 from hark.client.destination import Destination
-from hark.client.fitting import call_body, fitted_name, fitted_task, fitted_text, present, step_body
 from hark.client.hooks.records import Health, Session
+from hark.client.outbox import Outbox, timeout_setting
 from hark.domain import limits
+from hark.formats import advice, privacy
+from hark.formats.sanitize import (
+    call_body,
+    present,
+    sanitized_name,
+    sanitized_task,
+    sanitized_text,
+    step_body,
+)
 from hark.redaction import clean
 
 TYPE_CHECKING = False
@@ -41,10 +48,10 @@ class Hook:
         timeout = timeout_setting()
         if self._name == "SessionEnd":
             timeout = min(timeout, _SESSION_END_SECONDS)
-        self._courier = Courier(Destination(), timeout, self._on_trouble)
+        self._outbox = Outbox(Destination(), timeout, self._on_trouble)
         # A slow server may delay a turn's beginning and end, but not each of its calls.
         if "ToolUse" in self._name:
-            self._courier.resting_until = health.resting_until(self._courier.destination.name)
+            self._outbox.resting_until = health.resting_until(self._outbox.destination.name)
 
     def answer(self) -> "Json | None":
         handle = {
@@ -60,8 +67,8 @@ class Hook:
             return None
         answer = handle()
         if self._name in _CATCH_UP_SECONDS and not self._troubled:
-            self._courier.catch_up(_CATCH_UP_SECONDS[self._name])
-        if self._courier.delivered:
+            self._outbox.catch_up(_CATCH_UP_SECONDS[self._name])
+        if self._outbox.delivered:
             self._health.note_recorded()
             if not self._troubled:
                 self._health.forget_trouble()
@@ -72,8 +79,8 @@ class Hook:
         from hark.client.launching import revive_server
 
         self._session.forget_old_sessions()
-        if not self._courier.destination.url:
-            revive_server(self._courier.destination.home)
+        if not self._outbox.destination.url:
+            revive_server(self._outbox.destination.home)
 
     def _on_prompt(self) -> "Json | None":
         prompt_id = self._text("prompt_id")
@@ -89,7 +96,7 @@ class Hook:
     def _before_call(self) -> "Json | None":
         run_id = self._run_id()
         call = call_body(self._text("tool_name"), self._arguments(), contents=self._options.contents)
-        verdict = self._courier.ask(f"/v1/runs/{run_id}/check", call, "verdict", run_id)
+        verdict = self._outbox.ask(f"/v1/runs/{run_id}/check", call, "verdict", run_id)
         if not verdict or verdict["verdict"] != "avoid":
             return None
         lesson = verdict["lesson"]
@@ -117,7 +124,7 @@ class Hook:
             exit_code=exited and int(exited[1]),
             duration_ms=self._event.get("duration_ms"),
         )
-        recorded = self._courier.send(self._run_id(), "step", step)
+        recorded = self._outbox.send(self._run_id(), "step", step)
         recovery = recorded and recorded.get("recovery")
         return {"additionalContext": advice.recovery_text(recovery)} if recovery else None
 
@@ -139,8 +146,8 @@ class Hook:
             return
         # The last message often quotes files. A stop does not say whether the task was done.
         summary = self._text("last_assistant_message") if self._options.contents else ""
-        body = present(outcome="unknown", summary=fitted_text(summary, limits.SUMMARY_CHARACTERS) or None)
-        self._courier.send(run_id, "finish", body)
+        body = present(outcome="unknown", summary=sanitized_text(summary, limits.SUMMARY_CHARACTERS) or None)
+        self._outbox.send(run_id, "finish", body)
         self._session.mark("finished", run_id)
 
     def _run_id(self) -> str:
@@ -162,18 +169,18 @@ class Hook:
         scope = {
             "skill": privacy.CLAUDE_CODE_SKILL,
             "workflow": privacy.CLAUDE_CODE_WORKFLOW,
-            "environment": fitted_name(self._options.environment or privacy.repository_environment(cwd)),
+            "environment": sanitized_name(self._options.environment or privacy.repository_environment(cwd)),
         }
         revision = revision_of(privacy.repository_root(cwd))
-        body = {"id": run_id, "scope": scope, "task": fitted_task(task), "revision": revision}
-        opening = self._courier.send(run_id, "start", body)
+        body = {"id": run_id, "scope": scope, "task": sanitized_task(task), "revision": revision}
+        opening = self._outbox.send(run_id, "start", body)
         self._session.set_current(run_id, named)
         self._session.mark("started", run_id)
         return opening
 
     def _on_trouble(self, error: Exception) -> None:
         self._troubled = True
-        self._health.note_trouble(error, self._courier.destination.name, self._courier.resting_until)
+        self._health.note_trouble(error, self._outbox.destination.name, self._outbox.resting_until)
 
     def _arguments(self) -> "Json":
         given = self._event.get("tool_input")

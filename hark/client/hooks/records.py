@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from hark.client.discovery import hark_home, private_file, private_folder
+from hark.discovery import hark_home, private_file, private_folder
 from hark.domain.errors import HarkError
 from hark.redaction import redact
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from hark.client import launching
-from hark.client.courier import Courier
 from hark.client.destination import START_SECONDS, Destination
-from hark.client.discovery import local_key, running_servers
+from hark.client.outbox import Outbox
+from hark.discovery import local_key, running_servers
 from hark.domain.errors import HarkError
 from hark.redaction import redact
 
@@ -28,7 +28,7 @@ _LONGEST_PAUSE_SECONDS = 30
 class Link:
     def __init__(self, destination: Destination, timeout: float) -> None:
         self._alarm = _Alarm()
-        self.courier = Courier(destination, timeout, self._alarm.ring)
+        self.outbox = Outbox(destination, timeout, self._alarm.ring)
         self._connected = False
         self._retrier: threading.Thread | None = None
 
@@ -42,7 +42,7 @@ class Link:
 
     def connect(self) -> None:
         """Start the local server if need be, and wait for it. Later restarts are never waited for."""
-        destination = self.courier.destination
+        destination = self.outbox.destination
         if self._connected or destination.url:
             return
         with self.guarded():
@@ -55,10 +55,10 @@ class Link:
         self._connected = True
 
     def send(self, run_id: str, kind: str, body: dict[str, Any]) -> dict[str, Any] | None:
-        answer = self.courier.send(run_id, kind, body)
+        answer = self.outbox.send(run_id, kind, body)
         # A start is the moment to notice what an earlier process left behind.
         is_due = answer is None or kind == "start"
-        if is_due and not (self._retrier and self._retrier.is_alive()) and self.courier.waiting():
+        if is_due and not (self._retrier and self._retrier.is_alive()) and self.outbox.waiting():
             self._retrier = threading.Thread(
                 target=_retry, args=(weakref.ref(self), answer is None), name="hark-spool", daemon=True
             )
@@ -69,8 +69,8 @@ class Link:
         deadline = time.monotonic() + seconds
         with self.guarded():
             while True:
-                self.courier.catch_up(deadline - time.monotonic(), when_resting=True)
-                if not self.courier.waiting():
+                self.outbox.catch_up(deadline - time.monotonic(), when_resting=True)
+                if not self.outbox.waiting():
                     return True
                 if (left := deadline - time.monotonic()) <= 0:
                     break
@@ -126,8 +126,8 @@ def _retry(reference: "weakref.ref[Link]", after_trouble: bool) -> None:
         if (link := reference()) is None:
             return
         with link.guarded():
-            link.courier.catch_up(_LONGEST_PAUSE_SECONDS)
-            if not link.courier.waiting():
+            link.outbox.catch_up(_LONGEST_PAUSE_SECONDS)
+            if not link.outbox.waiting():
                 return
         del link
         pause = min(max(1.0, 2 * pause), _LONGEST_PAUSE_SECONDS)

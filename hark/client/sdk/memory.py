@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
 from uuid import uuid4
 
-from hark.client.courier import timeout_setting
 from hark.client.destination import Destination
-from hark.client.fitting import fitted_label, fitted_name, fitted_task, fitted_text, present
-from hark.client.invalidating import invalidate
+from hark.client.outbox import timeout_setting
 from hark.client.sdk.link import Link
 from hark.client.sdk.runs import OnWarning, Run
 from hark.domain.errors import BadInput
+from hark.domain.invalidating import invalidate
+from hark.formats.sanitize import present, sanitized_label, sanitized_name, sanitized_task, sanitized_text
 from hark.redaction import redact
 
 AnyTool = TypeVar("AnyTool")
@@ -47,21 +47,21 @@ class Memory:
                 raise BadInput(f'{field} should be a name, such as "support" or "staging".')
         if timeout is not None and not 0 < timeout <= 3600:
             raise BadInput("timeout should be a number of seconds, above 0 and up to 3,600.")
-        self.scope: Mapping[str, str] = {field: fitted_name(name) for field, name in names.items()}
+        self.scope: Mapping[str, str] = {field: sanitized_name(name) for field, name in names.items()}
         self._on_warning = _checked(on_warning)
         self._contents = contents
         self._link = Link(Destination(url, key), timeout or timeout_setting())
 
     def run(self, task: str, *, revision: str | None = None, on_warning: OnWarning | None = None) -> Run:
         """`revision` is the environment's. A new one makes its dead ends due for another try."""
-        start = present(**self._about(task), revision=fitted_label(str(revision)) if revision else None)
+        start = present(**self._about(task), revision=sanitized_label(str(revision)) if revision else None)
         return Run(self._link, start, _checked(on_warning or self._on_warning), self._contents)
 
     def recall(self, task: str) -> str:
         """The brief that a run would get. Records nothing."""
         self._link.connect()
         with self._link.guarded():
-            recalled = self._link.courier.ask("/v1/recall", self._about(task), "brief")
+            recalled = self._link.outbox.ask("/v1/recall", self._about(task), "brief")
             if recalled and isinstance(recalled["brief"], str):
                 return recalled["brief"]
         return ""
@@ -82,18 +82,18 @@ class Memory:
             by_name = {entry["name"]: tool for entry, tool in zip(described, offered, strict=True)}
             body = {**self._about(task), "tools": described, "limit": min(limit, len(offered))}
             # The first time, every description is embedded.
-            if ranked := self._link.courier.ask("/v1/tools/best", body, "tools", may_be_slow=True):
+            if ranked := self._link.outbox.ask("/v1/tools/best", body, "tools", may_be_slow=True):
                 return [by_name[entry["name"]] for entry in ranked["tools"]] or offered
         return offered
 
     def note(self, text: str, *, author: str = "agent") -> str:
         """Add a statement that later briefs quote as its author's, never as evidence. Gives its id."""
-        if not (stated := fitted_text(str(text), _NOTE_CHARACTERS).strip()):
+        if not (stated := sanitized_text(str(text), _NOTE_CHARACTERS).strip()):
             raise BadInput("The note is empty. Say what later runs should know.")
         note_id = str(uuid4())
         self._link.connect()
         with self._link.guarded():
-            body = {"id": note_id, "scope": self.scope, "text": stated, "author": fitted_name(author)}
+            body = {"id": note_id, "scope": self.scope, "text": stated, "author": sanitized_name(author)}
             self._link.send(note_id, "note", body)
         return note_id
 
@@ -110,11 +110,11 @@ class Memory:
         return self._link.flush(timeout)
 
     def _about(self, task: str) -> dict[str, Any]:
-        return {"scope": self.scope, "task": fitted_task(str(task))}
+        return {"scope": self.scope, "task": sanitized_task(str(task))}
 
     def _destination(self) -> Destination:
         self._link.connect()
-        return self._link.courier.destination
+        return self._link.outbox.destination
 
 
 def _checked(on_warning: OnWarning) -> OnWarning:
@@ -134,6 +134,6 @@ def _described(tool: Any) -> dict[str, str]:
     if not isinstance(name, str):
         raise BadInput(f"A {type(tool).__name__} has no name. Pass functions, or things with a `name`.")
     return {
-        "name": fitted_name(name),
+        "name": sanitized_name(name),
         "description": redact(str(description or ""))[:_DESCRIPTION_CHARACTERS],
     }

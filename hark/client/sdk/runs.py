@@ -10,12 +10,12 @@ from types import TracebackType
 from typing import Any, Literal, Self, TypeVar, get_args
 from uuid import uuid4
 
-from hark.client import advice
-from hark.client.fitting import amount, call_body, fitted_text, present, step_body
 from hark.client.sdk.link import Link, off_the_loop
 from hark.client.sdk.values import is_failure, plain
 from hark.domain import limits
 from hark.domain.errors import BadInput, HarkError
+from hark.formats import advice
+from hark.formats.sanitize import amount, call_body, present, sanitized_text, step_body
 
 Outcome = Literal["succeeded", "failed", "unknown"]
 OnWarning = Literal["advise", "block"]
@@ -82,7 +82,7 @@ class Run:
         """Ask before a call. What to do about a warning is the caller's to decide."""
         with self._link.guarded():
             call = call_body(str(tool), _arguments(arguments), contents=self._contents)
-            verdict = self._link.courier.ask(f"/v1/runs/{self.id}/check", call, "verdict", self.id)
+            verdict = self._link.outbox.ask(f"/v1/runs/{self.id}/check", call, "verdict", self.id)
             if verdict and verdict["verdict"] == "avoid":
                 lesson = verdict["lesson"]
                 return self._kept(
@@ -170,7 +170,7 @@ class Run:
         ending = "succeeded" if error is None else "failed" if is_failure(error) else "unknown"
         with self._link.guarded():
             summary = (
-                None if self.summary is None else fitted_text(str(self.summary), limits.SUMMARY_CHARACTERS)
+                None if self.summary is None else sanitized_text(str(self.summary), limits.SUMMARY_CHARACTERS)
             )
             body = present(outcome=self._outcome or ending, summary=summary, dollars=amount(self.dollars))
             self._link.send(self.id, "finish", body)

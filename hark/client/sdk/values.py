@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from hark.client.fitting import DEPTH
 from hark.domain.errors import ToolError
+from hark.formats.sanitize import DEPTH
 
 _MOST_VALUES = 5_000
 _MOST_CHARACTERS = 2_000_000

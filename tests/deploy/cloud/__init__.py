@@ -19,7 +19,7 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
-from hark.models.embedders import open_embedder
+from hark.hosted.models.embedders import open_embedder
 from tests.deploy.cloud import formation, roles
 from tests.deploy.cloud.functions import Functions
 from tests.models.loopback import Providers, bedrock, gemini

@@ -1,0 +1,1 @@
+"""Who may do what: workspaces, API keys, rate limits and the audit trail."""

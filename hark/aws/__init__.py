@@ -1,0 +1,1 @@
+"""A deployed stack, as its functions, the deployer and the command line see it."""

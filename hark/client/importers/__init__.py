@@ -1,5 +1,0 @@
-"""Reads other agents' recorded runs. A format is recognised by content, a record at a time."""
-
-from hark.client.importers.files import read_runs
-
-__all__ = ["read_runs"]

@@ -1,0 +1,72 @@
+"""A recorded run as `POST /v1/imports` takes it: redacted, and within every limit of the interface."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+
+from hark.domain import limits
+from hark.domain.recordings import RecordedRun, RecordedStep
+from hark.domain.values import derived_id
+from hark.formats.privacy import CLAUDE_CODE_SKILL
+from hark.formats.sanitize import present, sanitized_name, sanitized_task, sanitized_text, step_body
+
+# Such as toolu_01A09q90qw90lq917835lq9. Some gateways number a conversation's calls instead.
+_RANDOM_ID = re.compile(r"[a-z_-]*[A-Za-z0-9]{20,}")
+
+
+def within_step_limit(run: RecordedRun) -> Iterator[RecordedRun]:
+    """The run; or, when it has more steps than a run may hold, the run and its sequels."""
+    yield replace(run, steps=run.steps[: limits.STEPS_PER_RUN])
+    for start in range(limits.STEPS_PER_RUN, len(run.steps), limits.STEPS_PER_RUN):
+        steps = run.steps[start : start + limits.STEPS_PER_RUN]
+        yield replace(run, id=derived_id(run.id, "from step", start), steps=steps)
+
+
+def run_fields(run: RecordedRun) -> dict[str, Any]:
+    """All but the steps."""
+    return present(
+        id=str(run.id),
+        scope={field: sanitized_name(name) for field, name in asdict(run.scope).items()},
+        task=sanitized_task(run.task),
+        outcome=run.outcome.value,
+        summary=run.summary and sanitized_text(run.summary, limits.SUMMARY_CHARACTERS),
+        revision=run.revision and sanitized_name(run.revision),
+        started_at=_spelled(run.started_at),
+        ended_at=_spelled(run.ended_at),
+        partial=run.partial,
+        unique_step_ids=_is_known_by_its_calls(run),
+    )
+
+
+def _is_known_by_its_calls(run: RecordedRun) -> bool:
+    """Hooks and transcripts do not always agree on a prompt's id, but they do on each call's."""
+    is_prompt = run.partial and run.scope.skill == CLAUDE_CODE_SKILL
+    return is_prompt and all(_RANDOM_ID.fullmatch(step.id or "") for step in run.steps)
+
+
+def step_fields(step: RecordedStep) -> dict[str, Any]:
+    call, result = step.call, step.result
+    # What is not to be sent was left out when the step was read.
+    body = step_body(
+        step.id or "",
+        call.tool,
+        dict(call.arguments),
+        result.ok,
+        result.output,
+        contents=True,
+        error_code=result.error_code,
+        exit_code=result.exit_code,
+        duration_ms=result.duration_ms,
+        dollars=step.dollars,
+    )
+    return body | present(
+        kind=result.kind and result.kind.value,
+        inferred=result.inferred or None,
+        at=_spelled(step.at),
+    )
+
+
+def _spelled(moment: datetime | None) -> str | None:
+    return moment.isoformat() if moment else None

@@ -1,0 +1,165 @@
+"""Budgets. The most that a request can cost is reserved before it is sent, and the rest given back after."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from uuid import UUID, uuid4
+
+from hark.domain.errors import Unavailable
+from hark.hosted.models.failures import ModelFailure, Trouble
+from hark.hosted.models.messages import Usage, provider_of
+from hark.hosted.models.prices import PRICE_EXAMPLE, Price, price_of, read_prices
+from hark.settings import Settings
+from hark.store.database import Database
+from hark.store.session import Session
+
+_NANO = 10**9
+_WINDOWS = {"MINUTE": timedelta(minutes=1), "DAY": timedelta(days=1)}
+_MODEL_REQUESTS = {"MINUTE": 120, "DAY": 10_000}
+_EMBEDDER_REQUESTS = {"MINUTE": 2_000, "DAY": 100_000}
+# Default tokens and dollars.
+_CAPS = {"RUN": (1_000_000, 2), "WORKSPACE": (20_000_000, 20)}
+
+
+@dataclass(frozen=True)
+class Spender:
+    workspace_id: UUID
+    run_id: UUID
+
+
+@dataclass(frozen=True)
+class Reservation:
+    id: UUID
+    workspace_id: UUID
+    # The run's, then the day's. Rows are always locked in this order.
+    periods: tuple[str, str]
+    usage: Usage
+    price: Price | None
+
+
+@dataclass(frozen=True)
+class _Limit:
+    setting: str
+    amount: float
+
+    def exceeded(self, detail: str, retry_after: float | None = None) -> ModelFailure:
+        mend = f"Raise {self.setting} (now {self.amount:,.10g})."
+        return ModelFailure(Trouble.OVER_BUDGET, detail, mend=mend, retry_after=retry_after)
+
+
+class Budgets:
+    def __init__(self, database: Database, settings: Settings, models: Sequence[str]) -> None:
+        def limit(setting: str, default: float) -> _Limit:
+            return _Limit(setting, settings.number(setting, default))
+
+        def requests(provider: str, window: str, default: float) -> _Limit:
+            shared = limit(f"HARK_MODEL_REQUESTS_PER_{window}", default)
+            own = f"HARK_{provider.upper()}_REQUESTS_PER_{window}"
+            return limit(own, default) if settings.text(own) else shared
+
+        self._database = database
+        self._prices = read_prices(settings)
+        self._requests = {
+            provider: {name: requests(provider, name, default) for name, default in _MODEL_REQUESTS.items()}
+            for provider in map(provider_of, models)
+        }
+        self._caps = [
+            (owner.lower(), limit(f"HARK_{owner}_TOKENS", tokens), limit(f"HARK_{owner}_DOLLARS", dollars))
+            for owner, (tokens, dollars) in _CAPS.items()
+        ]
+        self._stated_dollar_cap = next(
+            (d.setting for _, _, d in self._caps if settings.text(d.setting)), None
+        )
+
+    def reserve(self, model: str, most: Usage, spender: Spender) -> Reservation:
+        """All or nothing."""
+        price = price_of(self._prices, model)
+        if price is None and self._stated_dollar_cap:
+            raise ModelFailure(
+                Trouble.OVER_BUDGET,
+                f"Its price is unknown, so {self._stated_dollar_cap} cannot be kept",
+                mend=f"Give it one in HARK_MODEL_PRICES, as {PRICE_EXAMPLE}.",
+            )
+        periods = (f"run:{spender.run_id}", f"day:{datetime.now(UTC).date()}")
+        reservation = Reservation(uuid4(), spender.workspace_id, periods, most, price)
+
+        def work(session: Session) -> None:
+            if session.execute(
+                "open_model_reservation", workspace_id=spender.workspace_id, id=reservation.id
+            ):
+                self._take_spending(session, reservation)
+                self._take_request(session, provider_of(model))
+
+        self._database.transaction(work)
+        return reservation
+
+    def take_request(self, model: str) -> None:
+        """For a request that belongs to no run."""
+        self._database.transaction(lambda session: self._take_request(session, provider_of(model)))
+
+    def settle(self, reservation: Reservation, used: Usage | None) -> None:
+        """Unknown usage keeps the whole reservation, as does a crash or a database that is away."""
+        spent = _cost(used or reservation.usage, reservation.price)
+        held = _cost(reservation.usage, reservation.price)
+        change = {name: spent[name] - held[name] for name in held}
+        workspace_id = reservation.workspace_id
+
+        def work(session: Session) -> None:
+            if session.execute("close_model_reservation", workspace_id=workspace_id, id=reservation.id):
+                for period in reservation.periods:
+                    session.only("add_model_spending", workspace_id=workspace_id, period=period, **change)
+
+        with suppress(Unavailable):
+            self._database.transaction(work)
+
+    def _take_spending(self, session: Session, reservation: Reservation) -> None:
+        cost, workspace_id = _cost(reservation.usage, reservation.price), reservation.workspace_id
+        for period, (owner, tokens, dollars) in zip(reservation.periods, self._caps, strict=True):
+            total = session.only("add_model_spending", workspace_id=workspace_id, period=period, **cost)
+            if total["tokens"] > tokens.amount:
+                raise tokens.exceeded(
+                    f"The {owner} lacks the {cost['tokens']:,} tokens that a request may need"
+                )
+            if cost["nanodollars"] and total["nanodollars"] > dollars.amount * _NANO:
+                needed = cost["nanodollars"] / _NANO
+                raise dollars.exceeded(f"The {owner} lacks the ${needed:.4f} that a request may cost")
+        # A workspace's first request of the day clears away its old rows.
+        if total["is_new"]:
+            session.execute("delete_old_model_spending", workspace_id=workspace_id)
+            session.execute("delete_old_model_reservations", workspace_id=workspace_id)
+            session.execute("delete_old_model_marks", workspace_id=workspace_id)
+
+    def _take_request(self, session: Session, provider: str) -> None:
+        _take_request(session, f"model:{provider}", f"requests to {provider}", self._requests[provider])
+
+
+class EmbedderBudget:
+    """Counted apart from the models, so that recall and reasoning cannot starve each other."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._limits = {
+            window: _Limit(name := f"HARK_EMBEDDER_REQUESTS_PER_{window}", settings.number(name, default))
+            for window, default in _EMBEDDER_REQUESTS.items()
+        }
+
+    def take_request(self) -> None:
+        self._database.transaction(
+            lambda session: _take_request(session, "model:embedder", "embedding requests", self._limits)
+        )
+
+
+def _take_request(session: Session, counter: str, what: str, limits: Mapping[str, _Limit]) -> None:
+    for window, limit in limits.items():
+        name = f"{counter}:{window.lower()}"
+        taken = session.only("take_from_rate_window", name=name, window=_WINDOWS[window], amount=1)
+        if taken["taken"] > limit.amount:
+            wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
+            raise limit.exceeded(f"The {window.lower()}'s {what} are spent", wait)
+
+
+def _cost(usage: Usage, price: Price | None) -> dict[str, int]:
+    dollars = price.of(usage) if price else 0
+    return {"tokens": usage.input_tokens + usage.output_tokens, "nanodollars": math.ceil(dollars * _NANO)}

@@ -1,0 +1,103 @@
+"""Why a request to a model gave no usable reply, in the same words for every provider."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from enum import StrEnum
+from typing import TypeVar
+
+from hark.hosted.models.messages import Usage
+from hark.redaction import redact
+
+T = TypeVar("T")
+
+NOTHING = Usage(0, 0)
+
+
+class Trouble(StrEnum):
+    """Stored as an attempt's outcome."""
+
+    THROTTLED = "throttled"
+    OUTAGE = "outage"
+    TIMEOUT = "timeout"
+    UNAUTHORIZED = "unauthorized"
+    UNKNOWN_MODEL = "unknown_model"
+    EMPTY = "empty"
+    MALFORMED = "malformed"
+    TOO_LONG = "too_long"
+    REJECTED = "rejected"
+    # The server refused one form of request, and the adapter will use another from now on.
+    ADAPTED = "adapted"
+    # No request was sent for these two.
+    OVER_BUDGET = "over_budget"
+    RESTING = "resting"
+
+
+class ModelFailure(Exception):
+    """`usage` is what the request was billed for: nothing if it was refused, None if nobody can tell."""
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        detail: str,
+        *,
+        mend: str = "",
+        retry_after: float | None = None,
+        usage: Usage | None = NOTHING,
+    ) -> None:
+        self.trouble = trouble
+        self.detail = " ".join(redact(detail[:4000]).split())[:300].rstrip(".") + "."
+        self.mend = mend
+        self.retry_after = retry_after
+        self.usage = usage
+        super().__init__(f"{self.detail} {mend}".strip())
+
+
+def timed_out(seconds: float) -> ModelFailure:
+    return ModelFailure(
+        Trouble.TIMEOUT,
+        f"No reply within {seconds:.1f} s",
+        mend="For a slow model, raise HARK_MODEL_TIMEOUT_SECONDS and the workflow's time limit.",
+        usage=None,
+    )
+
+
+def trouble_of_status(status: int) -> Trouble:
+    if status in {408, 504}:
+        return Trouble.TIMEOUT
+    if status in {401, 402, 403}:
+        return Trouble.UNAUTHORIZED
+    known = {404: Trouble.UNKNOWN_MODEL, 413: Trouble.TOO_LONG, 429: Trouble.THROTTLED}
+    return known.get(status, Trouble.OUTAGE if status >= 500 else Trouble.REJECTED)
+
+
+def seconds_of(text: object) -> float | None:
+    """Reads a Retry-After header ("7") or a protobuf duration ("7.5s")."""
+    try:
+        seconds = float(str(text).removesuffix("s"))
+    except ValueError:
+        return None
+    return min(seconds, 86_400) if seconds >= 0 else None
+
+
+def within(seconds: float, request: Callable[[], T]) -> T:
+    """Hold a request to the clock. A socket's timeout starts again with each byte that trickles in."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(request())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="hark-model", daemon=True).start()
+    if not wait([future], seconds).done:
+        raise timed_out(seconds)
+    try:
+        return future.result()
+    except ModelFailure:
+        raise
+    except Exception as error:
+        # Whatever a server sends, the route must be able to move on.
+        detail = f"The reply could not be read ({type(error).__name__}: {error})"
+        raise ModelFailure(Trouble.OUTAGE, detail, usage=None) from error

@@ -1,0 +1,1 @@
+"""What chooses a hosted run's calls: a procedure or a model."""

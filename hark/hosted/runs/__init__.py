@@ -1,0 +1,1 @@
+"""The loop that advances a hosted run, and its record."""

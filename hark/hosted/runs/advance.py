@@ -1,0 +1,214 @@
+"""Advances a hosted run by one durable step: a decision, a call, or the finish."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from hark.domain.access import Access
+from hark.domain.investigations import Diagnosis
+from hark.domain.lessons import Effect
+from hark.domain.planning import Planner, Situation
+from hark.domain.runs import Call, FailureKind, Lease, Result
+from hark.domain.values import canonical
+from hark.domain.workflows import ToolSpec, Workbench
+from hark.hosted.runs import journal
+from hark.hosted.runs.briefing import standing_brief
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.journal import Pending, Record
+from hark.hosted.tools import guards
+from hark.memory.lessons.advice import DeadEnd
+from hark.memory.service import Memory
+from hark.redaction import MASK, redact
+
+# Beyond one for each step and refusal: corrections of an answer, requests for more tools.
+_SPARE_DECISIONS = 12
+_OUTCOME_UNKNOWN = Result(
+    ok=False,
+    output="The worker stopped during this write. It may or may not have taken effect.",
+    error_code="outcome_unknown",
+    kind=FailureKind.TRANSIENT,
+)
+
+
+@dataclass(frozen=True)
+class HeldRun:
+    memory: Memory
+    planner: Planner
+    workbench: Workbench
+    job: Job
+    lease: Lease
+    task: str
+
+    @property
+    def id(self) -> UUID:
+        return self.lease.run_id
+
+    @property
+    def access(self) -> Access:
+        return Access(self.lease.workspace_id)
+
+    @property
+    def seconds(self) -> float:
+        return min(self.workbench.limits.seconds, self.job.seconds or math.inf)
+
+
+@dataclass(frozen=True)
+class _Skip:
+    why: str
+    message: str
+    instead: Sequence[Call] = ()
+
+
+def advance(run: HeldRun, seconds_available: float = math.inf) -> bool:
+    """Write one thing, and say whether the run has finished. Raises `LeaseLost` if it may not write."""
+    record = journal.read(run.memory.database, run.lease)
+    pending = record.pending
+    if pending is not None and pending.intent_recorded:
+        _record_step(run, pending, _OUTCOME_UNKNOWN)
+        return False
+    if ending := record.diagnosis or _over_a_limit(run, record):
+        finish(run.memory, run.lease, record, ending)
+        return True
+    timeout = min(run.seconds - record.seconds_used, seconds_available)
+    if pending is None:
+        _decide(run, record, timeout)
+    else:
+        _dispatch(run, record, pending, timeout)
+    return False
+
+
+def finish(memory: Memory, lease: Lease, record: Record, diagnosis: Diagnosis) -> None:
+    has_evidence = any(observation.ok for _, observation in record.made)
+    failed = diagnosis.failed or not has_evidence
+    memory.finish(
+        Access(lease.workspace_id),
+        lease.run_id,
+        "failed" if failed else "succeeded",
+        diagnosis.summary,
+        findings=diagnosis.findings if has_evidence else (),
+        dollars=record.dollars,
+        epoch=lease.epoch,
+    )
+
+
+def _over_a_limit(run: HeldRun, record: Record) -> Diagnosis | None:
+    limits = run.workbench.limits
+    if record.seconds_used >= run.seconds:
+        why = f"reached its time limit of {run.seconds:g} s"
+    elif record.refusals > limits.refusals:
+        why = f"had {record.refusals} calls refused"
+    elif (
+        record.pending is None and len(record.turns) >= 2 * limits.steps + limits.refusals + _SPARE_DECISIONS
+    ):
+        why = f"took {len(record.turns)} turns"
+    else:
+        return None
+    return Diagnosis(f"The run {why} without an answer. Its evidence is kept.", failed=True)
+
+
+def _decide(run: HeldRun, record: Record, timeout: float) -> None:
+    began = time.monotonic()
+    withheld = _withheld(run)
+    brief, leads = standing_brief(run.memory.database, run.lease)
+    situation = Situation(
+        workspace_id=run.lease.workspace_id,
+        run_id=run.id,
+        workbench=run.workbench,
+        task=run.task,
+        brief=brief,
+        leads=leads,
+        tools=[spec for spec in run.workbench.tools.specs if spec.name not in withheld],
+        withheld={name: dead_end.reason for name, dead_end in withheld.items()},
+        alternatives={name: dead_end.instead for name, dead_end in withheld.items()},
+        turns=record.turns,
+        calls_left=run.workbench.limits.steps - record.steps,
+        seconds_left=timeout,
+        demo=run.job.demo,
+    )
+    entry = journal.decision_entry(run.planner.decide(situation), time.monotonic() - began)
+    journal.append(run.memory.database, run.lease, "decision", str(len(record.turns) + 1), entry)
+
+
+def _withheld(run: HeldRun) -> dict[str, DeadEnd]:
+    """The tools with no way to be called that is not a dead end. Asked anew, as a lesson can fall."""
+    withheld = {}
+    for spec in run.workbench.tools.specs:
+        calls = guards.every_call(spec)
+        if not calls or (len(calls) > 1 and not run.memory.all_dead_ends(run.access, run.id, calls)):
+            continue
+        if dead_end := run.memory.check(run.access, run.id, calls[0], Effect.WITHHELD):
+            withheld[spec.name] = dead_end
+    return withheld
+
+
+def _dispatch(run: HeldRun, record: Record, pending: Pending, timeout: float) -> None:
+    database, call = run.memory.database, pending.call
+    spec = next((spec for spec in run.workbench.tools.specs if spec.name == call.tool), None)
+    if skip := _reason_to_skip(run, record, pending, spec):
+        entry = {
+            "why": skip.why,
+            "message": redact(skip.message),
+            "instead": [alternative.to_json() for alternative in skip.instead],
+            "after_step": record.steps,
+        }
+        journal.append(database, run.lease, "skipped", pending.key, entry)
+        return
+    if spec is not None and spec.writes:
+        journal.append(database, run.lease, "intent", pending.key, {})
+    began = time.monotonic()
+    result = run.workbench.tools.execute(call, timeout)
+    _record_step(run, pending, replace(result, duration_ms=round((time.monotonic() - began) * 1000, 2)))
+
+
+def _reason_to_skip(run: HeldRun, record: Record, pending: Pending, spec: ToolSpec | None) -> _Skip | None:
+    call, specs = pending.call, run.workbench.tools.specs
+    if spec is None:
+        return _Skip("unknown_tool", f"There is no tool {call.tool[:80]!r}. {_choices(run)}")
+    if record.steps >= run.workbench.limits.steps:
+        return _Skip("step_limit", "The run has used all its steps. Answer from the evidence so far.")
+    if problem := guards.invalid_arguments(spec, call):
+        return _Skip("invalid_arguments", problem)
+    if dead_end := run.memory.check(run.access, run.id, call, Effect.WITHHELD):
+        # Memory never grants a tool.
+        usable = all(any(other.name == step.tool for other in specs) for step in dead_end.instead)
+        return _Skip("withheld", f"{dead_end.reason} {_choices(run)}", dead_end.instead if usable else ())
+    writing = [other.name for other in specs if other.writes]
+    if pending.decision.attempts and (problem := guards.looping(call, record.made, writing)):
+        return _Skip("looping", f"{problem} {_choices(run)}")
+    if not spec.writes:
+        return None
+    if run.job.writes == "simulate":
+        return _Skip("simulated", f"Dry run: {spec.name} would have been called, and was not.")
+    if run.job.writes == "refuse":
+        return _Skip("write_refused", f"{spec.name} writes, and this run was started without --allow-write.")
+    if MASK in canonical(call.arguments):
+        return _Skip(
+            "holds_secret", f"Its arguments held a secret, so {spec.name} would write {MASK} in its place."
+        )
+    problem = guards.unsettled_write(call, record.made)
+    return _Skip("outcome_unknown", problem) if problem else None
+
+
+def _choices(run: HeldRun) -> str:
+    withheld = _withheld(run)
+    names = [spec.name for spec in run.workbench.tools.specs if spec.name not in withheld]
+    shown = run.workbench.limits.offered_tools
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return f"The tools on offer are: {', '.join(names[:shown]) or 'none'}{more}."
+
+
+def _record_step(run: HeldRun, pending: Pending, result: Result) -> None:
+    decision = pending.decision
+    dollars = journal.total_dollars(decision.attempts)
+    run.memory.step(
+        run.access,
+        run.id,
+        pending.call,
+        result,
+        step_id=pending.key,
+        dollars=dollars and dollars / len(decision.calls),
+        epoch=run.lease.epoch,
+        output_limit=run.workbench.limits.output_characters,
+    )

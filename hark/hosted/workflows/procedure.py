@@ -1,0 +1,221 @@
+"""Runs a declared procedure: makes its calls, recovers from failures, and concludes from what came back."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from hark.domain.investigations import Diagnosis, Finding, Investigation, Observation
+from hark.domain.runs import Call, FailureKind
+from hark.domain.values import JsonObject, canonical
+from hark.domain.workflows import ToolSpec
+from hark.hosted.workflows.expressions import ExpressionError, evaluate, holds, render, render_text
+from hark.hosted.workflows.procedure_format import FindingTable, ProcedureTable, StepTable, names_read
+
+_MATCHES = 200
+_FINDINGS = 20
+_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]+)?")
+# The lines that programs draw around their headings.
+_RULE = re.compile(r"([-=_!*#~])\1{5,}")
+
+
+@dataclass(frozen=True)
+class DeclaredProcedure:
+    table: ProcedureTable
+    tools: Mapping[str, ToolSpec]
+
+    def __call__(self, investigation: Investigation) -> Diagnosis:
+        run = _Run(investigation, self.tools)
+        run.names["task"] = {
+            "text": investigation.task,
+            "matches": _extract(self.table.extract, investigation.task),
+        }
+        try:
+            for step in self.table.steps:
+                if failure := run.take(step):
+                    return Diagnosis(failure, failed=True)
+            return run.conclude(self.table)
+        except ExpressionError as error:
+            return Diagnosis(f"An expression of the workflow's procedure failed. {error}", failed=True)
+
+
+@dataclass
+class _Run:
+    investigation: Investigation
+    tools: Mapping[str, ToolSpec]
+    names: dict[str, Any] = field(default_factory=dict)
+    # For each step's id, the numbers of the recorded steps behind it.
+    evidence: dict[str, list[int]] = field(default_factory=dict)
+    # What the reader should know was not looked at.
+    gaps: list[str] = field(default_factory=list)
+
+    def take(self, step: StepTable) -> str | None:
+        """Says why, when the procedure cannot go on."""
+        results: list[JsonObject] = []
+        items = self._items(step)
+        self.names[step.id] = results if step.each else None
+        for item in items[: step.limit]:
+            names = {**self.names, "item": item}
+            result = self._answer(step, names) | {"item": item}
+            results.append(result)
+            if step.until and holds(step.until, names):
+                break
+        else:
+            if len(items) > step.limit:
+                self.gaps.append(f"The step {step.id} looked at {step.limit} of {len(items)}.")
+        self.names[step.id] = results if step.each else next(iter(results), None)
+        self.evidence[step.id] = [result["step"] for result in results if result["step"] is not None]
+        failures = [result["text"] for result in results if not result["ok"]]
+        if failures and len(failures) == len(results) and not step.optional:
+            return f"The step {step.id} could not be carried out.\n{failures[0]}"
+        if failures:
+            self.gaps.append(
+                f"The step {step.id} gave no evidence{' for some items' if len(results) > 1 else ''}."
+            )
+        return None
+
+    def conclude(self, table: ProcedureTable) -> Diagnosis:
+        found = {
+            canonical([finding.kind, finding.subject, sentence]): (finding, sentence)
+            for rule in table.findings
+            for finding, sentence in self._findings(rule)
+        }
+        kept = list(found.values())[:_FINDINGS]
+        sentences = [sentence for _, sentence in kept] or [render_text(table.otherwise, self.names)]
+        if len(found) > len(kept):
+            sentences.append(f"There are {len(found) - len(kept)} more findings.")
+        return Diagnosis("\n".join([*sentences, *self.gaps]), [finding for finding, _ in kept])
+
+    def _findings(self, rule: FindingTable) -> Iterator[tuple[Finding, str]]:
+        read = names_read(rule.expressions)
+        for item in self._each(rule.each):
+            names = {**self.names, "item": item}
+            steps = {number for name in read for number in self._shown_by(name, item)}
+            if steps and holds(rule.when, names):
+                finding = Finding(rule.kind, render(rule.subject, names), sorted(steps))
+                yield finding, render_text(rule.summary, names).strip()
+
+    def _shown_by(self, name: str, item: Any) -> list[int]:
+        """One result of a repeated step is shown by its own call, not by all of them."""
+        results = self.names.get(name)
+        if isinstance(results, list) and any(item is result for result in results):
+            return [] if item["step"] is None else [item["step"]]
+        return self.evidence.get(name, [])
+
+    def _each(self, expression: str | None) -> list[Any]:
+        if expression is None:
+            return [None]
+        value = evaluate(expression, self.names)
+        return value if isinstance(value, list) else [] if value is None else [value]
+
+    def _items(self, step: StepTable) -> list[Any]:
+        """Each once, and first those that a similar run found something about."""
+        distinct = {canonical(item): item for item in self._each(step.each)}.values()
+        items = [item for item in distinct if holds(step.when, {**self.names, "item": item})]
+        leads = self.investigation.leads
+        found = [value for lead in leads for finding in lead.findings for value in finding.subject.values()]
+        return sorted(items, key=lambda item: not any(value in found for value in _values(item)))
+
+    def _answer(self, step: StepTable, names: JsonObject) -> dict[str, Any]:
+        """The first of the step's calls that works, or else every failure."""
+        waiting = [
+            _call(self.tools[each.tool], render(each.arguments, names))
+            for each in step.calls
+            if each.tool in self.tools and holds(each.when, names)
+        ]
+        # A remembered argument may stand in for a fixed one, and never for one read from this run's evidence.
+        fixed = {each.tool for each in step.calls} - {
+            each.tool for each in step.calls if each.expressions["arguments"]
+        }
+        tried: list[tuple[Call, Observation]] = []
+        followed: list[Sequence[Call]] = []
+        while waiting and self.investigation.calls_left > 0:
+            call = waiting.pop(0)
+            seen = self.investigation.call(call.tool, **call.arguments)
+            if seen.ok:
+                return {**_result(call, seen, step.extract), "text": seen.output}
+            tried.append((call, seen))
+            if self.tools[call.tool].writes and seen.kind == FailureKind.TRANSIENT:
+                # It may have happened, and an alternative would then do it twice.
+                waiting.clear()
+                break
+            if seen.instead and seen.instead not in followed:
+                followed.append(seen.instead)
+                if way := self._follow(seen.instead, waiting, [each for each, _ in tried], fixed):
+                    waiting = [way, *(each for each in waiting if each != way)]
+        lines = [f"{call.tool}: {_gist(seen.output)}" for call, seen in tried]
+        lines += ["The run has no calls left."] if waiting else []
+        call, seen = tried[-1] if tried else (Call(step.tool), Observation(False, ""))
+        tools = ", ".join(dict.fromkeys(each.tool for each in step.calls))
+        return {
+            **_result(call, seen, step.extract),
+            "text": "\n".join(lines) or f"None of its calls applies here: {tools}.",
+        }
+
+    def _follow(
+        self, recovery: Sequence[Call], waiting: Sequence[Call], tried: Sequence[Call], fixed: Collection[str]
+    ) -> Call | None:
+        """Makes a recovery's repairs, and gives the call that should now answer the step."""
+        # A tool that writes is called only where the author wrote it.
+        harmless = {name for name, spec in self.tools.items() if not spec.writes}
+        *before, last = recovery
+        repairs = [call for call in before if call not in (*waiting, *tried)]
+        alike = [call for call in (*waiting, *(tried if repairs else ())) if call.tool == last.tool]
+        if last in alike or (last.tool in fixed and last.tool in harmless and last not in tried):
+            way = last
+        elif alike:
+            way = max(
+                alike, key=lambda call: sum(last.arguments.get(k) == v for k, v in call.arguments.items())
+            )
+        else:
+            return None
+        if len(repairs) >= self.investigation.calls_left or any(
+            call.tool not in harmless for call in repairs
+        ):
+            return None
+        return (
+            way if all(self.investigation.call(call.tool, **call.arguments).ok for call in repairs) else None
+        )
+
+
+def _call(spec: ToolSpec, arguments: JsonObject) -> Call:
+    schemas = spec.parameters.get("properties", {})
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return Call(spec.name, {name: _typed(value, schemas.get(name)) for name, value in given.items()})
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    """`extract` gives only text, and a row's id is often a number where a tool takes a string."""
+    wanted = schema.get("type") if isinstance(schema, dict) else None
+    if wanted in ("integer", "number") and isinstance(value, str) and _NUMBER.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return str(value) if wanted == "string" and type(value) is int else value
+
+
+def _result(call: Call, seen: Observation, extract: Sequence[str]) -> JsonObject:
+    return {
+        "ok": seen.ok,
+        "step": seen.step,
+        "tool": call.tool,
+        "arguments": call.arguments,
+        "data": seen.data if seen.ok else None,
+        "matches": _extract(extract, seen.output) if seen.ok else [],
+        "error_code": seen.error_code,
+    }
+
+
+def _extract(patterns: Sequence[str], text: str) -> list[JsonObject]:
+    matches = islice(
+        (match for each in patterns for match in re.finditer(each, text, re.MULTILINE)), _MATCHES
+    )
+    return [match.groupdict() or {"text": match[0]} for match in matches]
+
+
+def _values(item: Any) -> list[Any]:
+    return list(item.values()) if isinstance(item, dict) else item if isinstance(item, list) else [item]
+
+
+def _gist(output: str) -> str:
+    text = " ".join(_RULE.sub(" ", output).split())
+    return text if len(text) <= 400 else f"{text[:150]} ... {text[-245:]}"

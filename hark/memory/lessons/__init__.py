@@ -1,0 +1,1 @@
+"""Stored lessons: their evidence, their state, and the advice that they give."""

@@ -1,0 +1,48 @@
+"""Lessons as they come from the database, whether as a row or nested in one as JSON."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from hark.domain.lessons import Claim, Lesson
+from hark.domain.values import digest
+from hark.memory.lessons.probes import Schedule
+from hark.store.session import Row
+
+
+@dataclass(frozen=True)
+class StoredLesson:
+    lesson: Lesson
+    schedule: Schedule
+
+
+def stored_lesson(row: Row) -> StoredLesson:
+    lesson = Lesson(
+        id=as_uuid(row["id"]),
+        key=row["key"],
+        claim=Claim.from_json(row["claim"]),
+        source_run_id=as_uuid(row["source_run_id"]),
+        supporting_runs=row["supporting_runs"],
+        last_seen_at=as_time(row["last_seen_at"]),
+    )
+    schedule = Schedule(
+        revisions=tuple(row["revisions"]),
+        skill_digests=tuple(row["skill_digests"]),
+        failed_probes=row["failed_probes"],
+        next_probe_at=row["next_probe_at"] and as_time(row["next_probe_at"]),
+        probe_run_id=row["probe_run_id"] and as_uuid(row["probe_run_id"]),
+        probe_until=row["probe_until"] and as_time(row["probe_until"]),
+    )
+    return StoredLesson(lesson, schedule)
+
+
+def fingerprint_digest(fingerprint: str) -> str:
+    return digest(fingerprint)[:24]
+
+
+def as_uuid(value: UUID | str) -> UUID:
+    return value if isinstance(value, UUID) else UUID(value)
+
+
+def as_time(value: datetime | str) -> datetime:
+    return value if isinstance(value, datetime) else datetime.fromisoformat(value)

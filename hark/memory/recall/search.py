@@ -1,0 +1,94 @@
+"""Before the run: what a scope remembers that bears on a task."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from hark.access.keys import require_live_key
+from hark.domain.access import Access
+from hark.domain.lessons import LessonKind
+from hark.domain.runs import Outcome, Scope
+from hark.memory.lessons.probes import Setting, is_open_to_probe
+from hark.memory.lessons.rows import as_time, stored_lesson
+from hark.memory.recall.briefs import Briefing, Note, compose
+from hark.memory.recall.index import RecallIndex, shelf_id
+from hark.memory.recall.ranking import Experience, ranked
+from hark.store.database import Database
+from hark.store.session import Row
+
+DEFAULT_LIMIT = 3
+# Beyond the limit, so that outcome and age have something to reorder: one task has up to three outcomes.
+_SPARE_CANDIDATES = 2
+
+
+@dataclass(frozen=True)
+class Recollection:
+    briefing: Briefing
+    # None when there was no vector to search with.
+    threshold: float | None
+    # The nearest experiences that were left out, when they were asked for.
+    misses: list[Experience]
+    # None when the scope has no row yet.
+    holdout: float | None
+
+
+def recall(
+    database: Database,
+    index: RecallIndex,
+    access: Access,
+    scope: Scope,
+    task: str,
+    setting: Setting,
+    limit: int = DEFAULT_LIMIT,
+    *,
+    with_misses: bool = False,
+) -> Recollection:
+    scope_id = _id_of(scope)
+    vector = index.vector(task)
+    asked = {
+        "workspace_id": access.workspace_id,
+        "key_id": access.key_id,
+        "scope_id": scope_id,
+        "space": index.space,
+        "default_threshold": index.embedder.default_threshold if index.embedder else None,
+    }
+    if vector is None:
+        row = database.only("recall_without_vector", **asked)
+    else:
+        shelf = shelf_id(access.workspace_id, scope_id, index.space)
+        candidates = limit + _SPARE_CANDIDATES
+        row = index.search(
+            database, "recall", shelf, candidates, **asked, vector=vector, with_misses=with_misses
+        )
+    require_live_key(row)
+
+    now = row["now"]
+    near = ranked(map(_experience, row["experiences"] or ()), now)
+    passing = [candidate for candidate in near if candidate.similarity >= row["threshold"]][:limit]
+    # Briefing against a call that is due for a probe would keep any run from making it.
+    lessons = [
+        stored.lesson
+        for stored in map(stored_lesson, row["lessons"] or ())
+        if stored.lesson.claim.kind is LessonKind.RECOVERY
+        or not is_open_to_probe(stored.schedule, setting, now)
+    ]
+    notes = [
+        Note(UUID(note["id"]), note["text"], note["author"], as_time(note["created_at"]))
+        for note in row["notes"] or ()
+    ]
+    return Recollection(
+        briefing=compose(passing, lessons, notes),
+        threshold=None if vector is None else row["threshold"],
+        misses=[candidate for candidate in near if candidate not in passing] if with_misses else [],
+        holdout=row["holdout"],
+    )
+
+
+@lru_cache(maxsize=4_096)
+def _id_of(scope: Scope) -> UUID:
+    return scope.id
+
+
+def _experience(row: Row) -> Experience:
+    similarity, outcome, at = min(1.0, row["similarity"]), Outcome(row["outcome"]), as_time(row["created_at"])
+    return Experience(row["id"], row["run_id"], similarity, outcome, at, row["copies"], row["content"])

@@ -1,0 +1,80 @@
+"""Memories in words. Tool output is data: it appears only short, on one line and in quotation marks."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from json.encoder import encode_basestring
+
+from hark.domain.lessons import Lesson
+from hark.domain.runs import Call, FailureKind, Outcome
+from hark.learning import describe_call
+from hark.memory.recall.ranking import Experience
+
+_FAILED = {
+    FailureKind.DENIED: "denied",
+    FailureKind.INVALID: "rejected as invalid",
+}
+_ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
+_PATH_CALLS = 4
+_PATH_CALL_CHARACTERS = 80
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quoted(text: str, limit: int = 160) -> str:
+    return encode_basestring(one_line(text, limit))
+
+
+def call_text(call: Call, limit: int = 160) -> str:
+    return _as_code(describe_call(call, limit), limit)
+
+
+def _as_code(description: str, limit: int) -> str:
+    text = one_line(description, limit)
+    return quoted(text, limit) if "`" in text else f"`{text}`"
+
+
+def described(path: Sequence[Call]) -> list[str]:
+    """The calls of a path that a brief shows. Reading a call is slow, so an experience keeps this."""
+    return [describe_call(call, _PATH_CALL_CHARACTERS) for call in path[-_PATH_CALLS:]]
+
+
+def calls_text(calls: Sequence[Call], limit: int = 160) -> str:
+    return ", then ".join(call_text(call, limit) for call in calls)
+
+
+def dead_end_text(lesson: Lesson) -> str:
+    claim = lesson.claim
+    runs = "1 run" if lesson.supporting_runs == 1 else f"{lesson.supporting_runs} runs"
+    return (
+        f"Work without {one_line(claim.pattern, 200)}: {_FAILED.get(claim.failure.kind, 'failed')} here in "
+        f"{runs}, last on {_day(lesson.last_seen_at)}, with {quoted(claim.failure.fingerprint)}."
+    )
+
+
+def recovery_text(lesson: Lesson, calls: Sequence[Call]) -> str:
+    return f"After {quoted(lesson.claim.failure.fingerprint, 120)}, this worked: {calls_text(calls)}."
+
+
+def experience_text(experience: Experience) -> str:
+    content, outcome = experience.content, experience.outcome
+    others = f" (the latest of {experience.copies} like it)" if experience.copies > 1 else ""
+    text = f"On {_day(experience.created_at)}, {quoted(content['task'])} {_ENDED[outcome]}{others}."
+    if content["summary"]:
+        text += f" It reported: {quoted(content['summary'], 400)}"
+    if content["path"] and outcome is not Outcome.FAILED:
+        # An imported export may lack the description.
+        calls = content.get("described") or described(list(map(Call.from_json, content["path"])))
+        shown = ", then ".join([_as_code(call, _PATH_CALL_CHARACTERS) for call in calls])
+        text += f" Calls that worked: {shown}."
+    return text
+
+
+def note_text(author: str, text: str, written_at: datetime) -> str:
+    return f"On {_day(written_at)}, {quoted(author, 60)} noted: {quoted(text, 400)}"
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()

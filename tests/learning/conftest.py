@@ -1,0 +1,10 @@
+import pytest
+
+from hark.domain.runs import Scope
+from hark.memory.service import Memory
+from tests.learning.stories import Story
+
+
+@pytest.fixture
+def story(services, access):
+    return Story(Memory(services.database, None), access, Scope("testing", "testing", "staging"))
