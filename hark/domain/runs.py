@@ -40,13 +40,17 @@ class Scope:
 class Call:
     tool: str
     arguments: JsonObject = field(default_factory=dict)
+    # The working directory: relative to the repository's root when it is inside it.
+    cwd: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {"tool": self.tool, "arguments": dict(self.arguments)}
+        return {"tool": self.tool, "arguments": dict(self.arguments)} | (
+            {"cwd": self.cwd} if self.cwd else {}
+        )
 
     @classmethod
     def from_json(cls, value: JsonObject) -> Self:
-        return cls(value["tool"], value["arguments"])
+        return cls(value["tool"], value["arguments"], value.get("cwd"))
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Result:
     kind: FailureKind | None = None
     # The source had no error flag, so `ok` was read from the text.
     inferred: bool = False
+    # The call was cancelled or went to the background, or its client cannot tell how it ended.
+    unknown: bool = False
 
 
 @dataclass(frozen=True)

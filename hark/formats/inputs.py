@@ -52,7 +52,8 @@ def safe_call(call: Call) -> Call:
     tool = redact(call.tool)[: limits.NAME_CHARACTERS]
     if not tool.strip():
         raise BadInput("tool is empty. Name the tool that was called.")
-    return Call(tool, redact_value(dict(call.arguments), limits.ARGUMENT_CHARACTERS))
+    cwd = call.cwd and safe_text(call.cwd, limits.ARGUMENT_CHARACTERS)
+    return Call(tool, redact_value(dict(call.arguments), limits.ARGUMENT_CHARACTERS), cwd)
 
 
 def safe_result(result: Result, output_limit: int = limits.OUTPUT_CHARACTERS) -> Result:

@@ -31,7 +31,8 @@ class NewStep:
 
     @property
     def content(self) -> dict[str, Any]:
-        stated = vars(self.result) | {"inferred": self.result.inferred or None, "dollars": self.dollars}
+        flags = {"inferred": self.result.inferred or None, "unknown": self.result.unknown or None}
+        stated = vars(self.result) | flags | {"dollars": self.dollars}
         return self.call.to_json() | {name: value for name, value in stated.items() if value is not None}
 
     @property
@@ -113,6 +114,7 @@ def step_from_row(row: Row) -> Step:
         duration_ms=content.get("duration_ms"),
         kind=FailureKind(content["kind"]) if "kind" in content else None,
         inferred=content.get("inferred", False),
+        unknown=content.get("unknown", False),
     )
     failure = row["failure"] and Failure.from_json(row["failure"])
     return Step(row["number"], Call.from_json(content), result, failure, row["at"])
