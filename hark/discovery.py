@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import sys
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Plain strings for paths: importing pathlib would take longer than the rest of a hook.
-# ruff: noqa: PTH100, PTH103, PTH111, PTH118, PTH123, PTH208
+# ruff: noqa: PTH100, PTH103, PTH105, PTH111, PTH118, PTH123, PTH208
 
 
 def hark_home(environ: "Mapping[str, str]" = os.environ) -> str:
@@ -30,6 +31,23 @@ def private_folder(path: str) -> str:
     """The folders above it stay open, as Postgres may have to pass through HARK_HOME as another user."""
     os.makedirs(path, 0o700, exist_ok=True)
     return path
+
+
+def read_record(folder: str, name: str) -> "dict[str, Any]":
+    """Empty if there is none."""
+    with suppress(OSError, ValueError, TypeError), open(os.path.join(folder, name)) as file:
+        return dict(json.load(file))
+    return {}
+
+
+def write_record(folder: str, name: str, value: object) -> None:
+    """Whole or not at all, so that readers need no lock."""
+    path = os.path.join(folder, name)
+    with suppress(OSError):
+        private_folder(folder)
+        with open(f"{path}.{os.getpid()}", "w", opener=private_file) as draft:
+            json.dump(value, draft)
+        os.replace(draft.name, path)
 
 
 def key_path(home: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 from hark.domain import limits
+from hark.formats.printed_errors import own_error
 from hark.formats.privacy import without_file_contents, without_quoted_contents
 from hark.redaction import redact, redact_value, shorten
 
@@ -17,6 +18,7 @@ NO_TASK = "(no task recorded)"
 # Leaves room for the levels of the request around the arguments.
 DEPTH = limits.JSON_DEPTH - 8
 _ARGUMENT_BYTES = 400_000
+_FOLDER_CHARACTERS = 1_000
 
 
 def sanitized_text(text: str, limit: int) -> str:
@@ -49,28 +51,36 @@ def sanitized_label(label: str) -> str:
     return hashlib.sha256(label.encode(errors="replace")).hexdigest()
 
 
-def call_body(tool: str, arguments: "Json", *, contents: bool) -> "Json":
+def call_body(tool: str, arguments: "Json", *, contents: bool, cwd: object = None) -> "Json":
     """`arguments` are JSON values. Without `contents`, the text of files is withheld."""
     if not contents:
         arguments = without_file_contents(tool, _cut(arguments, DEPTH, strings=False))
     fitted = redact_value(_cut(arguments, DEPTH, strings=True), limits.ARGUMENT_CHARACTERS)
     if len(text := json.dumps(fitted)) > _ARGUMENT_BYTES:
         fitted = {"input": shorten(text, limits.ARGUMENT_CHARACTERS)}
-    return {"tool": sanitized_name(tool), "arguments": fitted}
+    folder = sanitized_text(cwd, _FOLDER_CHARACTERS) if cwd and isinstance(cwd, str) else None
+    return present(tool=sanitized_name(tool), arguments=fitted, cwd=folder)
 
 
 def step_body(
     step_id: str, tool: str, arguments: "Json", ok: bool, output: object, *, contents: bool, **details: object
 ) -> "Json":
-    """`details`: `error_code`, `exit_code`, `duration_ms` and `dollars`. A senseless one is left out."""
-    text = "" if ok and not contents else _spelled(output)
+    """Without `contents`, a call that worked keeps only the error line that it printed, if any.
+
+    `details` are `cwd`, `unknown`, `error_code`, `exit_code`, `duration_ms` and `dollars`. A senseless one is
+    left out.
+    """
+    text = _spelled(output)
+    if text and ok and not contents:
+        text = own_error(arguments, text) or ""
     if text and not contents:
         text = without_quoted_contents(tool, _cut(arguments, DEPTH, strings=False), text)
     code, exit_code = details.get("error_code"), details.get("exit_code")
     return present(
-        **call_body(tool, arguments, contents=contents),
+        **call_body(tool, arguments, contents=contents, cwd=details.get("cwd")),
         id=sanitized_label(step_id),
         ok=ok,
+        unknown=True if details.get("unknown") else None,
         output=sanitized_text(text, limits.OUTPUT_CHARACTERS),
         error_code=None if code in (None, "") else sanitized_name(str(code)),
         exit_code=exit_code if type(exit_code) is int and abs(exit_code) < 2**31 else None,

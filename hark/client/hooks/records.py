@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from hark.discovery import hark_home, private_file, private_folder
+from hark.discovery import hark_home, private_file, private_folder, read_record, write_record
 from hark.domain.errors import HarkError
 from hark.redaction import redact
 
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# ruff: noqa: PTH105, PTH108, PTH110, PTH118, PTH123
+# ruff: noqa: PTH108, PTH110, PTH118
 
 _SESSION_SECONDS = 30 * 24 * 3600
 
@@ -26,19 +26,19 @@ class Health:
         self._folder = os.path.join(home or hark_home(), "hooks")
 
     def recorded_at(self) -> float | None:
-        at: float | None = _read(self._folder, "recorded").get("at")
+        at: float | None = read_record(self._folder, "recorded").get("at")
         return at
 
     def trouble(self) -> "dict[str, Any]":
         """`at` and `message` of the latest, unless a hook has recorded without trouble since."""
-        return _read(self._folder, "trouble")
+        return read_record(self._folder, "trouble")
 
     def resting_until(self, destination: str) -> float:
         trouble = self.trouble()
         return float(trouble["resting_until"]) if trouble.get("destination") == destination else 0.0
 
     def note_recorded(self) -> None:
-        _write(self._folder, "recorded", {"at": time.time()})
+        write_record(self._folder, "recorded", {"at": time.time()})
 
     def forget_trouble(self) -> None:
         with suppress(OSError):
@@ -47,7 +47,7 @@ class Health:
     def note_trouble(self, error: Exception, destination: str = "", resting_until: float = 0) -> None:
         message = error.message if isinstance(error, HarkError) else f"{type(error).__name__}: {error}"
         trouble = {"at": time.time(), "message": redact(message[:2000])[:500]}
-        _write(
+        write_record(
             self._folder, "trouble", trouble | {"destination": destination, "resting_until": resting_until}
         )
 
@@ -59,11 +59,11 @@ class Session:
 
     def current(self) -> tuple[str, bool]:
         """The latest prompt's run, and whether Claude Code gave that prompt an id."""
-        current = _read(self._folder, "current")
+        current = read_record(self._folder, "current")
         return current.get("run_id", ""), current.get("named", False)
 
     def set_current(self, run_id: str, named: bool) -> None:
-        _write(self._folder, "current", {"run_id": run_id, "named": named})
+        write_record(self._folder, "current", {"run_id": run_id, "named": named})
 
     def has(self, *fact: str) -> bool:
         return os.path.exists(os.path.join(self._folder, _file_name(*fact)))
@@ -88,18 +88,3 @@ class Session:
 
 def _file_name(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
-
-
-def _read(folder: str, name: str) -> "dict[str, Any]":
-    with suppress(OSError, ValueError, TypeError), open(os.path.join(folder, name)) as file:
-        return dict(json.load(file))
-    return {}
-
-
-def _write(folder: str, name: str, value: object) -> None:
-    path = os.path.join(folder, name)
-    with suppress(OSError):
-        private_folder(folder)
-        with open(f"{path}.{os.getpid()}", "w", opener=private_file) as draft:
-            json.dump(value, draft)
-        os.replace(draft.name, path)
