@@ -6,12 +6,12 @@ from typing import Any
 
 from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure
-from hark.learning.arguments import is_name, words
 from hark.learning.blame import bare_name, culprit, failing_command, failing_query
+from hark.learning.calls.arguments import is_name, words
+from hark.learning.calls.statements import Statement
 from hark.learning.links import Change, renames
 from hark.learning.reading import Reading
 from hark.learning.shell import Command
-from hark.learning.sql import Statement
 
 
 def adapt(claim: Claim, now: Reading, failure: Failure) -> tuple[Call, ...]:

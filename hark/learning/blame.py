@@ -6,7 +6,7 @@ from collections.abc import Set
 
 from hark.domain.runs import Failure, FailureKind
 from hark.learning import shell
-from hark.learning.arguments import vocabulary
+from hark.learning.calls.arguments import vocabulary
 from hark.learning.failures import NO_OUTPUT, is_unfinished_work
 from hark.learning.reading import Facet, Feature, Reading, provision_key
 

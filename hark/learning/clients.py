@@ -4,9 +4,9 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from hark.learning.arguments import vocabulary
+from hark.learning.calls.arguments import vocabulary
+from hark.learning.calls.statements import LOOKS_LIKE_SQL
 from hark.learning.shell import Command
-from hark.learning.sql import LOOKS_LIKE_SQL
 
 _CLIENTS = vocabulary("psql mysql mariadb sqlite3 duckdb cockroach sqlcmd clickhouse-client snowsql trino bq")
 # Options that say how to print the answer, or that the statement comes next.

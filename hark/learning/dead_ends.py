@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from hark.domain.runs import Failure, FailureKind
-from hark.learning.arguments import words
 from hark.learning.blame import CLEAR_KINDS, bare_name, culprit, failing_command, lacks_module
+from hark.learning.calls.arguments import words
 from hark.learning.failures import is_refusal
 from hark.learning.fixes import Fix, Seen
 from hark.learning.links import Change, renames

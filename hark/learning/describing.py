@@ -3,7 +3,7 @@
 import json
 
 from hark.domain.runs import Call
-from hark.learning.arguments import spelling
+from hark.learning.calls.arguments import spelling
 from hark.learning.reading import Reading
 
 

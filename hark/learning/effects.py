@@ -1,7 +1,7 @@
 """What a call does, as far as its tool's name or its commands tell."""
 
 from hark.learning import shell
-from hark.learning.arguments import vocabulary, words
+from hark.learning.calls.arguments import vocabulary, words
 from hark.learning.reading import Facet, Reading, own_name
 
 _SEARCHES = frozenset({"list", "search", "glob", "grep", "ls", "stat", "info"})

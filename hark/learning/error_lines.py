@@ -3,7 +3,7 @@
 import json
 import re
 
-from hark.learning.arguments import leaves
+from hark.learning.calls.arguments import leaves
 from hark.learning.kinds import kind_of_line
 
 _N = r"(?:\d+|<n>)"

@@ -7,7 +7,7 @@ import re
 from itertools import chain
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
-from hark.learning.arguments import words
+from hark.learning.calls.arguments import words
 from hark.learning.error_lines import UNFINISHED_WORK, clauses_of, error_line, lines_of
 from hark.learning.fingerprints import fingerprint
 from hark.learning.kinds import EXIT_CODES, RATE_LIMITED, kind_of_code, kind_of_line, subject_of

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Step
 from hark.learning import files
-from hark.learning.arguments import words
 from hark.learning.blame import CLEAR_KINDS, lacks_module
+from hark.learning.calls.arguments import words
 from hark.learning.effects import aims, does_something, edits, only_looks, way_of
 from hark.learning.failures import is_refusal, is_unfinished_work
 from hark.learning.identity import changes_identity

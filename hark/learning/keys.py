@@ -5,8 +5,8 @@ from itertools import islice
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning import files
-from hark.learning.arguments import short_hash
 from hark.learning.blame import bare_name, culprit, failing_command, is_noise
+from hark.learning.calls.arguments import short_hash
 from hark.learning.failures import is_refusal
 from hark.learning.reading import Facet, Reading, tool_key
 from hark.learning.sources import loads_of

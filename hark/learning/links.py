@@ -9,9 +9,9 @@ from enum import StrEnum
 from hark.domain.runs import Failure, FailureKind
 from hark.learning import shell
 from hark.learning.blame import CLEAR_KINDS, bare_name, culprit, failing_command, failing_query
+from hark.learning.calls.statements import Statement
 from hark.learning.effects import aims, does_something, edits, only_looks, searches, way_of
 from hark.learning.reading import Reading
-from hark.learning.sql import Statement
 
 _COMPARED_TOKENS = 150
 

@@ -14,8 +14,9 @@ from functools import cached_property
 from itertools import takewhile
 
 from hark.domain.runs import Call
-from hark.learning import clients, scripts, shell, sources, sql
-from hark.learning.arguments import (
+from hark.learning import clients, scripts, shell, sources
+from hark.learning.calls import statements as sql
+from hark.learning.calls.arguments import (
     INCIDENTAL,
     Leaf,
     is_name,

@@ -7,7 +7,7 @@ SQL inside a command) hides nothing. It errs towards silence: a harmless call th
 import re
 
 from hark.domain.runs import Call
-from hark.learning.arguments import Leaf, leaves, vocabulary, words
+from hark.learning.calls.arguments import Leaf, leaves, vocabulary, words
 
 _GAP = r"[^;|&]{0,120}?"
 _ESCALATES = (

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hark.learning.arguments import vocabulary
+from hark.learning.calls.arguments import vocabulary
 from hark.learning.sources import Load, files_named, is_source, loads_of, packages_around
 
 _INTERPRETER = re.compile(r"(?:python|pypy|node|ruby|perl|php|bash|sh|zsh|Rscript)[\d.]*$")

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hark.learning.arguments import short_hash
+from hark.learning.calls.arguments import short_hash
 
 _MOST_LOADS = 16
 _MOST_FILES = 8

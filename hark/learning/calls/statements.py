@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from hark.learning.arguments import vocabulary
+from hark.learning.calls.arguments import vocabulary
 
 if TYPE_CHECKING:
     from sqlglot.tokens import Tokenizer
