@@ -1,21 +1,15 @@
 """Records what a release promises: `python -m tests.releases.record surface`, or `... format NUMBER`.
 
-The surface file only ever grows. A format's files are written once and never changed.
+surface.txt and shapes.txt only ever grow. A format's files are written once and never changed.
 """
 
-import inspect
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import click
 import psutil
 
-import hark
-from hark.api.openapi import openapi_document
-from hark.cli.group import cli
 from hark.domain.access import Access
 from hark.local.instance import LocalInstance
 from hark.local.postgres import postgres_status
@@ -23,47 +17,13 @@ from hark.memory.governance.exports import export
 from hark.memory.governance.verification import verify
 from hark.settings import Settings
 from tests.governance.history import make_history
+from tests.releases.shapes import printed_shapes
+from tests.releases.surface import surface
 from tests.support.clients import Agent, Client
 
 FOLDER = Path(__file__).parent
 # A fixed key that opens nothing but the recorded workspace.
 KEY = "fixture"
-_NOT_PROMISED = {*dir(Exception), "to_json", "from_json"}
-
-
-def surface():
-    return {*_python_names(), *_commands(cli, "hark"), *_routes()}
-
-
-def _python_names():
-    for name in hark.__all__:
-        value = getattr(hark, name)
-        members = inspect.getmembers(value) if inspect.isclass(value) else []
-        own = [(f"{name}.{m}", v) for m, v in members if m[0] != "_" and m not in _NOT_PROMISED]
-        for label, member in [(name, value), *own]:
-            yield f"hark.{label}"
-            # A Run comes only from Memory.run.
-            is_ours = (
-                getattr(member, "__module__", "").startswith("hark.") and callable(member) and label != "Run"
-            )
-            for parameter in inspect.signature(member).parameters if is_ours else ():
-                if parameter not in ("self", "args", "kwargs") and not parameter.startswith("_"):
-                    yield f"hark.{label}({parameter})"
-
-
-def _commands(command, prefix):
-    yield prefix
-    yield from (f"{prefix} {flag}" for p in command.params if isinstance(p, click.Option) for flag in p.opts)
-    for name in command.list_commands(None) if isinstance(command, click.Group) else ():
-        yield from _commands(command.get_command(None, name), f"{prefix} {name}")
-
-
-def _routes():
-    for path, operations in json.loads(openapi_document())["paths"].items():
-        for method, operation in operations.items():
-            yield f"{method.upper()} {path}"
-            queries = [p["name"] for p in operation.get("parameters", ()) if p["in"] == "query"]
-            yield from (f"{method.upper()} {path}?{name}" for name in queries)
 
 
 def record_format(folder):
@@ -107,10 +67,13 @@ def _dump(instance):
     return "\n".join(lines) + "\n"
 
 
+def _add(path, lines):
+    path.write_text("\n".join(sorted({*path.read_text().splitlines(), *lines})) + "\n")
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "surface":
-        path = FOLDER / "surface.txt"
-        released = set(path.read_text().splitlines()) if path.exists() else set()
-        path.write_text("\n".join(sorted(released | surface())) + "\n")
+        _add(FOLDER / "surface.txt", surface())
+        _add(FOLDER / "shapes.txt", printed_shapes())
     else:
         record_format(FOLDER / f"format{sys.argv[2]}")

@@ -9,7 +9,9 @@ from hark.domain.access import Access
 from hark.memory.governance.exports import restore
 from hark.memory.governance.verification import verify
 from hark.store.migrate import migrate
-from tests.releases.record import KEY, surface
+from tests.releases.record import KEY
+from tests.releases.shapes import printed_shapes
+from tests.releases.surface import surface
 from tests.support.clients import Agent, Client
 from tests.support.stores import new_store
 
@@ -17,9 +19,38 @@ FOLDER = Path(__file__).parent
 FORMATS = pytest.mark.parametrize("folder", sorted(FOLDER.glob("format*")), ids=lambda folder: folder.name)
 
 
-def test_every_released_name_command_and_route_is_still_there():
-    released = set((FOLDER / "surface.txt").read_text().splitlines())
-    assert released - surface() == set()
+def released(name):
+    return set((FOLDER / name).read_text().splitlines())
+
+
+def test_all_that_was_released_is_still_there_and_needs_nothing_more():
+    then, now = released("surface.txt"), surface()
+    assert sorted(line for line in then - now if " requires " not in line) == []
+    assert sorted(line for line in now - then if line.partition(" requires ")[0] in then) == []
+
+
+@pytest.mark.slow
+def test_json_output_and_mcp_results_keep_their_fields():
+    then, now = _types_by_place(released("shapes.txt")), _types_by_place(printed_shapes())
+    broken = []
+    for place, types in then.items():
+        if place in now:
+            seen, known = now[place] - {"NoneType"}, types - {"NoneType"}
+            is_kept = not known or seen <= known
+        else:
+            # What is inside an empty list or a null cannot be seen this time.
+            owner, is_field, _ = place.rpartition(".")
+            is_kept = place.endswith("[]") or (is_field and "dict" not in now.get(owner, ()))
+        broken += [] if is_kept else [place]
+    assert sorted(broken) == []
+
+
+def _types_by_place(lines):
+    types = {}
+    for line in lines:
+        place, _, kind = line.rpartition(": ")
+        types.setdefault(place, set()).add(kind)
+    return types
 
 
 def assert_whole(instance, key, folder):
