@@ -34,7 +34,7 @@ class LambdaInstance:
         self._settings = Settings({**environ, **self._stated, "HARK_WORKFLOWS": str(_PACKAGE / "workflows")})
         self._stack = Stack(environ["HARK_STACK"], LambdaAws(environ["AWS_REGION"]))
         self._worker = environ.get("HARK_WORKER") or environ["AWS_LAMBDA_FUNCTION_NAME"]
-        cache_seconds = self._settings.number("HARK_SSM_CACHE_SECONDS", 60)
+        cache_seconds = self._settings.ssm_cache_seconds
         # Each is a name, or an ARN that ends with it.
         names = [each.rpartition("/")[2] for each in environ["HARK_SECRETS"].split(",") if each]
         self._secrets = SsmSecrets(self._stack, names, cache_seconds)

@@ -1,16 +1,28 @@
-"""Settings, read from the environment in one place."""
+"""The server's settings. Each field is the environment variable HARK_ and its name in capitals."""
 
-import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from hark.domain.errors import SetupError
 
 _PACKAGE = Path(__file__).parent
-# By a name's last word. Far longer, and a date that is reckoned from it cannot be written.
-_LONGEST = {"SECONDS": 1_000_000_000, "DAYS": 36_500}
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+# Far longer, and a date that is reckoned from them cannot be written.
+Seconds = Annotated[Amount, Field(le=1_000_000_000)]
+Days = Annotated[Amount, Field(le=36_500)]
 
 
 def bundled(name: str) -> Path:
@@ -19,58 +31,99 @@ def bundled(name: str) -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent / name
 
 
-@dataclass(frozen=True)
-class Settings:
-    """A feature with settings of its own reads them through `text`, `number` and `flag`."""
+def variable_of(field: str) -> str:
+    return f"HARK_{field.upper()}"
 
-    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+class Settings(BaseSettings):
+    """docs/settings.md says what each one means."""
+
+    model_config = SettingsConfigDict(env_prefix="HARK_", frozen=True, validate_default=False)
+
+    # For `text`: the names of secrets and of other programs' settings are not known in advance.
+    environ: Annotated[Any, NoDecode] = Field(repr=False)
+
+    database_url: str | None = Field(None, repr=False)
+    maintenance_database_url: str | None = Field(None, repr=False)
+    database_timeout_seconds: Seconds = 4
+    database_connections: Amount = 16
+
+    embedder: str = "local"
+    probe_after_seconds: Seconds = 24 * 3600
+    abandoned_after_seconds: Seconds = 2 * 3600
+    upkeep_seconds: Seconds = 15
+    ssm_cache_seconds: Seconds = 60
+
+    workflows: str = ""
+    lease_seconds: Seconds = 30
+
+    models: str | None = None
+    fast_models: str | None = None
+    strong_models: str | None = None
+    model_prices: str | None = None
+    model_timeout_seconds: Seconds = 60
+    model_output_tokens: Amount = 4096
+
+    run_tokens: Amount = 1_000_000
+    run_dollars: Amount = 2
+    workspace_tokens: Amount = 20_000_000
+    workspace_dollars: Amount = 20
+    model_requests_per_minute: Amount = 120
+    model_requests_per_day: Amount = 10_000
+    bedrock_requests_per_minute: Amount | None = None
+    bedrock_requests_per_day: Amount | None = None
+    gemini_requests_per_minute: Amount | None = None
+    gemini_requests_per_day: Amount | None = None
+    openai_requests_per_minute: Amount | None = None
+    openai_requests_per_day: Amount | None = None
+    embedder_requests_per_minute: Amount = 2_000
+    embedder_requests_per_day: Amount = 100_000
+
+    demos: bool = True
+    demo_days: Days = 45
+    demo_runs_per_demo: Amount = 4
+    demo_runs_per_day: Amount = 40
+    demo_runs_in_all: Amount = 1_000
+    demo_runs_at_once: Amount = 3
+    demo_seconds_per_run: Seconds = 60
+    demo_demos_per_client_hour: Amount = 10
+    demo_runs_per_client_hour: Amount = 12
+
+    def __init__(self, environ: Mapping[str, str] | None = None) -> None:
+        try:
+            super().__init__(environ=dict(os.environ if environ is None else environ))
+        except ValidationError as error:
+            problems = (
+                f"{variable_of(str(each['loc'][0]))} is {each['input']!r}. "
+                f"{each['msg'].replace('Input', 'It', 1).partition(', unable')[0]}."
+                for each in error.errors()
+            )
+            raise SetupError(" ".join(problems)) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Only the given variables count, and a blank one is unset."""
+        assert isinstance(init_settings, InitSettingsSource) and isinstance(env_settings, EnvSettingsSource)
+        given = init_settings.init_kwargs["environ"]
+        names = map(variable_of, cls.model_fields)
+        env_settings.env_vars = {name.lower(): given.get(name, "").strip() or None for name in names}
+        return init_settings, env_settings
 
     def text(self, name: str) -> str | None:
-        return self.environ.get(name, "").strip() or None
-
-    def number(self, name: str, default: float) -> float:
-        text = self.text(name)
-        if text is None:
-            return default
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not 0 <= value < math.inf:
-            raise SetupError(f"{name} is {text!r}. Set it to a number, zero or more.")
-        if value > (most := _LONGEST.get(name.rpartition("_")[2], math.inf)):
-            raise SetupError(f"{name} is {text!r}. Set it to {most:,} or less.")
-        return value
-
-    def flag(self, name: str, default: bool) -> bool:
-        text = self.text(name)
-        if text is None:
-            return default
-        if text.lower() not in {"1", "true", "yes", "on", "0", "false", "no", "off"}:
-            raise SetupError(f"{name} is {text!r}. Set it to on or off.")
-        return text.lower() in {"1", "true", "yes", "on"}
-
-    @property
-    def database_url(self) -> str | None:
-        return self.text("HARK_DATABASE_URL")
+        return str(self.environ.get(name, "")).strip() or None
 
     @property
     def maintenance_url(self) -> str | None:
-        return self.text("HARK_MAINTENANCE_DATABASE_URL")
-
-    @property
-    def models(self) -> str | None:
-        return self.text("HARK_MODELS")
-
-    @property
-    def embedder(self) -> str:
-        return self.text("HARK_EMBEDDER") or "local"
+        return self.maintenance_database_url
 
     @property
     def workflow_folders(self) -> list[Path]:
-        extra = (self.text("HARK_WORKFLOWS") or "").split(os.pathsep)
+        extra = self.workflows.split(os.pathsep)
         return [bundled("workflows"), *(Path(folder).expanduser() for folder in extra if folder)]
-
-    @property
-    def probe_after_seconds(self) -> float:
-        return self.number("HARK_PROBE_AFTER_SECONDS", 24 * 3600)

@@ -36,8 +36,8 @@ def build_services(
 ) -> Services:
     database = Database(
         database_url,
-        timeout=settings.number("HARK_DATABASE_TIMEOUT_SECONDS", 4) or None,
-        connections=max(1, int(settings.number("HARK_DATABASE_CONNECTIONS", 16))),
+        timeout=settings.database_timeout_seconds or None,
+        connections=max(1, int(settings.database_connections)),
     )
     maintenance = Database(maintenance_url, timeout=None, connections=2) if maintenance_url else None
     embedder = open_budgeted_embedder(settings, secrets, database)
@@ -49,10 +49,10 @@ def build_services(
         switch=switch,
         dispatch=dispatch,
         observers=[partial(_count_run, count), *_span_exporters(settings)],
-        hold=timedelta(seconds=max(1, settings.number("HARK_LEASE_SECONDS", 30))),
+        hold=timedelta(seconds=max(1, settings.lease_seconds)),
     )
     keys, rates = Keys(database), RateLimiter(database)
-    abandoned_after = timedelta(seconds=settings.number("HARK_ABANDONED_AFTER_SECONDS", 2 * 3600))
+    abandoned_after = timedelta(seconds=settings.abandoned_after_seconds)
     return Services(
         settings=settings,
         secrets=secrets,
@@ -62,9 +62,7 @@ def build_services(
         rates=rates,
         memory=memory,
         investigations=investigations,
-        demos=Demos(
-            keys, rates, investigations, DemoLimits.from_settings(settings), settings.flag("HARK_DEMOS", True)
-        ),
+        demos=Demos(keys, rates, investigations, DemoLimits.from_settings(settings), settings.demos),
         upkeep=Upkeep(investigations, maintenance, abandoned_after),
         count=count,
     )

@@ -12,7 +12,6 @@ import yaml
 
 from hark.aws.stack import DATABASE_URL, DEMO_TARGET_URL, MAINTENANCE_URL, Stack
 from hark.domain.errors import BadInput, HarkError
-from hark.hosted.demos import DemoLimits
 from hark.redaction import redact
 from hark.settings import Settings
 
@@ -139,7 +138,7 @@ def _checked(settings: dict[str, str]) -> dict[str, str]:
             raise BadInput(
                 f"{name} looks like a secret, and settings are in plain sight. Use --secret {name}."
             )
-    DemoLimits.from_settings(Settings(settings))
+    Settings(settings)
     return settings
 
 

@@ -15,10 +15,10 @@ from hark.settings import Settings
 from infra.toolchain import PYTHON_VERSION, ROOT, cached, lambda_python, run, say
 
 ARCHITECTURES = {"x86_64": "x86_64", "arm64": "aarch64"}
-# The local embedder, the embedded Postgres and the command line.
+# The local embedder, server and Postgres, and the command line. boto3 brings botocore without `aws login`.
 _LOCAL_ONLY = {
-    "click", "huggingface-hub", "numpy", "onnxruntime", "platformdirs", "psutil", "py-rattler",
-    "rich", "tokenizers", "tomlkit",
+    "botocore", "click", "httptools", "huggingface-hub", "numpy", "onnxruntime", "platformdirs", "psutil",
+    "py-rattler", "rich", "tokenizers", "tomlkit", "uvicorn", "uvloop",
 }  # fmt: skip
 # botocore describes some 400 services. The roles allow these.
 _AWS_SERVICES = {"bedrock-runtime", "lambda", "ssm"}

@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,9 +55,7 @@ def investigate(
         raise BadInput("--target is empty. Give it a value, or leave it out.")
     settings = Settings()
     name, folders = locate(workflow, settings.workflow_folders)
-    settings = replace(
-        settings, environ={**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))}
-    )
+    settings = Settings({**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))})
     writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
     # What a workflow's own Python prints is no part of the report.
     with redirect_stdout(sys.stderr), open_instance(settings) as instance:

@@ -2,7 +2,7 @@
 
 import ipaddress
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 from uuid import UUID, uuid4
@@ -29,18 +29,18 @@ _LINK_REQUESTS_PER_MINUTE = 1_200
 class DemoLimits:
     """Each is the setting HARK_DEMO_ and its name in capitals."""
 
-    days: float = 45
-    runs_per_demo: float = 4
-    runs_per_day: float = 40
-    runs_in_all: float = 1_000
-    runs_at_once: float = 3
-    seconds_per_run: float = 60
-    demos_per_client_hour: float = 10
-    runs_per_client_hour: float = 12
+    days: float
+    runs_per_demo: float
+    runs_per_day: float
+    runs_in_all: float
+    runs_at_once: float
+    seconds_per_run: float
+    demos_per_client_hour: float
+    runs_per_client_hour: float
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        return cls(**{k: settings.number(f"HARK_DEMO_{k.upper()}", v) for k, v in vars(cls()).items()})
+        return cls(*(getattr(settings, f"demo_{limit.name}") for limit in fields(cls)))
 
 
 def share_key(demo_key: str) -> str:

@@ -32,7 +32,7 @@ def serve(instance: LocalInstance, port: int, say: Callable[[str], None]) -> Non
     stopping = threading.Event()
     with LocalServer(instance.api, port, sign_in) as server, _announced(instance.home, server.url) as record:
         watch = partial(_watch, instance, server, record)
-        every = instance.settings.number("HARK_UPKEEP_SECONDS", 15)
+        every = instance.settings.upkeep_seconds
         for chore, seconds in ((watch, _WATCH_SECONDS), (instance.services.upkeep.run, every)):
             threading.Thread(target=_repeat, args=(chore, seconds, stopping), daemon=True).start()
         say(f"Hark is serving {server.url}")

@@ -18,6 +18,7 @@ from hark.api.mcp.tools import TOOLS
 from hark.api.openapi import openapi_document
 from hark.cli.group import cli
 from hark.hosted.workflows.format import Manifest
+from hark.settings import Settings, variable_of
 
 ROOT = Path(hark.__file__).parent.parent
 _NOT_PROMISED = {*dir(Exception), "to_json", "from_json"}
@@ -132,7 +133,8 @@ def _mcp():
 
 
 def _settings():
-    """The variables that the code names."""
+    """The server's, and the variables that clients and the deployer name in their code."""
+    yield from (f"setting {variable_of(field)}" for field in Settings.model_fields if field != "environ")
     for folder in ("hark", "handler", "infra", "workflows"):
         for path in (*(ROOT / folder).rglob("*.py"), *(ROOT / folder).rglob("*.toml")):
             names = re.findall(r'"((?:HARK|OPENAI|GEMINI)_[A-Z_]*[A-Z])"', path.read_text())

@@ -5,22 +5,19 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Self
 from uuid import UUID, uuid4
 
 from hark.domain.errors import Unavailable
 from hark.hosted.models.failures import ModelFailure, Trouble
 from hark.hosted.models.messages import Usage, provider_of
 from hark.hosted.models.prices import PRICE_EXAMPLE, Price, price_of, read_prices
-from hark.settings import Settings
+from hark.settings import Settings, variable_of
 from hark.store.database import Database
 from hark.store.session import Session
 
 _NANO = 10**9
-_WINDOWS = {"MINUTE": timedelta(minutes=1), "DAY": timedelta(days=1)}
-_MODEL_REQUESTS = {"MINUTE": 120, "DAY": 10_000}
-_EMBEDDER_REQUESTS = {"MINUTE": 2_000, "DAY": 100_000}
-# Default tokens and dollars.
-_CAPS = {"RUN": (1_000_000, 2), "WORKSPACE": (20_000_000, 20)}
+_WINDOWS = {"minute": timedelta(minutes=1), "day": timedelta(days=1)}
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,12 @@ class _Limit:
     setting: str
     amount: float
 
+    @classmethod
+    def of(cls, settings: Settings, *fields: str) -> Self:
+        """The first of them that has a value."""
+        field = next(field for field in fields if getattr(settings, field) is not None)
+        return cls(variable_of(field), getattr(settings, field))
+
     def exceeded(self, detail: str, retry_after: float | None = None) -> ModelFailure:
         mend = f"Raise {self.setting} (now {self.amount:,.10g})."
         return ModelFailure(Trouble.OVER_BUDGET, detail, mend=mend, retry_after=retry_after)
@@ -51,23 +54,20 @@ class _Limit:
 
 class Budgets:
     def __init__(self, database: Database, settings: Settings, models: Sequence[str]) -> None:
-        def limit(setting: str, default: float) -> _Limit:
-            return _Limit(setting, settings.number(setting, default))
-
-        def requests(provider: str, window: str, default: float) -> _Limit:
-            shared = limit(f"HARK_MODEL_REQUESTS_PER_{window}", default)
-            own = f"HARK_{provider.upper()}_REQUESTS_PER_{window}"
-            return limit(own, default) if settings.text(own) else shared
-
         self._database = database
         self._prices = read_prices(settings)
         self._requests = {
-            provider: {name: requests(provider, name, default) for name, default in _MODEL_REQUESTS.items()}
+            provider: {
+                window: _Limit.of(
+                    settings, f"{provider}_requests_per_{window}", f"model_requests_per_{window}"
+                )
+                for window in _WINDOWS
+            }
             for provider in map(provider_of, models)
         }
         self._caps = [
-            (owner.lower(), limit(f"HARK_{owner}_TOKENS", tokens), limit(f"HARK_{owner}_DOLLARS", dollars))
-            for owner, (tokens, dollars) in _CAPS.items()
+            (owner, _Limit.of(settings, f"{owner}_tokens"), _Limit.of(settings, f"{owner}_dollars"))
+            for owner in ("run", "workspace")
         ]
         self._stated_dollar_cap = next(
             (d.setting for _, _, d in self._caps if settings.text(d.setting)), None
@@ -140,10 +140,7 @@ class EmbedderBudget:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
-        self._limits = {
-            window: _Limit(name := f"HARK_EMBEDDER_REQUESTS_PER_{window}", settings.number(name, default))
-            for window, default in _EMBEDDER_REQUESTS.items()
-        }
+        self._limits = {window: _Limit.of(settings, f"embedder_requests_per_{window}") for window in _WINDOWS}
 
     def take_request(self) -> None:
         self._database.transaction(
@@ -153,11 +150,11 @@ class EmbedderBudget:
 
 def _take_request(session: Session, counter: str, what: str, limits: Mapping[str, _Limit]) -> None:
     for window, limit in limits.items():
-        name = f"{counter}:{window.lower()}"
+        name = f"{counter}:{window}"
         taken = session.only("take_from_rate_window", name=name, window=_WINDOWS[window], amount=1)
         if taken["taken"] > limit.amount:
             wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
-            raise limit.exceeded(f"The {window.lower()}'s {what} are spent", wait)
+            raise limit.exceeded(f"The {window}'s {what} are spent", wait)
 
 
 def _cost(usage: Usage, price: Price | None) -> dict[str, int]:

@@ -49,7 +49,7 @@ PRICE_EXAMPLE = '{"openai:NAME": {"input": 0.25, "output": 2.0}}'
 
 def read_prices(settings: Settings) -> Mapping[str, Price]:
     """The list prices, under those of HARK_MODEL_PRICES: JSON, or the path of a file of it."""
-    text = settings.text("HARK_MODEL_PRICES") or "{}"
+    text = settings.model_prices or "{}"
     try:
         entries = json.loads(text if text.startswith("{") else Path(text).expanduser().read_bytes())
         own = {name: Price(_amount(e["input"]), _amount(e["output"])) for name, e in entries.items()}

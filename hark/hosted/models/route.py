@@ -66,8 +66,8 @@ class _Asking:
 
 def request_limits(settings: Settings) -> tuple[float, int]:
     """The most seconds and output tokens for one request."""
-    seconds = settings.number("HARK_MODEL_TIMEOUT_SECONDS", 60)
-    tokens = int(settings.number("HARK_MODEL_OUTPUT_TOKENS", 4096))
+    seconds = settings.model_timeout_seconds
+    tokens = int(settings.model_output_tokens)
     if seconds < _LEAST_SECONDS or not tokens:
         raise SetupError("HARK_MODEL_TIMEOUT_SECONDS and HARK_MODEL_OUTPUT_TOKENS must be more than zero.")
     return seconds, tokens
