@@ -58,7 +58,7 @@ class Upkeep:
         closed = 0
         for run in memory.database.all("abandoned_runs", idle=self.abandoned_after, limit=200):
             with suppress(Conflict):
-                memory.finish(Access(run["workspace_id"]), run["id"], "unknown", finished_at=run["active_at"])
+                memory.finish(Access(run["workspace_id"]), run["id"], "unknown", finished_at=run["last_at"])
                 closed += 1
         return closed
 

@@ -15,15 +15,16 @@ from pgvector.psycopg import register_vector
 from benchmarks.speed.corpus import Corpus, Item, Prepared, path_of
 from hark import learning
 from hark.domain.access import Access
-from hark.domain.runs import Call, Result, Scope
+from hark.domain.recordings import RecordedStep
+from hark.domain.runs import Call, Result, Scope, Start
 from hark.domain.values import derived_id, digest
-from hark.memory.lessons.probes import Setting
-from hark.memory.lessons.voting import experience_id
+from hark.memory.derivation import experience_id
 from hark.memory.recall import wording
 from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import shelf_id
-from hark.memory.runs.steps import NewStep, next_link
-from hark.memory.service import Memory, start_digest
+from hark.memory.runs.records import start_digest
+from hark.memory.runs.steps import content_of, next_link, stored_reading
+from hark.memory.service import Memory
 
 OUTPUT = "region | count\nnorth | 412\nsouth | 388\neast | 97\nwest | 1204\n(4 rows)"
 _BATCH = 5_000
@@ -62,7 +63,14 @@ def load_experiences(url: str, workspace_id: UUID, corpus: Corpus, *, with_steps
     at = datetime.now(UTC) - timedelta(hours=1)
     with psycopg.connect(url, autocommit=True) as connection:
         register_vector(connection)
-        copy_rows(connection, "hark.scopes", [own | {"id": scope.id} | vars(scope) for scope in scopes])
+        copy_rows(
+            connection,
+            "hark.scopes",
+            [
+                own | {"id": scope.id, "rules_version": str(learning.VERSION)} | vars(scope)
+                for scope in scopes
+            ],
+        )
         copy_rows(connection, "hark.shelves", shelves)
         for batch in batches(corpus):
             tables: Rows = {}
@@ -79,14 +87,15 @@ def _rows(
 ) -> Rows:
     run_id, vector = derived_id("benchmark", item.number), Vector(item.vector)
     memory_id, group_id = experience_id(run_id), derived_id(shelf, "succeeded", vector.to_binary().hex())
-    chain = started = start_digest(run_id, scope_of(item.scope), item.task, Setting())
-    steps, contents = [], []
-    for place, content in _steps(item.topic) if with_steps else ():
+    chain = started = start_digest(Start(run_id, scope_of(item.scope), item.task))
+    steps, contents, readings = [], [], []
+    for place, content, reading in _steps(item.topic) if with_steps else ():
         chain = next_link(chain, place["digest"])
         steps.append({"workspace_id": workspace_id, "run_id": run_id, "at": at, "chain": chain} | place)
         contents.append({"workspace_id": workspace_id, "run_id": run_id} | content)
+        readings.append({"workspace_id": workspace_id, "run_id": run_id} | reading)
     own = {"workspace_id": workspace_id, "scope_id": scope_id}
-    run = own | {
+    run: dict[str, Any] = own | {
         "id": run_id,
         "kind": "reported",
         "status": "succeeded",
@@ -99,6 +108,7 @@ def _rows(
         "step_count": len(steps),
         "chain": chain,
         "started_at": at,
+        "last_step_at": at if steps else None,
         "finished_at": at,
     }
     placed = {"group_id": group_id, "embedding": vector}
@@ -114,6 +124,7 @@ def _rows(
         "runs": [run],
         "steps": steps,
         "step_contents": contents,
+        "step_readings": readings,
         "experiences": [experience],
         "recall_index": [placed | {"shelf_id": shelf, "experience_id": memory_id, "copies": 1}],
     }
@@ -125,16 +136,19 @@ def _described(topic: int) -> list[str]:
 
 
 @cache
-def _steps(topic: int) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    steps = [NewStep(str(n), call, Result(True, OUTPUT)) for n, call in enumerate(path_of(topic), 1)]
+def _steps(topic: int) -> list[tuple[dict[str, Any], ...]]:
+    steps = [RecordedStep(call, Result(True, OUTPUT), str(n)) for n, call in enumerate(path_of(topic), 1)]
     return [
         (
-            {"number": number, "key": step.key, "tool": step.call.tool, "ok": True, "digest": step.digest},
             {
                 "number": number,
-                "content": json.dumps(step.content, ensure_ascii=False),
-                "success_keys": list(learning.step_keys(step.call, ok=True)),
+                "key": step.id,
+                "tool": step.call.tool,
+                "ok": True,
+                "digest": digest(content_of(step)),
             },
+            {"number": number, "content": json.dumps(content_of(step), ensure_ascii=False)},
+            {"number": number, **stored_reading(step.call, learning.read_step(step.call, step.result))},
         )
         for number, step in enumerate(steps, 1)
     ]

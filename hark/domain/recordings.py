@@ -1,17 +1,19 @@
 """Runs that happened elsewhere, as read from a file or a trace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
-from hark.domain.runs import Call, Outcome, Result, Scope
+from hark.domain.runs import Call, Origin, Outcome, Result, Scope
 
 RUNS_PER_IMPORT = 100
 
 
 @dataclass(frozen=True)
 class RecordedStep:
+    """A step on its way into the store, live or imported."""
+
     call: Call
     result: Result
     # Unique within its run, and the same each time that the source is read.
@@ -40,3 +42,5 @@ class RecordedRun:
     # False: this is the run from its first step, so a stored run that differs is another run.
     # True: other steps may arrive by another way (a hook, a subagent's file, a later batch of spans).
     partial: bool = False
+    origin: Origin = field(default_factory=Origin)
+    aliases: Sequence[Scope] = ()

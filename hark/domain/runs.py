@@ -1,12 +1,16 @@
 """Runs and their steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 from uuid import UUID
 
 from hark.domain.values import JsonObject, derived_id
+
+RunKind = Literal["reported", "imported", "hosted"]
+RunStatus = Literal["running", "succeeded", "failed", "unknown", "cancelled"]
 
 
 class Outcome(StrEnum):
@@ -34,6 +38,76 @@ class Scope:
     @property
     def id(self) -> UUID:
         return derived_id("scope", self.skill, self.workflow, self.environment)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a run ran against. None is unknown, and never counts as a change."""
+
+    revision: str | None = None
+    skill_digest: str | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run works, and for whom. The labels are opaque, and matter only for equality."""
+
+    machine: str | None = None
+    user: str | None = None
+    parent_run_id: UUID | None = None
+    # Runs that share an agent's context, and so need to be told a thing only once.
+    conversation: str | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a run is opened with."""
+
+    run_id: UUID
+    scope: Scope
+    task: str
+    setting: Setting = Setting()
+    origin: Origin = Origin()
+    # Other scopes whose memory, holdout and policies apply to this run too.
+    aliases: Sequence[Scope] = ()
+    # When it began, if not now.
+    at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run, without its steps."""
+
+    workspace_id: UUID
+    id: UUID
+    scope_id: UUID
+    scope: Scope
+    alias_ids: tuple[UUID, ...]
+    kind: RunKind
+    status: RunStatus
+    task: str
+    setting: Setting
+    origin: Origin
+    held_out: bool
+    # The answer to its start, brief included.
+    opening: JsonObject
+    summary: str | None
+    findings: Sequence[JsonObject]
+    dollars: float | None
+    start_digest: str
+    finish_digest: str | None
+    step_count: int
+    failure_count: int
+    repeat_count: int
+    chain: str
+    job: JsonObject | None
+    epoch: int
+    started_at: datetime
+    finished_at: datetime | None
+    erased_at: datetime | None
+    recorded_at: datetime
+    # The store's time when this was read.
+    now: datetime
 
 
 @dataclass(frozen=True)
@@ -97,6 +171,11 @@ class Step:
     result: Result
     failure: Failure | None = None
     at: datetime | None = None
+
+    @property
+    def worked(self) -> bool:
+        """Reported as a success, with no failure read in its output."""
+        return self.result.ok and not self.result.unknown and self.failure is None
 
 
 @dataclass(frozen=True)

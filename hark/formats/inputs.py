@@ -1,11 +1,12 @@
 """Makes what a caller sent safe to keep: redacted, cleaned and bounded."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from hark.domain import limits
 from hark.domain.errors import BadInput
-from hark.domain.runs import Call, Result, Scope
+from hark.domain.runs import Call, Origin, Result, Scope, Setting, Start
 from hark.domain.values import digest
 from hark.redaction import clean, redact, redact_value, shorten
 
@@ -46,6 +47,31 @@ def safe_label(text: str) -> str:
     """An id or a revision, which matters only for equality: kept if it can be, else as its digest."""
     keepable = len(text) <= limits.NAME_CHARACTERS and redact(text) == text
     return text if keepable else "sha256:" + digest(text)
+
+
+def safe_origin(origin: Origin) -> Origin:
+    machine, user, conversation = map(_optional_label, (origin.machine, origin.user, origin.conversation))
+    return Origin(machine, user, origin.parent_run_id, conversation)
+
+
+def safe_aliases(scope: Scope, aliases: Sequence[Scope]) -> list[Scope]:
+    return [safe_scope(alias) for alias in dict.fromkeys(aliases) if alias != scope]
+
+
+def safe_start(start: Start) -> Start:
+    revision, skill_digest = (label and safe_label(label) for label in vars(start.setting).values())
+    return replace(
+        start,
+        scope=safe_scope(start.scope),
+        task=safe_task(start.task),
+        setting=Setting(revision, skill_digest),
+        origin=safe_origin(start.origin),
+        aliases=safe_aliases(start.scope, start.aliases),
+    )
+
+
+def _optional_label(text: str | None) -> str | None:
+    return safe_label(text) if text else None
 
 
 def safe_call(call: Call) -> Call:

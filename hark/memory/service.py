@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID, uuid4
 
 from hark import learning
@@ -15,28 +15,27 @@ from hark.domain.embeddings import Embedder
 from hark.domain.errors import Conflict, TooLarge
 from hark.domain.investigations import Finding
 from hark.domain.lessons import Effect
-from hark.domain.runs import Call, Failure, Result, Scope
+from hark.domain.recordings import RecordedStep
+from hark.domain.runs import Call, Failure, Origin, Result, Run, RunStatus, Scope, Setting, Start
 from hark.domain.values import JsonObject, digest
 from hark.formats import inputs
+from hark.memory.derivation import experience_id, learn
 from hark.memory.governance import invalidation
 from hark.memory.lessons import advice
-from hark.memory.lessons.probes import Setting
-from hark.memory.lessons.voting import experience_id, learn
 from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
-from hark.memory.runs.errors import run_not_found, why_closed
-from hark.memory.runs.steps import NewStep, append_step
-from hark.memory.runs.uses import uses_parameter
+from hark.memory.runs import records
+from hark.memory.runs.steps import append_steps, content_of
 from hark.redaction import redact_value
 from hark.store.database import Database, Duplicate
-from hark.store.session import Row, Session, json_list
+from hark.store.session import Session
 
-Status = Literal["succeeded", "failed", "unknown", "cancelled"]
+_NO_RUN = UUID(int=0)
 
 
 @dataclass(frozen=True)
-class RecordedStep:
+class StepAnswer:
     number: int
     failure: Failure | None
     # {"lesson_id", "calls", "source_run_id"}
@@ -58,12 +57,12 @@ class Memory:
         task: str,
         limit: int = DEFAULT_LIMIT,
         *,
+        origin: Origin | None = None,
+        aliases: Sequence[Scope] = (),
         with_misses: bool = False,
     ) -> Recollection:
-        scope, task = inputs.safe_scope(scope), inputs.safe_task(task)
-        return recall(
-            self.database, self.index, access, scope, task, Setting(), limit, with_misses=with_misses
-        )
+        start = inputs.safe_start(Start(_NO_RUN, scope, task, Setting(), origin or Origin(), aliases))
+        return recall(self.database, self.index, access, start, limit, with_misses=with_misses)
 
     def start(
         self,
@@ -74,6 +73,9 @@ class Memory:
         run_id: UUID | None = None,
         revision: str | None = None,
         skill_digest: str | None = None,
+        origin: Origin | None = None,
+        aliases: Sequence[Scope] = (),
+        at: datetime | None = None,
         job: JsonObject | None = None,
         admit: Callable[[Session], None] | None = None,
     ) -> dict[str, Any]:
@@ -81,44 +83,37 @@ class Memory:
 
         `admit` is called once the run is inserted, in the same transaction, and refuses it by raising.
         """
-        scope, task, run_id = inputs.safe_scope(scope), inputs.safe_task(task), run_id or uuid4()
-        setting = Setting(
-            revision and inputs.safe_label(revision), skill_digest and inputs.safe_label(skill_digest)
+        setting = Setting(revision, skill_digest)
+        start = inputs.safe_start(
+            Start(run_id or uuid4(), scope, task, setting, origin or Origin(), aliases, at)
         )
-        found = recall(self.database, self.index, access, scope, task, setting)
+        found = recall(self.database, self.index, access, start)
         held_out = random.random() < (found.holdout or 0)
         uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses()]
         told = compose((), (), ()) if held_out else found.briefing
         opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
-        asked = start_digest(run_id, scope, task, setting)
 
         def insert(session: Session) -> JsonObject:
-            where = {"workspace_id": access.workspace_id, "scope_id": scope.id, "run_id": run_id}
             if found.holdout is None:
-                session.execute("ensure_scope", **where, **vars(scope))
-            inserted = session.one(
-                "insert_run",
-                **where,
-                **vars(setting),
-                kind="reported" if job is None else "hosted",
-                task=task,
+                records.ensure_scope(session, access.workspace_id, scope)
+            is_new = records.insert_run(
+                session,
+                access.workspace_id,
+                start,
+                "reported" if job is None else "hosted",
+                opening,
                 holdout=found.holdout or 0.0,
-                held_out=held_out,
-                opening=opening,
-                start_digest=asked,
                 job=job,
-                epoch=0 if job is None else 1,
-                started_at=None,
-                uses=uses_parameter(uses),
+                uses=uses,
             )
-            if inserted is None:
-                return _first_opening(session.only("get_run", **where), asked, job)
+            if not is_new:
+                return _first_opening(records.get_run(session, access.workspace_id, start.run_id), start, job)
             if admit is not None:
                 admit(session)
             return opening
 
         answer = self.database.run(insert) if admit is None else self.database.transaction(insert)
-        return {"id": run_id, **answer}
+        return {"id": start.run_id, **answer}
 
     def check(
         self, access: Access, run_id: UUID, call: Call, effect: Effect = Effect.WARNED
@@ -138,12 +133,16 @@ class Memory:
         *,
         step_id: str | None = None,
         dollars: float | None = None,
+        at: datetime | None = None,
         epoch: int = 0,
         output_limit: int = limits.OUTPUT_CHARACTERS,
-    ) -> RecordedStep:
-        key = uuid4().hex if step_id is None else inputs.safe_label(step_id)
-        step = NewStep(key, inputs.safe_call(call), inputs.safe_result(result, output_limit), dollars)
-        failure = step.read_failure()
+    ) -> StepAnswer:
+        step_id = uuid4().hex if step_id is None else inputs.safe_label(step_id)
+        step = RecordedStep(
+            inputs.safe_call(call), inputs.safe_result(result, output_limit), step_id, at, dollars
+        )
+        read = learning.read_step(step.call, step.result)
+        failure = read.failure
         found = failure and advice.find_recovery(
             self.database, access, run_id, step.call, failure, learning.recovery_keys(step.call, failure)
         )
@@ -152,33 +151,33 @@ class Memory:
             recovery = found.to_json()
         uses = [found.use] if found else []
         try:
-            number = append_step(
-                self.database, access, run_id, step, failure, epoch=epoch, recovery=recovery, uses=uses
+            number = append_steps(
+                self.database, access, run_id, [(step, read)], epoch=epoch, recovery=recovery, uses=uses
             )
         except Duplicate:
             number = None
         if number is None:
             return self._first_answer(access, run_id, step, epoch)
-        return RecordedStep(number, failure, recovery)
+        return StepAnswer(number, failure, recovery)
 
-    def _first_answer(self, access: Access, run_id: UUID, step: NewStep, epoch: int) -> RecordedStep:
+    def _first_answer(self, access: Access, run_id: UUID, step: RecordedStep, epoch: int) -> StepAnswer:
         """The answer that a repeated step got the first time, or the reason that a new one was refused."""
         row = self.database.only(
             "explain_refused_step",
             workspace_id=access.workspace_id,
             key_id=access.key_id,
             run_id=run_id,
-            key=step.key,
+            step_id=step.id,
         )
         require_live_key(row)
         if row["status"] is None:
-            raise run_not_found(run_id)
-        if row["digest"] == step.digest and row["epoch"] == epoch:
+            raise records.run_not_found(run_id)
+        if row["digest"] == digest(content_of(step)) and row["epoch"] == epoch:
             failure = row["failure"] and Failure.from_json(row["failure"])
-            return RecordedStep(row["number"], failure, row["recovery"])
+            return StepAnswer(row["number"], failure, row["recovery"])
         if row["digest"] is not None and row["epoch"] == epoch:
-            raise Conflict(f"id {step.key!r} already names another step of this run. Give each its own id.")
-        raise why_closed(run_id, row, epoch) or TooLarge(
+            raise Conflict(f"id {step.id!r} already names another step of this run. Give each its own id.")
+        raise records.why_closed(run_id, row["status"], row["epoch"], epoch) or TooLarge(
             f"Run {run_id} has {limits.STEPS_PER_RUN:,} steps, the most a run may have. "
             "Finish it and start another."
         )
@@ -187,7 +186,7 @@ class Memory:
         self,
         access: Access,
         run_id: UUID,
-        status: Status,
+        status: RunStatus,
         summary: str | None = None,
         *,
         findings: Sequence[Finding] = (),
@@ -196,31 +195,19 @@ class Memory:
         finished_at: datetime | None = None,
     ) -> UUID:
         """Write the outcome, the experience, the lessons and their evidence in one transaction."""
-        where = {"workspace_id": access.workspace_id, "run_id": run_id}
-        known = self.database.one("get_run", **where)
-        if known is None:
-            raise run_not_found(run_id)
-        vector = self.index.vector(known["task"]) if known["status"] == "running" else None
+        known = records.get_run(self.database, access.workspace_id, run_id)
+        vector = self.index.vector(known.task) if known.status == "running" else None
         summary = inputs.safe_text(summary) if summary else None
         stated = redact_value([finding.to_json() for finding in findings], limits.NAME_CHARACTERS * 5)
         asked = digest(status, summary, stated, dollars)
 
         def conclude(tx: Session) -> None:
-            run = tx.only("lock_run", **where)
-            if run["finish_digest"] == asked and run["epoch"] == epoch:
+            run = records.lock_run(tx, access.workspace_id, run_id)
+            if run.finish_digest == asked and run.epoch == epoch:
                 return
-            if refusal := why_closed(run_id, run, epoch):
-                raise refusal
-            closed = tx.only(
-                "close_run",
-                **where,
-                status=status,
-                summary=summary,
-                findings=json_list(stated),
-                dollars=dollars,
-                finish_digest=asked,
-                finished_at=finished_at,
-            )
+            if closed_because := records.why_closed(run_id, run.status, run.epoch, epoch):
+                raise closed_because
+            closed = records.close_run(tx, run, status, summary, stated, dollars, asked, finished_at)
             learn(tx, closed, self.index, vector, self.probe_after)
 
         self.database.transaction(conclude)
@@ -241,9 +228,10 @@ class Memory:
         self.database.transaction(lambda tx: invalidation.invalidate_note(tx, access, memory_id, why))
 
     def set_holdout(self, access: Access, scope: Scope, share: float) -> None:
-        where = {"workspace_id": access.workspace_id, "scope_id": inputs.safe_scope(scope).id}
-        self.database.execute("ensure_scope", **where, **vars(scope))
-        self.database.execute("set_holdout", **where, holdout=share)
+        records.ensure_scope(self.database, access.workspace_id, inputs.safe_scope(scope))
+        self.database.execute(
+            "set_holdout", workspace_id=access.workspace_id, scope_id=scope.id, holdout=share
+        )
 
     def add_note(
         self, access: Access, scope: Scope, text: str, author: str, note_id: UUID | None = None
@@ -253,7 +241,7 @@ class Memory:
         stated = {"text": inputs.safe_text(text), "author": inputs.safe_text(author, limits.NAME_CHARACTERS)}
 
         def write(tx: Session) -> None:
-            tx.execute("ensure_scope", **where, **vars(scope))
+            records.ensure_scope(tx, access.workspace_id, scope)
             tx.execute("add_note", **where, **stated)
             note = tx.only("get_note", **where)
             if any(note[name] != value for name, value in (stated | vars(scope)).items()):
@@ -263,13 +251,7 @@ class Memory:
         return note_id
 
 
-def start_digest(run_id: UUID, scope: Scope, task: str, setting: Setting) -> str:
-    """Tells a retried start from a conflicting one, and is the first link of the run's hash chain."""
-    return digest(run_id, vars(scope), task, vars(setting))
-
-
-def _first_opening(run: Row, asked: str, job: JsonObject | None) -> JsonObject:
-    if run["start_digest"] != asked or run["job"] != job:
-        raise Conflict(f"id {run['id']} already names a run with other content. Give each run its own id.")
-    opening: JsonObject = run["opening"]
-    return opening
+def _first_opening(run: Run, start: Start, job: JsonObject | None) -> JsonObject:
+    if not records.is_retry(start, run) or run.job != job:
+        raise Conflict(f"id {run.id} already names a run with other content. Give each run its own id.")
+    return run.opening

@@ -18,6 +18,7 @@ _RIGHTS = {
     "journal": _APPEND_ONLY,
     "uses": _APPEND_ONLY,
     "audit": _APPEND_ONLY,
+    "invalidated_steps": _APPEND_ONLY,
     "workspaces": _KEEP,
     "api_keys": _KEEP,
     "scopes": _KEEP,

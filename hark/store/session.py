@@ -16,7 +16,9 @@ Row = dict[str, Any]
 
 # A cursor that runs its statement again keeps its converters, which saves a tenth of a request's time.
 # It also keeps its last answer, so only these, whose answers are small, get one.
-_HOT = frozenset({"recall", "recall_by_index", "dead_ends_for_call", "recoveries_for_failure", "append_step"})
+_HOT = frozenset(
+    {"recall", "recall_by_index", "dead_ends_for_call", "recoveries_for_failure", "append_steps"}
+)
 
 
 @dataclass(frozen=True)

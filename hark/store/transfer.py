@@ -1,4 +1,4 @@
-"""A workspace's rows as format 1 of the export has them.
+"""A workspace's rows as the export has them.
 
 The columns are listed, not read from the schema: a migration must not change the format unnoticed.
 Left out are keys, which are credentials, today's budgets, and the recall index, which is rebuilt.
@@ -33,17 +33,24 @@ _INVALIDATION = "created_at invalidated_at invalidation_reason"
 
 # In an order that satisfies the foreign keys.
 TABLES = (
-    Table("scopes", "id", "skill workflow environment holdout"),
+    Table(
+        "scopes",
+        "id",
+        "skill workflow environment holdout rules_version relearning_version "
+        "relearned_until relearned_run_id",
+    ),
     Table(
         "runs",
         "id",
         "scope_id kind status task revision skill_digest holdout held_out summary dollars start_digest "
         "finish_digest step_count failure_count repeat_count chain epoch started_at active_at finished_at "
-        "erased_at recorded_at",
+        "erased_at recorded_at machine end_user parent_run_id conversation alias_ids alias_environments "
+        "last_step_at",
         "opening findings job",
     ),
     Table("steps", "run_id number", "key tool ok duration_ms dollars at digest chain recorded_at"),
-    Table("step_contents", "run_id number", "content success_keys", "failure recovery"),
+    Table("step_contents", "run_id number", "content", "recovery"),
+    Table("step_readings", "run_id number", "success_keys", "failure"),
     Table("journal", "run_id key", "kind entry at"),
     Table(
         "experiences", "id", f"scope_id run_id outcome space embedding group_id {_INVALIDATION}", "content"
@@ -53,10 +60,15 @@ TABLES = (
         "id",
         "scope_id key kind state source_run_id fingerprint_digest silenced_by supporting_runs calls_lost "
         "counts_after last_seen_at revisions skill_digests failed_probes next_probe_at probe_run_id "
-        f"probe_until {_INVALIDATION}",
+        f"probe_until {_INVALIDATION} only_machines only_users private_to held_reason runs_to_probe "
+        "successor_id",
         "claim",
     ),
-    Table("evidence", "run_id key", "scope_id step supports calls_lost at withdrawn", "claim"),
+    Table(
+        "evidence", "run_id key", "scope_id step supports calls_lost at withdrawn machine end_user", "claim"
+    ),
+    Table("invalidated_steps", "run_id step lesson_id", ""),
+    Table("approvals", "scope_id advice_digest", "at"),
     Table("notes", "id", f"scope_id text author {_INVALIDATION}"),
     Table("uses", "run_id memory_id effect", "memory_kind source_run_id after_step at", "snapshot"),
     Table("audit", "id", "action subject_id key_id reason at"),
@@ -84,12 +96,16 @@ def read_rows(tx: Session, table: Table, workspace_id: UUID) -> Iterator[Row]:
 
 
 def write_rows(tx: Session, table: Table, workspace_id: UUID, rows: Sequence[Row]) -> None:
-    columns, as_json = table.columns, table.json.split()
+    """Columns that an older format lacks take their defaults, and those since removed are left out."""
+    columns, as_json = [name for name in table.columns if name in rows[0]], table.json.split()
     statement = sql.SQL("INSERT INTO {} (workspace_id, {}) VALUES (%s, {}) ON CONFLICT DO NOTHING").format(
         sql.Identifier("hark", table.name), _names(columns), _placeholders(columns)
     )
     values = [
-        [workspace_id, *(Jsonb(row[c]) if c in as_json and row[c] is not None else row[c] for c in columns)]
+        [
+            workspace_id,
+            *(Jsonb(row[c]) if c in as_json and row.get(c) is not None else row.get(c) for c in columns),
+        ]
         for row in rows
     ]
     tx.connection.cursor().executemany(statement, values)

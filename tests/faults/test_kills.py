@@ -194,9 +194,9 @@ def test_a_worker_whose_writes_are_never_made_twice(own_store, make_instance, tm
         return subprocess.run(command, env=environ, stdout=log, stderr=log).returncode
 
     # Between a payment and its record, and in the middle of a finish. Then anywhere.
-    deaths = [("append_step", 2), ("store_experience", 1)]
+    deaths = [("append_steps", 2), ("store_experience", 1)]
     chance = random.Random(7)
-    deaths += [(name, chance.randint(1, 6)) for name in ("append_step", "append_journal", "run_journal")]
+    deaths += [(name, chance.randint(1, 6)) for name in ("append_steps", "append_journal", "run_journal")]
     assert [work(*death) for death in deaths] == [-signal.SIGKILL] * len(deaths)
     assert work() == 0
 

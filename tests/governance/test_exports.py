@@ -70,7 +70,7 @@ def test_the_format_leaves_out_nothing_by_accident(store):
         (lambda lines: lines[:5] + lines[6:], "checksum"),
         (lambda lines: [line.replace("countries", "counties") for line in lines], "checksum"),
         (lambda lines: [*lines[:4], lines[4][:30]], "line 5"),
-        (lambda lines: ['{"hark_export": 2, "workspace": "x"}', *lines[1:]], "Upgrade Hark"),
+        (lambda lines: ['{"hark_export": 3, "workspace": "x"}', *lines[1:]], "Upgrade Hark"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

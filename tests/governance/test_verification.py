@@ -3,8 +3,9 @@ import json
 import pytest
 
 from hark.domain.errors import BadInput
+from hark.domain.values import digest
 from hark.memory.governance.verification import verify
-from hark.memory.runs.steps import content_digest, next_link
+from hark.memory.runs.steps import next_link
 
 OF_RUN = "run_id = %s"
 
@@ -73,11 +74,9 @@ def test_a_kept_digest_exposes_a_chain_that_was_forged_whole(instance, access, s
     [(text,)] = store.sql(f"SELECT content FROM hark.step_contents WHERE {OF_RUN}", run_id)
     [(start,)] = store.sql("SELECT start_digest FROM hark.runs WHERE id = %s", run_id)
     forged = json.loads(text) | {"output": "Something else"}
-    link = next_link(start, content_digest(forged))
+    link = next_link(start, digest(forged))
     store.sql(f"UPDATE hark.step_contents SET content = %s WHERE {OF_RUN}", json.dumps(forged), run_id)
-    store.sql(
-        f"UPDATE hark.steps SET digest = %s, chain = %s WHERE {OF_RUN}", content_digest(forged), link, run_id
-    )
+    store.sql(f"UPDATE hark.steps SET digest = %s, chain = %s WHERE {OF_RUN}", digest(forged), link, run_id)
     store.sql("UPDATE hark.runs SET chain = %s WHERE id = %s", link, run_id)
 
     assert problems(instance, access) == []

@@ -304,6 +304,7 @@ def test_an_imported_step_is_stored_as_a_reported_one_is(api, store, access):
     rows = (
         "SELECT number, key, tool, ok, duration_ms, dollars, digest, content, failure IS NULL, failure, "
         "success_keys FROM hark.steps JOIN hark.step_contents USING (workspace_id, run_id, number) "
+        "JOIN hark.step_readings USING (workspace_id, run_id, number) "
         "WHERE workspace_id = %s AND run_id = %s ORDER BY number"
     )
     expected = store.sql(rows, access.workspace_id, reported.id)

@@ -19,7 +19,7 @@ from hark.memory.recall.index import MERGE_SIMILARITY
 
 pytestmark = pytest.mark.postgres_only
 
-TIMES = "{workspace_id, at, started_at, active_at, finished_at, recorded_at, created_at}"
+TIMES = "{workspace_id, at, started_at, active_at, last_step_at, finished_at, recorded_at, created_at}"
 # Named after the workspace.
 IDS = "{shelf_id, group_id}"
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.speed.loading import dead_end
 from hark.domain.runs import Scope
 from hark.memory import service
-from hark.memory.lessons.voting import learn
+from hark.memory.derivation import learn
 from tests.support.clients import SCOPE
 
 pytestmark = pytest.mark.postgres_only

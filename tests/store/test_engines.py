@@ -31,7 +31,7 @@ FORBIDDEN = {
     "sha256 gives text there": r"encode\(sha256",
     "Postgres' statistics and system columns are absent": r"\bpg_stat_|\b(ctid|xmin|xmax)\b",
     "a vector is sent as text and needs a cast": r"%\(vector\)s(?!::vector)",
-    "a new table is schema_locked": r"\bALTER TABLE\b",
+    "DDL commits at once, so a change must be safe to run again": r"(ADD|DROP) COLUMN (?!IF )",
 }
 SEARCH = re.compile(
     r"FROM hark\.recall_index\s+WHERE shelf_id = %\(shelf_id\)s\s+"
@@ -63,11 +63,19 @@ def test_no_statement_meets_a_difference():
     assert {name: found for name, sql in COCKROACH.items() if (found := differences(sql))} == {}
 
 
+def test_a_table_is_unlocked_before_it_is_altered():
+    unlocked = set()
+    for sql in COCKROACH.values():
+        if altered := re.match(r"ALTER TABLE (\S+)\s+(SET \(schema_locked = false\))?", sql):
+            assert altered[2] or altered[1] in unlocked, "a new table is schema_locked"
+            unlocked.add(altered[1])
+
+
 @pytest.mark.parametrize(
     "sql",
     [
         statements(Engine.POSTGRES)["lock_migrations"],
-        statements(Engine.POSTGRES)["append_step"],
+        statements(Engine.POSTGRES)["append_steps"],
         COCKROACH["recall"].replace("= %(shelf_id)s\n", "= %(shelf_id)s AND copies > 0\n"),
         "WITH a AS (UPDATE hark.runs SET epoch = 1) DELETE FROM hark.runs",
         "CREATE TABLE t (id BIGINT)",

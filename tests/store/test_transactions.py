@@ -45,7 +45,7 @@ def test_a_finish_is_written_once_whatever_its_commit_says(agent, monkeypatch, e
     assert {lesson["supporting_runs"] for lesson in agent.api.get("/v1/lessons")["items"]} == {1}
 
 
-@pytest.mark.parametrize("statement", ["insert_run", "append_step"])
+@pytest.mark.parametrize("statement", ["insert_run", "append_steps"])
 def test_a_write_without_a_client_id_is_keyed_too(agent, monkeypatch, statement):
     unknown = psycopg.errors.StatementCompletionUnknown()
     fired = failing_once(monkeypatch, Session, "one", when=statement, error=unknown, after=True)

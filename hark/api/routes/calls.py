@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import current, path_id
 from hark.api.schemas.briefs import Brief
-from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, Scope, Task, Text
+from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, TaskRequest, Text, Time
 from hark.domain import runs
 from hark.redaction import redact_value
 
@@ -17,14 +17,18 @@ router = Router()
 _TAGS = ["Runs"]
 
 
-class StartRequest(Body):
-    scope: Scope
-    task: Task
+class StartRequest(TaskRequest):
     id: UUID | None = Field(None, description="Makes a retry return the first answer.")
     revision: Text | None = Field(
         None, description="Of the environment. A new one makes lessons due for a probe."
     )
     skill_digest: Text | None = Field(None, description="Of the agent's instructions, with the same effect.")
+    parent_run_id: UUID | None = None
+    conversation: Text | None = Field(None, description="Runs with one label share an agent's context.")
+    at: Time | None = Field(None, description="When it began, if not now.")
+
+    def origin(self) -> runs.Origin:
+        return runs.Origin(self.machine, self.user, self.parent_run_id, self.conversation)
 
 
 class Started(Brief):
@@ -35,9 +39,12 @@ class Started(Brief):
 class CallRequest(Body):
     tool: Name
     arguments: dict[str, Any] = Field(default_factory=dict)
+    cwd: Text | None = Field(
+        None, description="The working directory, from the repository's root if inside it."
+    )
 
     def call(self) -> runs.Call:
-        return runs.Call(self.tool, self.arguments)
+        return runs.Call(self.tool, self.arguments, self.cwd or None)
 
 
 class DeadEnd(BaseModel):
@@ -60,13 +67,23 @@ class StepRequest(CallRequest):
     exit_code: Annotated[StrictInt, Field(ge=-(2**32), le=2**32)] | None = None
     duration_ms: Annotated[float, Field(ge=0, le=1e12, strict=True)] | None = None
     dollars: Dollars | None = None
+    unknown: StrictBool = Field(
+        False, description="It was cancelled, or its end was not seen. It is then no evidence either way."
+    )
+    kind: runs.FailureKind | None = Field(None, description="Default: read from the code and the text.")
+    inferred: StrictBool = Field(
+        False, description="The source had no error flag; `ok` was read from the text."
+    )
+    at: Time | None = Field(None, description="When it happened, if not now.")
 
     def result(self) -> runs.Result:
         output = self.output
         if not isinstance(output, str):
             output = "" if output is None else json.dumps(redact_value(output), ensure_ascii=False)
         code = None if self.error_code is None else str(self.error_code)
-        return runs.Result(self.ok, output, code, self.exit_code, self.duration_ms)
+        return runs.Result(
+            self.ok, output, code, self.exit_code, self.duration_ms, self.kind, self.inferred, self.unknown
+        )
 
 
 class StepRecorded(BaseModel):
@@ -85,6 +102,9 @@ def start_run(body: StartRequest) -> Started:
         run_id=body.id,
         revision=body.revision,
         skill_digest=body.skill_digest,
+        origin=body.origin(),
+        aliases=body.alias_scopes(),
+        at=body.at,
     )
     request.services.count("Runs", 1)
     request.services.count("Recalls", len(started["experiences"]))
@@ -114,7 +134,13 @@ def check_call(id: str, body: CallRequest) -> Verdict:
 def record_step(id: str, body: StepRequest) -> StepRecorded:
     request = current()
     step = request.services.memory.step(
-        request.access, path_id("run", id), body.call(), body.result(), step_id=body.id, dollars=body.dollars
+        request.access,
+        path_id("run", id),
+        body.call(),
+        body.result(),
+        step_id=body.id,
+        dollars=body.dollars,
+        at=body.at,
     )
     fingerprint = step.failure.fingerprint if step.failure else None
     return StepRecorded.model_validate(

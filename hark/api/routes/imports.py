@@ -1,53 +1,27 @@
 """Takes runs that happened elsewhere, many at a time."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Annotated
 from uuid import UUID
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StrictBool, StrictInt
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import current
 from hark.api.routes.calls import StepRequest
-from hark.api.schemas.common import Body, Scope, Task, Text
+from hark.api.schemas.common import Body, TaskRequest, Text, Time
 from hark.domain import limits
 from hark.domain.recordings import RUNS_PER_IMPORT, RecordedRun, RecordedStep
-from hark.domain.runs import FailureKind, Outcome
+from hark.domain.runs import Origin, Outcome
 from hark.memory.runs.ingest import Part, Status, ingest
 
 router = Router()
 
 
-def _since_1970(moment: datetime) -> datetime:
-    if moment < datetime.fromtimestamp(0, UTC):
-        raise ValueError("should be in 1970 or later")
-    return moment
-
-
-Time = Annotated[AwareDatetime, AfterValidator(_since_1970)]
-
-
-class ImportedStep(StepRequest):
-    id: Text | None = Field(
-        None, description="Steps with one id are one step. Default: its place and content."
-    )
-    at: Time | None = None
-    kind: FailureKind | None = Field(None, description="Default: read from the code and the text.")
-    inferred: StrictBool = Field(
-        False, description="The source had no error flag; `ok` was read from the text."
-    )
-
-    def value(self) -> RecordedStep:
-        result = replace(self.result(), kind=self.kind, inferred=self.inferred)
-        return RecordedStep(self.call(), result, self.id, self.at, self.dollars)
-
-
-class ImportedRun(Body):
+class ImportedRun(TaskRequest):
     id: UUID
-    scope: Scope
-    task: Task
-    steps: list[ImportedStep] = Field(max_length=limits.STEPS_PER_RUN)
+    steps: list[StepRequest] = Field(
+        max_length=limits.STEPS_PER_RUN, description="A step without an id is known by its place and content."
+    )
+    parent_run_id: UUID | None = None
     outcome: Outcome = Outcome.UNKNOWN
     summary: Text | None = None
     revision: Text | None = None
@@ -73,12 +47,14 @@ class ImportedRun(Body):
             scope=self.scope.value(),
             task=self.task,
             outcome=self.outcome,
-            steps=[step.value() for step in self.steps],
+            steps=[RecordedStep(s.call(), s.result(), s.id, s.at, s.dollars) for s in self.steps],
             summary=self.summary,
             revision=self.revision,
             started_at=self.started_at,
             ended_at=self.ended_at,
             partial=self.partial or self.unique_step_ids,
+            origin=Origin(self.machine, self.user, self.parent_run_id),
+            aliases=self.alias_scopes(),
         )
         return Part(run, self.offset, self.more, self.keep_scope, self.unique_step_ids)
 
@@ -108,10 +84,9 @@ class Imported(BaseModel):
 def import_runs(body: ImportRequest) -> Imported:
     request = current()
     receipts = ingest(request.services.memory, request.access, [run.value() for run in body.runs])
-    steps = [step for receipt in receipts for step in receipt.steps]
     return Imported(
         runs=sum(receipt.status == "created" for receipt in receipts),
-        steps=len(steps),
-        failures=sum(not step.result.ok for step in steps),
+        steps=sum(len(receipt.steps) for receipt in receipts),
+        failures=sum(receipt.failures for receipt in receipts),
         results=[ImportResult(status=r.status, use_id=r.use_id, message=r.message) for r in receipts],
     )

@@ -7,15 +7,13 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import current
 from hark.api.schemas.briefs import Brief
-from hark.api.schemas.common import Body, Scope, Task
+from hark.api.schemas.common import TaskRequest
 from hark.memory.recall.search import DEFAULT_LIMIT
 
 router = Router()
 
 
-class RecallRequest(Body):
-    scope: Scope
-    task: Task
+class RecallRequest(TaskRequest):
     limit: StrictInt = Field(DEFAULT_LIMIT, ge=1, le=100, description="The most experiences to return.")
     explain: StrictBool = Field(False, description="Also list the nearest experiences that were left out.")
 
@@ -36,7 +34,13 @@ class Recalled(Brief):
 def recall(body: RecallRequest) -> Recalled:
     request = current()
     found = request.services.memory.recall(
-        request.access, body.scope.value(), body.task, body.limit, with_misses=body.explain
+        request.access,
+        body.scope.value(),
+        body.task,
+        body.limit,
+        origin=body.origin(),
+        aliases=body.alias_scopes(),
+        with_misses=body.explain,
     )
     request.services.count("Recalls", len(found.briefing.answer["experiences"]))
     threshold = found.threshold or 0

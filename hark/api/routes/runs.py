@@ -6,14 +6,15 @@ from uuid import UUID
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from hark.api.context import current, path_id
 from hark.api.listing import page
-from hark.api.schemas.common import Body, Dollars, Page, Scope, Text
+from hark.api.schemas.common import Body, Dollars, Page, Scope, Text, Time
 from hark.api.schemas.queries import Cursor, Exactly, Limit
-from hark.api.schemas.runs import Run, RunKind, RunStatus, RunSummary
+from hark.api.schemas.runs import Run, RunSummary
 from hark.domain import limits
+from hark.domain.runs import RunKind, RunStatus
 from hark.hosted.runs.reports import run_view
 from hark.memory.analytics import views
 
@@ -25,6 +26,7 @@ class FinishRequest(Body):
     outcome: Literal["succeeded", "failed", "unknown"]
     summary: Text | None = None
     dollars: Dollars | None = None
+    at: Time | None = Field(None, description="When it ended, if not now.")
 
 
 class Finished(BaseModel):
@@ -52,7 +54,12 @@ class AuditEntry(BaseModel):
 def finish_run(id: str, body: FinishRequest) -> Finished:
     request = current()
     experience_id = request.services.memory.finish(
-        request.access, path_id("run", id), body.outcome, body.summary, dollars=body.dollars
+        request.access,
+        path_id("run", id),
+        body.outcome,
+        body.summary,
+        dollars=body.dollars,
+        finished_at=body.at,
     )
     return Finished(experience_id=experience_id)
 

@@ -1,9 +1,10 @@
 """Pieces that many requests and answers share."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, TypeVar
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from hark.domain import limits, runs
 
@@ -15,11 +16,18 @@ def _whole_characters(value: object) -> object:
     return value
 
 
+def _since_1970(moment: datetime) -> datetime:
+    if moment < datetime.fromtimestamp(0, UTC):
+        raise ValueError("should be in 1970 or later")
+    return moment
+
+
 WholeCharacters = BeforeValidator(_whole_characters)
 
 Text = Annotated[str, WholeCharacters]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Task = Annotated[str, Field(min_length=1, max_length=limits.TASK_CHARACTERS), WholeCharacters]
+Time = Annotated[AwareDatetime, AfterValidator(_since_1970)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, strict=True)]
 
 
@@ -40,9 +48,30 @@ class Scope(Body):
         return runs.Scope(self.skill, self.workflow, self.environment)
 
 
+class TaskRequest(Body):
+    """What a start, a recall and an imported run all say."""
+
+    scope: Scope
+    task: Task
+    machine: Text | None = Field(None, description="What it alone lacks is said to it alone.")
+    user: Text | None = Field(None, description="Whom the run works for. What it did is shown to them alone.")
+    aliases: list[Scope] = Field(
+        default_factory=list,
+        max_length=limits.ALIASES,
+        description="Other scopes whose memory, notes, holdout and policies apply to this run too.",
+    )
+
+    def origin(self) -> runs.Origin:
+        return runs.Origin(self.machine, self.user)
+
+    def alias_scopes(self) -> list[runs.Scope]:
+        return [alias.value() for alias in self.aliases]
+
+
 class Call(BaseModel):
     tool: str
     arguments: dict[str, Any]
+    cwd: str | None = Field(None, exclude_if=lambda cwd: cwd is None)
 
 
 class Recovery(BaseModel):

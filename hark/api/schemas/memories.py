@@ -7,9 +7,9 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from hark.api.schemas.common import Call, Scope
-from hark.api.schemas.runs import Finding, RunStatus
+from hark.api.schemas.runs import Finding
 from hark.domain.lessons import Effect, LessonKind, LessonState
-from hark.domain.runs import FailureKind, Outcome
+from hark.domain.runs import FailureKind, Outcome, RunStatus
 
 
 class Remembered(BaseModel):

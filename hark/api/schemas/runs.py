@@ -9,10 +9,7 @@ from pydantic import BaseModel, Field
 from hark.api.schemas.briefs import Brief
 from hark.api.schemas.common import Recovery, Scope
 from hark.domain.lessons import Effect
-from hark.domain.runs import FailureKind
-
-RunStatus = Literal["running", "succeeded", "failed", "unknown", "cancelled"]
-RunKind = Literal["reported", "imported", "hosted"]
+from hark.domain.runs import FailureKind, RunKind, RunStatus
 
 
 class Step(BaseModel):
@@ -20,7 +17,9 @@ class Step(BaseModel):
     id: str
     tool: str
     arguments: dict[str, Any]
+    cwd: str | None
     ok: bool
+    unknown: bool
     output: str
     error_code: str | None
     exit_code: int | None
@@ -156,6 +155,10 @@ class RunSummary(RunHeading):
 class Run(Brief, RunHeading):
     revision: str | None
     skill_digest: str | None
+    machine: str | None
+    user: str | None
+    parent_run_id: UUID | None
+    conversation: str | None
     summary: str | None
     findings: list[Finding]
     experience_id: UUID | None

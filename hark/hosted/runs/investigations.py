@@ -21,7 +21,7 @@ from hark.hosted.runs.advance import HeldRun, advance, finish
 from hark.hosted.runs.jobs import Dispatch, Job
 from hark.hosted.runs.reports import run_view
 from hark.hosted.runs.switch import Switch
-from hark.memory.runs.errors import run_not_found
+from hark.memory.runs.records import run_not_found
 from hark.memory.service import Memory
 from hark.redaction import redact
 from hark.store.session import Session

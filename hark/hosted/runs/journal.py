@@ -82,7 +82,7 @@ def decisions(journal: JsonObject) -> list[Decision]:
 
 def read(database: Database, lease: Lease) -> Record:
     journal = entries(database, lease.workspace_id, lease.run_id)
-    steps = {row["key"]: row for row in step_rows(database, lease.workspace_id, lease.run_id)}
+    steps = {row["id"]: row for row in step_rows(database, lease.workspace_id, lease.run_id)}
     turns, pending, refusals, simulated = [], None, 0, 0
     for number, decision in enumerate(decisions(journal), 1):
         observations = []

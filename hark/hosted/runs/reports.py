@@ -6,13 +6,14 @@ from uuid import UUID
 
 from hark.domain import limits
 from hark.domain.planning import Attempt, Decision
+from hark.domain.runs import Run
 from hark.domain.values import JsonObject
 from hark.hosted.runs import journal
-from hark.memory.analytics.views import all_steps, scope_of, step_page, use_view
-from hark.memory.lessons.voting import experience_id
-from hark.memory.runs.errors import run_not_found
+from hark.memory.analytics.views import all_steps, step_page, use_view
+from hark.memory.derivation import experience_id
+from hark.memory.runs.records import get_run
 from hark.store.database import Database
-from hark.store.session import Row, Session
+from hark.store.session import Session
 
 
 def run_view(
@@ -22,36 +23,31 @@ def run_view(
 
 
 def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int) -> dict[str, Any]:
-    where = {"workspace_id": workspace_id, "run_id": run_id}
-    run = tx.one("get_run", **where)
-    if run is None:
-        raise run_not_found(run_id)
+    run = get_run(tx, workspace_id, run_id)
     steps, next_after = step_page(tx, run, after, limit)
-    uses = [use_view(row) for row in tx.all("run_uses", **where)]
-    ended_at = run["finished_at"] or run["now"]
+    uses = [use_view(row) for row in tx.all("run_uses", workspace_id=workspace_id, run_id=run_id)]
+    ended_at = run.finished_at or run.now
     view = {
-        **run["opening"],
-        **{
-            name: run[name]
-            for name in ("id", "kind", "status", "task", "revision", "skill_digest", "summary")
-        },
-        **{name: run[name] for name in ("held_out", "started_at", "finished_at", "erased_at")},
-        "scope": scope_of(run),
-        "findings": run["findings"] or [],
-        "experience_id": None if run["status"] == "running" else experience_id(run_id),
+        **vars(run),
+        **vars(run.setting),
+        **vars(run.origin),
+        **run.opening,
+        "scope": vars(run.scope),
+        "findings": run.findings,
+        "experience_id": None if run.status == "running" else experience_id(run_id),
         "steps": steps,
         "next_after": next_after,
         "uses": uses,
         "metrics": {
-            "tool_calls": run["step_count"],
-            "failures": run["failure_count"],
-            "repeated_failures": run["repeat_count"],
-            "duration_ms": max(0, round((ended_at - run["started_at"]).total_seconds() * 1000)),
-            "dollars": run["dollars"],
+            "tool_calls": run.step_count,
+            "failures": run.failure_count,
+            "repeated_failures": run.repeat_count,
+            "duration_ms": max(0, round((ended_at - run.started_at).total_seconds() * 1000)),
+            "dollars": run.dollars,
         },
         "report": None,
     }
-    if run["kind"] == "hosted":
+    if run.kind == "hosted":
         entries = journal.entries(tx, workspace_id, run_id)
         decisions = journal.decisions(entries)
         _attribute(steps, decisions)
@@ -81,25 +77,25 @@ def _tokens(attempts: Sequence[Attempt]) -> dict[str, int | None]:
 
 def _report(
     tx: Session,
-    run: Row,
+    run: Run,
     view: JsonObject,
     steps: Sequence[JsonObject],
     decisions: Sequence[Decision],
     entries: JsonObject,
 ) -> dict[str, Any]:
     attempts = [attempt for decision in decisions for attempt in decision.attempts]
-    if run["status"] != "running":
+    if run.status != "running":
         entries = {**entries, **_cut_off_writes(entries, steps)}
     spared = _spared(tx, run, view["uses"])
     last = decisions[-1] if decisions else Decision()
     return {
-        "id": run["id"],
-        "status": run["status"],
-        "workflow": run["job"]["workflow"],
-        "environment": run["environment"],
-        "task": run["task"],
-        "tool_calls": run["step_count"],
-        "failures": run["failure_count"],
+        "id": run.id,
+        "status": run.status,
+        "workflow": (run.job or {})["workflow"],
+        "environment": run.scope.environment,
+        "task": run.task,
+        "tool_calls": run.step_count,
+        "failures": run.failure_count,
         "error_codes": [step["error_code"] for step in steps if step["error_code"]],
         "withheld": list(dict.fromkeys(item["tool"] for item in spared if item["tool"])),
         "spared": spared,
@@ -109,7 +105,7 @@ def _report(
             for entry in view["experiences"]
         ],
         "threshold": view["threshold"],
-        "diagnosis": run["summary"],
+        "diagnosis": run.summary,
         "findings": view["findings"],
         "models": list(dict.fromkeys(attempt.model for attempt in attempts if attempt.outcome == "ok")),
         "route": [vars(attempt) for attempt in attempts],
@@ -117,7 +113,7 @@ def _report(
         "confidence": last.confidence,
         "notices": _notices(decisions, attempts),
         **_tokens(attempts),
-        "dollars": journal.total_dollars(attempts) if decisions else run["dollars"],
+        "dollars": journal.total_dollars(attempts) if decisions else run.dollars,
         "duration_ms": view["metrics"]["duration_ms"],
     }
 
@@ -129,15 +125,13 @@ def _notices(decisions: Sequence[Decision], attempts: Sequence[Attempt]) -> list
     return notices
 
 
-def _spared(tx: Session, run: Row, uses: Sequence[JsonObject]) -> list[dict[str, Any]]:
+def _spared(tx: Session, run: Run, uses: Sequence[JsonObject]) -> list[dict[str, Any]]:
     """The calls that memory withheld, and what each cost when it last failed."""
     withheld = [use for use in uses if use["effect"] == "withheld"]
     if not withheld:
         return []
     ids = [use["memory_id"] for use in withheld]
-    costs = {
-        row["id"]: row for row in tx.all("past_cost_of_lessons", workspace_id=run["workspace_id"], ids=ids)
-    }
+    costs = {row["id"]: row for row in tx.all("past_cost_of_lessons", workspace_id=run.workspace_id, ids=ids)}
     return [
         {
             "tool": use["tool"],

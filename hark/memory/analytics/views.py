@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from hark.domain.errors import NotFound
+from hark.domain.runs import Run
 from hark.memory.analytics.paging import Listing, count_key, time_key
 from hark.memory.runs.steps import step_rows
 from hark.store.database import Database
@@ -81,20 +82,20 @@ def use_view(row: Row) -> dict[str, Any]:
     return row | {name: snapshot.get(name) for name in ("text", "tool", "similarity")}
 
 
-def all_steps(tx: Session, run: Row) -> list[dict[str, Any]]:
-    return [_step(row) for row in step_rows(tx, run["workspace_id"], run["id"])]
+def all_steps(tx: Session, run: Run) -> list[dict[str, Any]]:
+    return [_step(row) for row in step_rows(tx, run.workspace_id, run.id)]
 
 
-def step_page(tx: Session, run: Row, after: int, limit: int) -> tuple[list[dict[str, Any]], int | None]:
+def step_page(tx: Session, run: Run, after: int, limit: int) -> tuple[list[dict[str, Any]], int | None]:
     """Steps after number `after`, and the `after` of the next page if there is one."""
     steps: list[dict[str, Any]] = []
     size = 0
-    for row in step_rows(tx, run["workspace_id"], run["id"], after, limit):
+    for row in step_rows(tx, run.workspace_id, run.id, after, limit):
         size += len((row["content"] or "").encode())
         if steps and size > _PAGE_BYTES:
             break
         steps.append(_step(row))
-    more = steps and steps[-1]["number"] < run["step_count"]
+    more = steps and steps[-1]["number"] < run.step_count
     return steps, steps[-1]["number"] if more else None
 
 
@@ -103,8 +104,10 @@ def _step(row: Row) -> dict[str, Any]:
     failure = row["failure"] or {}
     return {
         **{name: row[name] for name in ("number", "tool", "ok", "duration_ms", "dollars", "at", "recovery")},
-        "id": row["key"],
+        "id": row["id"],
         "arguments": content.get("arguments", {}),
+        "cwd": content.get("cwd"),
+        "unknown": content.get("unknown", False),
         "output": content.get("output", ""),
         "error_code": content.get("error_code"),
         "exit_code": content.get("exit_code"),

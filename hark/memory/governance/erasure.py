@@ -8,16 +8,16 @@ from uuid import UUID
 from hark.access.audit import record_audit
 from hark.domain.access import Access
 from hark.domain.lessons import Claim, LessonKind
-from hark.domain.runs import Call, Failure, FailureKind
+from hark.domain.runs import Call, Failure, FailureKind, Run
 from hark.domain.values import JsonObject
-from hark.memory.lessons.judging import judge_again
+from hark.memory.derivation import experience_id
+from hark.memory.lessons.judging import Occasion, judge_again
 from hark.memory.lessons.rows import fingerprint_digest
-from hark.memory.lessons.voting import experience_id, occasion_of
 from hark.memory.recall.briefs import compose, without
 from hark.memory.recall.index import leave_group
-from hark.memory.runs.errors import run_not_found
+from hark.memory.runs.records import lock_run
 from hark.store.database import Database
-from hark.store.session import Row, Session
+from hark.store.session import Session
 
 _ERASED = "(erased)"
 # Longer than any request or investigation that was under way at the time of an erasure.
@@ -29,12 +29,11 @@ def erase_run(
 ) -> None:
     """Leaves a tombstone under which the chain still verifies. A run under way is cancelled."""
     where = {"workspace_id": access.workspace_id, "run_id": run_id}
-    run = tx.one("lock_run", **where)
-    if run is None:
-        raise run_not_found(run_id)
+    run = lock_run(tx, access.workspace_id, run_id)
     experience = tx.one("lock_experience", workspace_id=access.workspace_id, id=experience_id(run_id))
-    tx.execute("erase_run", **where, opening=run["opening"] | dict(compose((), (), ()).answer))
+    tx.execute("erase_run", **where, opening={**run.opening, **compose((), (), ()).answer})
     tx.execute("erase_step_contents", **where)
+    tx.execute("erase_step_readings", **where)
     tx.execute("erase_journal", **where)
     tx.execute("erase_experience", **where, content={"task": "", "summary": None, "findings": [], "path": []})
     _erase_from_lessons(tx, run, first_interval)
@@ -63,11 +62,11 @@ def _erase_from_other_runs(tx: Session, workspace_id: UUID, run_id: UUID) -> Non
         _erase_quotations(tx, workspace_id, other, str(run_id))
 
 
-def _erase_from_lessons(tx: Session, run: Row, first_interval: timedelta) -> None:
-    where = {"workspace_id": run["workspace_id"], "scope_id": run["scope_id"], "run_id": run["id"]}
+def _erase_from_lessons(tx: Session, run: Run, first_interval: timedelta) -> None:
+    where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
     keys = [row["key"] for row in tx.all("delete_votes", **where)]
-    judge_again(tx, occasion_of(run, first_interval, withdrawing=True), keys)
-    # Settling passes over invalidated lessons, and leaves its claim to one without live evidence.
+    judge_again(tx, Occasion(run, first_interval, withdrawing=True), keys)
+    # Judging passes over invalidated lessons, and leaves its claim to one without live evidence.
     for lesson in tx.all("lessons_quoting_run", **where):
         claim = lesson["other_claim"] or _blank_claim(LessonKind(lesson["kind"]))
         tx.execute(
@@ -75,7 +74,7 @@ def _erase_from_lessons(tx: Session, run: Row, first_interval: timedelta) -> Non
             **where,
             id=lesson["id"],
             claim=claim,
-            source_run_id=lesson["other_run_id"] or run["id"],
+            source_run_id=lesson["other_run_id"] or run.id,
             fingerprint_digest=fingerprint_digest(claim["failure"]["fingerprint"]),
         )
 
@@ -87,15 +86,15 @@ def _blank_claim(kind: LessonKind) -> JsonObject:
 def _erase_quotations(tx: Session, workspace_id: UUID, run_id: UUID, source: str) -> None:
     """From another run's brief, and from the warnings in its journal."""
     where = {"workspace_id": workspace_id, "run_id": run_id}
-    run = tx.only("lock_run", **where)
-    opening = without(run["opening"], lambda entry: entry.get("source_run_id") == source)
-    if opening != run["opening"]:
+    run = lock_run(tx, workspace_id, run_id)
+    opening = without(run.opening, lambda entry: entry.get("source_run_id") == source)
+    if opening != run.opening:
         tx.execute("replace_opening", **where, opening=opening)
-    for row in tx.all("run_journal", **where) if run["kind"] == "hosted" else ():
+    for row in tx.all("run_journal", **where) if run.kind == "hosted" else ():
         entry = json.loads(row["entry"])
         if entry.get("why") == "withheld":
             entry |= {"message": _ERASED, "instead": []}
-        elif entry.get("memo") and run["status"] != "running":
+        elif entry.get("memo") and run.status != "running":
             entry |= {"memo": {}}  # a model may have repeated its brief
         else:
             continue

@@ -16,7 +16,7 @@ from hark.store.database import Database
 from hark.store.session import Row, Session
 from hark.store.transfer import TABLES, read_rows, write_rows
 
-FORMAT = 1
+FORMAT = 2
 _TABLES = {table.name: table for table in TABLES}
 _BATCH_ROWS = 200
 
@@ -116,8 +116,8 @@ def _rows(lines: Iterable[str]) -> Iterator[tuple[str, Row]]:
                 raise _damaged("its checksum does not match")
             return
         table, row = _TABLES.get(str(record.get("table"))), record.get("row")
-        if table is None or not isinstance(row, dict) or row.keys() != set(table.columns):
-            raise _damaged(f"line {number} is not a row of format {FORMAT}")
+        if table is None or not isinstance(row, dict) or not row.keys() >= set(table.key.split()):
+            raise _damaged(f"line {number} is not a row of format {header['hark_export']}")
         checksum.update(canonical(record).encode())
         yield table.name, row
     raise _damaged("it is cut off before its checksum")

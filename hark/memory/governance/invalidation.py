@@ -6,9 +6,9 @@ from uuid import UUID
 from hark.access.audit import record_audit
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
-from hark.memory.lessons.judging import judge_again
-from hark.memory.lessons.voting import occasion_of
+from hark.memory.lessons.judging import Occasion, judge_again
 from hark.memory.recall.index import leave_group
+from hark.memory.runs.records import get_run
 from hark.store.session import Session
 
 
@@ -23,9 +23,9 @@ def invalidate_experience(
     if experience["invalidated_at"] is not None:
         return
     tx.execute("invalidate_experience", workspace_id=workspace_id, id=experience_id, reason=reason)
-    run = tx.only("get_run", workspace_id=workspace_id, run_id=experience["run_id"])
-    keys = [row["key"] for row in tx.all("withdraw_votes", workspace_id=workspace_id, run_id=run["id"])]
-    judge_again(tx, occasion_of(run, first_interval, withdrawing=True), keys)
+    run = get_run(tx, workspace_id, experience["run_id"])
+    keys = [row["key"] for row in tx.all("withdraw_votes", workspace_id=workspace_id, run_id=run.id)]
+    judge_again(tx, Occasion(run, first_interval, withdrawing=True), keys)
     leave_group(tx, workspace_id, experience)
     record_audit(tx, access, "experience_invalidated", experience_id, reason)
 

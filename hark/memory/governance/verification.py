@@ -10,11 +10,10 @@ from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from hark.domain.errors import BadInput
-from hark.domain.runs import Scope
-from hark.memory.analytics.views import scope_of
-from hark.memory.lessons.probes import Setting
-from hark.memory.runs.steps import content_digest, next_link, step_rows
-from hark.memory.service import start_digest
+from hark.domain.runs import Run, Start
+from hark.domain.values import digest
+from hark.memory.runs.records import run_from_row, start_digest
+from hark.memory.runs.steps import next_link, step_rows
 from hark.store.database import Database
 from hark.store.session import Row, Session
 
@@ -46,10 +45,10 @@ class _Digest:
             raise BadInput("That is not a digest from `hark verify`, which looks like hark1:NUMBER:HEX.")
         return cls(_EPOCH + int(found[1]) * _MICROSECOND)
 
-    def add(self, run: Row, steps: Sequence[Row]) -> None:
-        if run["recorded_at"] <= self.moment:
+    def add(self, run: Run, steps: Sequence[Row]) -> None:
+        if run.recorded_at <= self.moment:
             links = [step["chain"] for step in steps if step["recorded_at"] <= self.moment]
-            self._hash.update(f"{run['id']} {links[-1] if links else run['start_digest']}\n".encode())
+            self._hash.update(f"{run.id} {links[-1] if links else run.start_digest}\n".encode())
 
     def __str__(self) -> str:
         return f"hark1:{(self.moment - _EPOCH) // _MICROSECOND}:{self._hash.hexdigest()}"
@@ -57,19 +56,24 @@ class _Digest:
 
 def verify(database: Database, workspace_id: UUID, kept: str | None = None) -> Verification:
     """`kept` is an earlier digest. It exposes what a chain cannot: a run removed, or rewritten whole."""
-    moment = _settled_moment(database)
+    moment = _quiet_moment(database)
 
     def read(tx: Session) -> Verification:
         found = Verification()
         digests = [_Digest(moment), *([_Digest.like(kept)] if kept is not None else [])]
-        for run in _runs(tx, workspace_id):
-            steps = step_rows(tx, workspace_id, run["id"])
+        for row in _runs(tx, workspace_id):
+            run = run_from_row(row)
+            steps = step_rows(tx, workspace_id, run.id)
             found.runs += 1
             found.steps += len(steps)
-            found.erased_runs += run["erased_at"] is not None
-            found.problems += [f"Run {run['id']}: {problem}" for problem in chain_problems(run, steps)]
-            for digest in digests:
-                digest.add(run, steps)
+            found.erased_runs += run.erased_at is not None
+            if run.erased_at and not row["erasure_audited"]:
+                found.problems.append(
+                    f"Run {run.id}: it is marked as erased, and the audit trail has no erasure."
+                )
+            found.problems += [f"Run {run.id}: {problem}" for problem in chain_problems(run, steps)]
+            for each in digests:
+                each.add(run, steps)
         found.digest = str(digests[0])
         if kept is not None and str(digests[1]) != kept:
             when = f"{digests[1].moment:%Y-%m-%d %H:%M:%S} UTC"
@@ -79,18 +83,13 @@ def verify(database: Database, workspace_id: UUID, kept: str | None = None) -> V
     return database.transaction(read, snapshot=True)
 
 
-def chain_problems(run: Row, steps: Sequence[Row]) -> Iterator[str]:
-    erased = run["erased_at"] is not None
-    if erased and not run["erasure_audited"]:
-        yield "it is marked as erased, and the audit trail has no erasure."
-    setting = Setting(run["revision"], run["skill_digest"])
-    if (
-        not erased
-        and start_digest(run["id"], Scope(**scope_of(run)), run["task"], setting) != run["start_digest"]
-    ):
+def chain_problems(run: Run, steps: Sequence[Row]) -> Iterator[str]:
+    erased = run.erased_at is not None
+    start = Start(run.id, run.scope, run.task, run.setting, run.origin)
+    if not erased and start_digest(start) != run.start_digest:
         yield "its task, scope or revision was altered."
 
-    link, expected = run["start_digest"], 1
+    link, expected = run.start_digest, 1
     for step in steps:
         number = step["number"]
         if number != expected:
@@ -102,9 +101,9 @@ def chain_problems(run: Row, steps: Sequence[Row]) -> Iterator[str]:
         elif step["content"] is not None and not _matches(step):
             yield f"step {number} was altered."
         link, expected = step["chain"], number + 1
-    if expected <= run["step_count"]:
-        yield _missing(expected, run["step_count"])
-    elif link != run["chain"] or expected != run["step_count"] + 1:
+    if expected <= run.step_count:
+        yield _missing(expected, run.step_count)
+    elif link != run.chain or expected != run.step_count + 1:
         yield "its chain does not end where the run says: steps were added or cut off."
 
 
@@ -114,7 +113,7 @@ def _matches(step: Row) -> bool:
         same = all(content.get(name) == step[name] for name in ("tool", "ok", "duration_ms", "dollars"))
     except (ValueError, AttributeError):
         return False
-    return same and content_digest(content) == str(step["digest"])
+    return same and digest(content) == str(step["digest"])
 
 
 def _missing(first: int, last: int) -> str:
@@ -128,7 +127,7 @@ def _runs(tx: Session, workspace_id: UUID) -> Iterator[Row]:
         after_id = page[-1]["id"]
 
 
-def _settled_moment(database: Database) -> datetime:
+def _quiet_moment(database: Database) -> datetime:
     """Now, once the writes begun before it have ended, so that nothing can turn up behind a digest."""
     moment: datetime = database.only("clock")["now"]
     waiting_for = {row["id"] for row in database.all("writers_in_flight")}

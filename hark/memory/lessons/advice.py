@@ -8,12 +8,12 @@ from hark import learning
 from hark.access.keys import require_live_key
 from hark.domain.access import Access
 from hark.domain.lessons import Effect, Lesson
-from hark.domain.runs import Call, Failure
+from hark.domain.runs import Call, Failure, Setting
 from hark.domain.values import JsonObject
-from hark.memory.lessons.probes import PROBE_HOLD, Setting, is_open_to_probe
+from hark.memory.lessons.probes import PROBE_HOLD, is_open_to_probe
 from hark.memory.lessons.rows import StoredLesson, stored_lesson
 from hark.memory.recall import wording
-from hark.memory.runs.errors import run_not_found, run_over
+from hark.memory.runs.records import run_not_found, run_over
 from hark.memory.runs.uses import Use, lesson_use, uses_parameter
 from hark.store.database import Database
 from hark.store.session import Row, Session

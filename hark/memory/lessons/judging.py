@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 from zlib import crc32
 
 from hark import learning
 from hark.domain.lessons import Claim, Evidence, LessonKind, LessonState
+from hark.domain.runs import Run, Setting
 from hark.memory.lessons import probes
-from hark.memory.lessons.probes import Schedule, Setting
+from hark.memory.lessons.probes import Schedule
 from hark.memory.lessons.rows import fingerprint_digest, stored_lesson
 from hark.store.session import Row, Session, json_list
 
@@ -23,11 +24,7 @@ _LOCKS_PER_SCOPE = 64
 class Occasion:
     """The run whose votes have changed."""
 
-    workspace_id: UUID
-    scope_id: UUID
-    run_id: UUID
-    setting: Setting
-    now: datetime
+    run: Run
     first_interval: timedelta
     withdrawing: bool = False
 
@@ -41,8 +38,8 @@ def judge_again(
     _queue(tx, occasion, changed, opposed)
     rows = tx.all(
         "lock_lessons",
-        workspace_id=occasion.workspace_id,
-        scope_id=occasion.scope_id,
+        workspace_id=occasion.run.workspace_id,
+        scope_id=occasion.run.scope_id,
         keys=[*changed, *opposed],
         changed_keys=list(changed),
     )
@@ -50,15 +47,15 @@ def judge_again(
         return
     ids = [row["id"] for row in rows]
     evidence: dict[UUID, list[Evidence]] = defaultdict(list)
-    for item in tx.all("recent_evidence", workspace_id=occasion.workspace_id, ids=ids):
+    for item in tx.all("recent_evidence", workspace_id=occasion.run.workspace_id, ids=ids):
         claim = item["claim"] and Claim.from_json(item["claim"])
         evidence[item["lesson_id"]].append(Evidence(item["run_id"], item["step"], item["at"], claim))
     settled = json_list(_settled(row, evidence[row["id"]], occasion) for row in rows)
-    tx.execute("settle_lessons", workspace_id=occasion.workspace_id, ids=ids, settled=settled)
+    tx.execute("settle_lessons", workspace_id=occasion.run.workspace_id, ids=ids, settled=settled)
 
 
 def _queue(tx: Session, occasion: Occasion, changed: Collection[str], opposed: Collection[str]) -> None:
-    first = (occasion.workspace_id.int ^ occasion.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
+    first = (occasion.run.workspace_id.int ^ occasion.run.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
     alone, shared = (
         {first + crc32(key.encode()) % _LOCKS_PER_SCOPE for key in keys} for keys in (changed, opposed)
     )
@@ -87,13 +84,13 @@ def _settled(row: Row, evidence: Sequence[Evidence], occasion: Occasion) -> dict
     source = (judgement and judgement.source) or next(iter(supporting), None)
     claim = source.claim if source and source.claim else lesson.claim
 
-    schedule = probes.released(stored.schedule, occasion.run_id)
+    schedule = probes.released(stored.schedule, occasion.run.id)
     if state is not LessonState.ACTIVE or claim.kind is LessonKind.RECOVERY:
         schedule = Schedule()
-    elif schedule.next_probe_at is None or any(item.run_id == occasion.run_id for item in supporting):
+    elif schedule.next_probe_at is None or any(item.run_id == occasion.run.id for item in supporting):
         # A lesson that returns because a vote against it was withdrawn was not seen to hold in that run.
-        seen_in = Setting() if occasion.withdrawing else occasion.setting
-        schedule = probes.confirmed(schedule, seen_in, occasion.now, occasion.first_interval)
+        seen_in = Setting() if occasion.withdrawing else occasion.run.setting
+        schedule = probes.confirmed(schedule, seen_in, occasion.run.now, occasion.first_interval)
 
     return vars(schedule) | {
         "id": lesson.id,

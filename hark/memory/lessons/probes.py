@@ -4,20 +4,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from hark.domain.runs import Setting
 from hark.domain.values import digest
 
 # How long a run keeps the probe before another may have it.
 PROBE_HOLD = timedelta(hours=1)
 _MOST_DOUBLINGS = 5
 _REMEMBERED = 8
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What a run ran against. None is unknown, and never counts as a change."""
-
-    revision: str | None = None
-    skill_digest: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from uuid import UUID
 from hark.access.keys import require_live_key
 from hark.domain.access import Access
 from hark.domain.lessons import LessonKind
-from hark.domain.runs import Outcome, Scope
-from hark.memory.lessons.probes import Setting, is_open_to_probe
+from hark.domain.runs import Outcome, Scope, Start
+from hark.memory.lessons.probes import is_open_to_probe
 from hark.memory.lessons.rows import as_time, stored_lesson
 from hark.memory.recall.briefs import Briefing, Note, compose
 from hark.memory.recall.index import RecallIndex, shelf_id
@@ -36,15 +36,13 @@ def recall(
     database: Database,
     index: RecallIndex,
     access: Access,
-    scope: Scope,
-    task: str,
-    setting: Setting,
+    start: Start,
     limit: int = DEFAULT_LIMIT,
     *,
     with_misses: bool = False,
 ) -> Recollection:
-    scope_id = _id_of(scope)
-    vector = index.vector(task)
+    scope_id = _id_of(start.scope)
+    vector = index.vector(start.task)
     asked = {
         "workspace_id": access.workspace_id,
         "key_id": access.key_id,
@@ -70,7 +68,7 @@ def recall(
         stored.lesson
         for stored in map(stored_lesson, row["lessons"] or ())
         if stored.lesson.claim.kind is LessonKind.RECOVERY
-        or not is_open_to_probe(stored.schedule, setting, now)
+        or not is_open_to_probe(stored.schedule, start.setting, now)
     ]
     notes = [
         Note(UUID(note["id"]), note["text"], note["author"], as_time(note["created_at"]))

@@ -1,50 +1,28 @@
-"""Steps: appended once, hash-chained, and never changed."""
+"""Steps: appended once, hash-chained, and never changed. What the rules read in them is kept beside them."""
 
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from hark import learning
 from hark.domain import limits
 from hark.domain.access import Access
+from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, FailureKind, Result, Step
 from hark.domain.values import JsonObject, digest
+from hark.memory.runs.records import not_after_now
 from hark.memory.runs.uses import Use, uses_parameter
 from hark.store.database import Database
-from hark.store.session import Row, Session
+from hark.store.session import Row, Session, json_list
 
 
-@dataclass(frozen=True)
-class NewStep:
-    """A step that has been through `hark.formats.inputs`."""
-
-    key: str
-    call: Call
-    result: Result
-    dollars: float | None = None
-    # When it happened, if not now.
-    at: datetime | None = None
-
-    @property
-    def content(self) -> dict[str, Any]:
-        flags = {"inferred": self.result.inferred or None, "unknown": self.result.unknown or None}
-        stated = vars(self.result) | flags | {"dollars": self.dollars}
-        return self.call.to_json() | {name: value for name, value in stated.items() if value is not None}
-
-    @property
-    def digest(self) -> str:
-        return content_digest(self.content)
-
-    def read_failure(self) -> Failure | None:
-        return None if self.result.ok else learning.read_failure(self.call, self.result)
-
-
-def content_digest(content: JsonObject) -> str:
-    return digest(content)
+def content_of(step: RecordedStep) -> dict[str, Any]:
+    """What a step's digest covers. Fields that are not set are left out, so a new one alters no digest."""
+    flags = {"inferred": step.result.inferred or None, "unknown": step.result.unknown or None}
+    stated = vars(step.result) | flags | {"dollars": step.dollars}
+    return step.call.to_json() | {name: value for name, value in stated.items() if value is not None}
 
 
 def next_link(chain: str, step_digest: str) -> str:
@@ -52,45 +30,64 @@ def next_link(chain: str, step_digest: str) -> str:
     return hashlib.sha256((chain + step_digest).encode()).hexdigest()
 
 
-def append_step(
+def stored_reading(call: Call, read: learning.StepReading) -> dict[str, Any]:
+    """A step's failure, and the lesson keys of what it shows to work or has put in place."""
+    is_evidence = read.status is not learning.Status.UNKNOWN
+    keys = learning.step_keys(call, read.status is learning.Status.WORKED) if is_evidence else ()
+    return {"failure": read.failure and read.failure.to_json(), "success_keys": list(keys)}
+
+
+def append_steps(
     on: Database | Session,
     access: Access,
     run_id: UUID,
-    step: NewStep,
-    failure: Failure | None,
+    steps: Sequence[tuple[RecordedStep, learning.StepReading]],
     *,
     epoch: int = 0,
+    late: bool = False,
     recovery: JsonObject | None = None,
     uses: Sequence[Use] = (),
 ) -> int | None:
-    """The step's number, or None when the run takes no step. A repeated key breaks a unique constraint."""
-    content = step.content
-    keys = list(learning.step_keys(step.call, step.result.ok))
-    if step.result.ok and (script := learning.script_keys(step.call)):
-        # A script that worked shows that its imports do.
+    """The last step's number, or None when the run takes no steps. A repeated step id raises `Duplicate`.
+
+    The steps have ids, and have been through `hark.formats.inputs`. `late` steps may join a finished run.
+    """
+    rows = [_row(step, read) for step, read in steps]
+    last, read = steps[-1]
+    if not late and read.status is learning.Status.WORKED and (script := learning.script_keys(last.call)):
+        # A script that worked shows that its imports do, to the checks that follow.
         imports = on.all("script_imports", workspace_id=access.workspace_id, run_id=run_id, **script)
-        keys += [row["key"] for row in imports]
-    row = on.one(
-        "append_step_with_uses" if uses else "append_step",
+        rows[-1]["success_keys"] += [row["key"] for row in imports]
+    appended = on.one(
+        "append_steps_with_uses" if uses else "append_steps",
         workspace_id=access.workspace_id,
         key_id=access.key_id,
         run_id=run_id,
         epoch=epoch,
+        late=late,
         most_steps=limits.STEPS_PER_RUN,
-        key=step.key,
-        tool=step.call.tool,
-        ok=step.result.ok,
-        duration_ms=step.result.duration_ms,
-        dollars=step.dollars,
-        at=step.at,
-        digest=content_digest(content),
-        content=json.dumps(content, ensure_ascii=False),
-        failure=failure and failure.to_json(),
-        success_keys=keys,
+        steps=json_list(rows),
+        count=len(rows),
+        failures=sum(read.failure is not None for _, read in steps),
         recovery=recovery,
         uses=uses_parameter(uses),
     )
-    return None if row is None else int(row["number"])
+    return None if appended is None else int(appended["number"])
+
+
+def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:
+    content = content_of(step)
+    return {
+        "id": step.id,
+        "tool": step.call.tool,
+        "ok": step.result.ok,
+        "duration_ms": step.result.duration_ms,
+        "dollars": step.dollars,
+        "at": not_after_now(step.at),
+        "digest": digest(content),
+        "content": json.dumps(content, ensure_ascii=False),
+        **stored_reading(step.call, read),
+    }
 
 
 def step_rows(

@@ -9,8 +9,7 @@ SELECT backend_xid::text AS id FROM pg_stat_activity WHERE datname = current_dat
 SELECT '' AS id WHERE false;
 
 -- name: runs_to_verify
-SELECT r.id, r.task, r.revision, r.skill_digest, r.start_digest, r.step_count, r.chain, r.recorded_at, r.erased_at,
-       s.skill, s.workflow, s.environment,
+SELECT r.*, s.skill, s.workflow, s.environment, now() AS now,
        EXISTS (
            SELECT 1 FROM hark.audit a
            WHERE r.erased_at IS NOT NULL AND a.workspace_id = r.workspace_id AND a.subject_id = r.id
@@ -46,12 +45,16 @@ ORDER BY group_id, created_at DESC;
 -- What stays is the tombstone: the run's place, counts and digests.
 UPDATE hark.runs
 SET task = '', summary = NULL, findings = NULL, revision = NULL, opening = %(opening)s, leased_until = NULL,
+    machine = NULL, end_user = NULL, conversation = NULL,
     status = CASE WHEN status = 'running' THEN 'cancelled' ELSE status END,
     finished_at = coalesce(finished_at, now()), erased_at = coalesce(erased_at, now())
 WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
 
 -- name: erase_step_contents
 DELETE FROM hark.step_contents WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: erase_step_readings
+DELETE FROM hark.step_readings WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
 
 -- name: erase_journal
 DELETE FROM hark.journal WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
@@ -117,7 +120,8 @@ JOIN hark.experiences e ON e.workspace_id = r.workspace_id AND e.run_id = r.id
 WHERE r.workspace_id = %(workspace_id)s AND r.erased_at IS NULL
   AND (%(action)s::text = 'erase' OR e.invalidated_at IS NULL)
   AND (%(age)s::interval IS NULL OR r.finished_at < now() - %(age)s::interval)
-  AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text)
+  AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text
+       OR %(environment)s::text = ANY(r.alias_environments))
   AND (%(skill_digest)s::text IS NULL OR r.skill_digest = %(skill_digest)s::text)
   AND (NOT %(superseded_skill)s::boolean OR r.skill_digest <> (
       SELECT latest.skill_digest FROM hark.runs latest

@@ -1,23 +1,29 @@
 -- name: run_to_import_into
-SELECT r.kind, r.status, r.scope_id, r.task, r.summary, r.findings, r.dollars, r.finish_digest, r.finished_at,
-       r.step_count, r.erased_at, e.invalidated_at
-FROM hark.runs r LEFT JOIN hark.experiences e ON e.workspace_id = r.workspace_id AND e.run_id = r.id
-WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s;
+SELECT r.*, EXISTS (
+    SELECT 1 FROM hark.experiences e
+    WHERE e.workspace_id = r.workspace_id AND e.run_id = r.id AND e.invalidated_at IS NOT NULL
+) AS invalidated
+FROM ({run}) AS r;
 
 -- name: step_outlines
-SELECT key, tool, ok FROM hark.steps WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
+SELECT key AS id, tool, ok FROM hark.steps
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
+
+-- fragment: nearby_scopes
+c.workspace_id = %(workspace_id)s
+AND (c.skill, c.workflow) IN (SELECT * FROM unnest(%(skills)s::text[], %(workflows)s::text[]) AS s (skill, workflow))
+AND (%(scope_ids)s::uuid[] IS NULL OR c.id = ANY(%(scope_ids)s::uuid[]))
 
 -- name: steps_of_nearby_runs
--- No index finds a step by its key alone, so each run of those days is asked. The LIMIT holds the planner to that.
-SELECT r.id AS run_id, s.key
+-- No index finds a step by its id alone, so each run of those days is asked. The LIMIT holds the planner to that.
+SELECT r.id AS run_id, s.key AS id
 FROM hark.scopes c
 JOIN hark.runs r ON r.workspace_id = c.workspace_id AND r.scope_id = c.id
 CROSS JOIN LATERAL (
     SELECT key FROM hark.steps
-    WHERE workspace_id = r.workspace_id AND run_id = r.id AND key = ANY(%(keys)s::text[]) LIMIT %(limit)s
+    WHERE workspace_id = r.workspace_id AND run_id = r.id AND key = ANY(%(step_ids)s::text[]) LIMIT %(limit)s
 ) AS s
-WHERE c.workspace_id = %(workspace_id)s AND c.skill = %(skill)s AND c.workflow = %(workflow)s
-  AND (%(scope_id)s::uuid IS NULL OR c.id = %(scope_id)s::uuid)
+WHERE {nearby_scopes}
   AND r.started_at BETWEEN %(since)s AND %(until)s AND r.id <> %(run_id)s
 ORDER BY r.recorded_at DESC;
 
@@ -25,33 +31,9 @@ ORDER BY r.recorded_at DESC;
 SELECT r.id
 FROM hark.scopes c
 JOIN hark.runs r ON r.workspace_id = c.workspace_id AND r.scope_id = c.id
-WHERE c.workspace_id = %(workspace_id)s AND c.skill = %(skill)s AND c.workflow = %(workflow)s
-  AND (%(scope_id)s::uuid IS NULL OR c.id = %(scope_id)s::uuid)
+WHERE {nearby_scopes}
   AND r.started_at BETWEEN %(since)s AND %(until)s AND r.kind = 'reported' AND r.task = %(task)s
 LIMIT 1;
-
--- name: append_imported_steps
--- What `append_step` writes, for many steps in one round trip. The caller holds the run's lock.
-WITH step AS (
-    SELECT s.value, (s.value ->> 'number')::bigint AS number FROM jsonb_array_elements(%(steps)s::jsonb) AS s (value)
-), places AS (
-    INSERT INTO hark.steps (workspace_id, run_id, number, key, tool, ok, duration_ms, dollars, at, digest, chain)
-    SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, number, value ->> 'key', value ->> 'tool',
-           (value ->> 'ok')::boolean, (value ->> 'duration_ms')::double precision,
-           (value ->> 'dollars')::double precision, coalesce((value ->> 'at')::timestamptz, clock_timestamp()),
-           value ->> 'digest', value ->> 'chain'
-    FROM step
-    RETURNING 1
-), contents AS (
-    INSERT INTO hark.step_contents (workspace_id, run_id, number, content, failure, success_keys)
-    SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, number, value ->> 'content',
-           nullif(value -> 'failure', 'null'::jsonb), ARRAY(SELECT jsonb_array_elements_text(value -> 'success_keys'))
-    FROM step
-    RETURNING 1
-)
-UPDATE hark.runs
-SET step_count = %(step_count)s, failure_count = failure_count + %(failures)s, chain = %(chain)s, active_at = now()
-WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
 
 -- name: hold_spans
 INSERT INTO hark.held_spans (workspace_id, trace_id, id, span)

@@ -24,7 +24,7 @@ LEFT JOIN LATERAL (
 -- fragment: unsilenced_dead_ends
 {run_and_lessons}
     AND NOT EXISTS (
-        SELECT 1 FROM hark.step_contents c
+        SELECT 1 FROM hark.step_readings c
         WHERE c.workspace_id = l.workspace_id AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
     )
 
@@ -32,7 +32,7 @@ LEFT JOIN LATERAL (
 -- The keys of what a source file imports, if the last step to touch the file wrote it.
 SELECT %(interpreter_key)s::text || substr(held.key, length(%(file_key)s::text) + 1) AS key
 FROM (
-    SELECT success_keys FROM hark.step_contents
+    SELECT success_keys FROM hark.step_readings
     WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND success_keys && ARRAY[%(file_key)s::text]
     ORDER BY number DESC
     LIMIT 1
@@ -99,7 +99,7 @@ WHERE e.workspace_id = %(workspace_id)s AND e.run_id = %(run_id)s AND NOT e.supp
     SELECT 1 FROM (
         SELECT key, state, kind, silenced_by FROM hark.lessons
         WHERE key = e.key AND scope_id = e.scope_id AND workspace_id = e.workspace_id {current_lesson}
-    ) AS l, hark.step_contents c
+    ) AS l, hark.step_readings c
     WHERE l.state = 'active' AND l.kind = 'dead_end'
       AND c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.number < e.step
       AND c.success_keys && array_remove(l.silenced_by, l.key)
