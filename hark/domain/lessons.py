@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from hark.domain.runs import Call, Failure
@@ -34,6 +34,35 @@ class Effect(StrEnum):
     HELD_OUT = "held_out"
 
 
+# Short digests of what a call consists of: its options, its folder, the pieces of its operands.
+Traits = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Width:
+    """Which of the calls under its key a dead end covers."""
+
+    # Every call that failed had these.
+    shared: Traits = frozenset()
+    # The cure brought these in, so a call that has one needs no warning.
+    added: Traits = frozenset()
+    # The only options that a covered call may have: another could be a cure of its own. None allows any.
+    options: Traits | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: None if traits is None else sorted(traits) for name, traits in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, value: JsonObject) -> Self:
+        options = None if value["options"] is None else frozenset(value["options"])
+        return cls(frozenset(value["shared"]), frozenset(value["added"]), options)
+
+
+class Missing(NamedTuple):
+    kind: str  # program, path, module, table or other
+    name: str
+
+
 @dataclass(frozen=True)
 class Claim:
     """What one run says under one key. It quotes that run alone, so erasing the run can remove it."""
@@ -55,6 +84,23 @@ class Claim:
     recovery_keys: tuple[str, ...] = ()
     # Calls that the failure cost this run.
     calls_lost: int = 1
+    # The rule that made it. Empty on a claim that was stored before rules had names.
+    rule: str = ""
+    # What to do instead, in words that hold none of the task's operands.
+    advice: str = ""
+    # Equal in runs that cured the failure alike, and the ways that this run tried in vain.
+    way: str = ""
+    failed_ways: tuple[str, ...] = ()
+    # None: every call under the key.
+    width: Width | None = None
+    # It is about what one machine lacks: a program, a module, a variable, a service.
+    local: bool = False
+    # The fault passes, or a known repair ends it, so the call is never blocked.
+    passing: bool = False
+    # What a client can look for before it believes the claim.
+    missing: Missing | None = None
+    # Why its advice reaches no one until a person approves it.
+    held: str | None = None
     # Whatever else the rules need in order to weigh the claim later.
     detail: JsonObject = field(default_factory=dict)
 
@@ -69,6 +115,15 @@ class Claim:
             "silenced_by": list(self.silenced_by),
             "recovery_keys": list(self.recovery_keys),
             "calls_lost": self.calls_lost,
+            "rule": self.rule,
+            "advice": self.advice,
+            "way": self.way,
+            "failed_ways": list(self.failed_ways),
+            "width": self.width and self.width.to_json(),
+            "local": self.local,
+            "passing": self.passing,
+            "missing": self.missing and list(self.missing),
+            "held": self.held,
             "detail": dict(self.detail),
         }
 
@@ -84,6 +139,15 @@ class Claim:
             silenced_by=tuple(value["silenced_by"]),
             recovery_keys=tuple(value["recovery_keys"]),
             calls_lost=value["calls_lost"],
+            rule=value.get("rule", ""),
+            advice=value.get("advice", ""),
+            way=value.get("way", ""),
+            failed_ways=tuple(value.get("failed_ways", ())),
+            width=Width.from_json(value["width"]) if value.get("width") else None,
+            local=value.get("local", False),
+            passing=value.get("passing", False),
+            missing=Missing(*value["missing"]) if value.get("missing") else None,
+            held=value.get("held"),
             detail=value["detail"],
         )
 
@@ -95,6 +159,8 @@ class Vote:
     key: str
     step: int
     claim: Claim | None = None
+    # Of a vote against: the traits of the calls that worked. Empty counts against a claim of any width.
+    worked: tuple[Traits, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -105,6 +171,7 @@ class Evidence:
     step: int
     at: datetime
     claim: Claim | None
+    worked: tuple[Traits, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -153,13 +153,20 @@ class Failure:
     fingerprint: str
     # The missing table, the denied setting, the absent module.
     subject: str | None = None
+    # The name of a file in hark/learning/causes.
+    cause: str = "unknown"
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind.value, "fingerprint": self.fingerprint, "subject": self.subject}
+        return vars(self) | {"kind": self.kind.value}
 
     @classmethod
     def from_json(cls, value: JsonObject) -> Self:
-        return cls(FailureKind(value["kind"]), value["fingerprint"], value.get("subject"))
+        return cls(
+            FailureKind(value["kind"]),
+            value["fingerprint"],
+            value.get("subject"),
+            value.get("cause", "unknown"),
+        )
 
 
 @dataclass(frozen=True)
