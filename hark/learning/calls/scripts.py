@@ -31,21 +31,33 @@ class _Heredoc(NamedTuple):
     end: int
 
 
+class Syntax(NamedTuple):
+    root: "Node"
+    # The text that was parsed, in which each character has its place in the script.
+    outline: str
+    heredocs: dict[int, _Heredoc]
+
+
 def parse(script: str, directory: str = ".") -> tuple[Command, ...]:
-    if len(script) > _LONGEST:
+    syntax = syntax_of(script)
+    if syntax is None:
         return ()
+    walk = _Walk(script, syntax.outline, syntax.heredocs, directory)
+    walk.visit(syntax.root, decisive=True, nested=False, depth=0)
+    return walk.finished()
+
+
+def syntax_of(script: str) -> Syntax | None:
+    if len(script) > _LONGEST:
+        return None
     outline, heredocs = _outline(script)
     longest_word = max(map(len, outline.split()), default=0)
     if len(_SYNTAX.findall(outline)) > _MOST_SYNTAX or not 0 < longest_word <= _LONGEST_WORD:
-        return ()
+        return None
     from tree_sitter import Parser
 
     root = Parser(_language()).parse(outline.encode()).root_node
-    if root.has_error:
-        return ()
-    walk = _Walk(script, outline, heredocs, directory)
-    walk.visit(root, decisive=True, nested=False, depth=0)
-    return walk.finished()
+    return None if root.has_error else Syntax(root, outline, heredocs)
 
 
 def _outline(script: str) -> tuple[str, dict[int, _Heredoc]]:
