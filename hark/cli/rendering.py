@@ -90,9 +90,13 @@ def _model_lines(report: Any) -> Iterator[Text]:
     if report["route"]:
         hops = dict.fromkeys(f"{attempt['model']} ({attempt['outcome']})" for attempt in report["route"])
         yield Text("Route: " + " → ".join(hops), "dim")
+    refused = report.get("refused_answers", ())
+    for number, answer in enumerate(refused, 1):
+        faults = " ".join(check["detail"] for check in answer["failed"])
+        yield Text(f"Answer {number} was refused. {faults}", "yellow")
     if report["checks"]:
         checks = ", ".join(f"{'✓' if check['passed'] else '✗'} {check['name']}" for check in report["checks"])
         confidence = "" if report["confidence"] is None else f"; confidence {report['confidence']:.2f}"
-        yield Text(f"Checks: {checks}{confidence}", "dim")
+        yield Text(f"Checks{' of the last answer' if refused else ''}: {checks}{confidence}", "dim")
     for notice in report["notices"]:
         yield Text(notice, "dim")

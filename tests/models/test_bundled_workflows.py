@@ -41,7 +41,7 @@ def test_lock_contention_on_a_blocked_database(investigate, postgres):
     stage = load_function(bundled("workflows") / "lock-contention", "", "stage.py:forgotten_transaction")
     with contextmanager(stage)(postgres.superuser_url) as url:
         report = investigate(NOVA, mind, "lock-contention", "postgres", url)
-    assert (report["status"], report["tool_calls"], report["confidence"]) == ("succeeded", 2, 0.67)
+    assert (report["status"], report["tool_calls"], report["confidence"]) == ("succeeded", 2, 0.83)
     assert [skipped["tool"] for skipped in report["skipped"]] == ["end_session"]
 
 
@@ -56,4 +56,4 @@ def test_ci_triage(investigate):
     found = answer(f"`{test}` expected 180 and got 20 under `make_test`.", "failing_test", test=test)
     mind = script(call("list_files"), call("make_test"), found)
     report = investigate(OPENAI, mind, "ci-triage", "local", bundled("workflows") / "ci-triage/example")
-    assert (report["status"], report["failures"], report["confidence"]) == ("succeeded", 0, 0.67)
+    assert (report["status"], report["failures"], report["confidence"]) == ("succeeded", 0, 0.83)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from hark.cli.rendering import report_lines
 from hark.domain.investigations import Observation
 from hark.domain.planning import Attempt, Decision, Situation, Turn
 from hark.domain.runs import Call
@@ -115,7 +116,7 @@ def all_clear(summary):
 @pytest.mark.parametrize("model", [NOVA, GEMINI, OPENAI])
 def test_an_answer_may_find_nothing(rig, model):
     report = run_with(rig, call("slowest"), all_clear("Nothing is slow now (step 1)."), model=model)
-    assert (report["status"], report["findings"], report["confidence"]) == ("succeeded", [], 0.67)
+    assert (report["status"], report["findings"], report["confidence"]) == ("succeeded", [], 0.83)
 
 
 @pytest.mark.parametrize(
@@ -168,14 +169,27 @@ def test_an_earlier_runs_finding_is_not_evidence(rig):
     assert report["status"] == "failed"
 
 
-def test_confidence_follows_the_checks_and_the_record(rig):
-    clean = [rig.route({OPENAI: COMPETENT}).run() for _ in range(2)]
+def test_a_refusal_is_reported_and_scores_below_any_clean_answer(rig):
+    first = rig.route({OPENAI: COMPETENT}).run()
     corrected = run_with(rig, call("slowest"), answer("It takes 950 ms."), answer())
+    run_with(rig, call("slowest"), answer("It takes 950 ms."))
+    clean_after_a_poor_record = rig.route({OPENAI: COMPETENT}).run()
+
     assert [(each["name"], each["passed"]) for each in corrected["checks"]] == [
         (name, True) for name in CHECKS
     ]
-    # 9 of 10 checks, by a model with 3 good answers in 4.
-    assert [report["confidence"] for report in (*clean, corrected)] == [0.67, 0.75, round(9 / 10 * 4 / 6, 2)]
+    [[check]] = (each["failed"] for each in corrected["refused_answers"])
+    assert (check["name"], first["refused_answers"]) == ("figures_in_evidence", [])
+    assert [run["confidence"] for run in (first, clean_after_a_poor_record, corrected)] == [0.83, 0.72, 0.4]
+    printed = "\n".join(line.plain for line in report_lines(rig.view(corrected["id"])))
+    assert 'Answer 1 was refused. These figures are not in the cited steps: "950"' in printed
+
+
+def test_a_recommendation_is_kept_whole_and_may_name_what_it_needs(rig):
+    advice = "`SET work_mem = '64MB'`, and look in `pg_constraint`. An `orders_status_idx` may help too."
+    said = call("answer", **answer().calls[0][1], recommendation=advice)
+    report = run_with(rig, call("slowest"), said)
+    assert (report["diagnosis"], report["refused_answers"]) == (f"`orders` takes 412 ms.\n\n{advice}", [])
 
 
 def test_an_answer_in_plain_text_is_held_to_the_same_checks(rig):
@@ -194,7 +208,7 @@ def test_with_no_calls_left_the_model_must_answer(rig, model):
 def test_an_answer_given_beside_a_call_waits_for_its_result(rig):
     hasty = Say([*answer("It takes 950 ms.").calls, ("slowest", {})])
     report = run_with(rig, hasty, None, answer(), model=GEMINI)
-    assert (report["diagnosis"], report["confidence"]) == ("`orders` takes 412 ms.", 0.67)
+    assert (report["diagnosis"], report["confidence"]) == ("`orders` takes 412 ms.", 0.83)
 
 
 def test_a_workflow_may_have_tools_with_any_name(rig):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hark.hosted.planners.model.advice import read_answer
 from hark.hosted.planners.model.grounding import Evidence, cited_steps
 
 EVIDENCE = Evidence(
@@ -15,6 +16,7 @@ EVIDENCE = Evidence(
                 "plan": "Gather\norders: Seq Scan (cost=0.00..35.50)",
                 "columns": ["customer_email", "status", "größe"],
                 "schema": "public",
+                "last_analyzed": "2026-11-30T09:15:42Z",
             }
         ),
         "FAILED tests/unit/test_cart.py::test_total - 3 failed in 2.5s "
@@ -24,7 +26,9 @@ EVIDENCE = Evidence(
 
 
 def lacking(text):
-    return EVIDENCE.lacks_figures(text) + EVIDENCE.lacks_names(text)
+    read = read_answer(text)
+    objects = [name for name in read.objects if not EVIDENCE.has_name(name)]
+    return EVIDENCE.lacks_figures(read.claims) + EVIDENCE.lacks_names(read.claims) + objects
 
 
 @pytest.mark.parametrize(
@@ -41,6 +45,13 @@ def lacking(text):
         "1. The orders table is read whole.\n7. The table is large, and the filtered column has no index.",
         "PostgreSQL doesn't use the planner's best choice; it's I/O-bound and used 20480 kB.",
         "tests/unit/test_cart.py fails in `test_total` on 10.0.0.7 since 2026-12-01 (v1.4.2) after 2.5s.",
+        "It was last analysed on 2026-11-30, at 09:15 (2026-11-30 09:15:42).",
+        "Run `CREATE INDEX CONCURRENTLY idx_new ON orders (status) WHERE status = 'pending'`.",
+        "It takes 412 ms; raise `work_mem` to 64MB, e.g. with `SET LOCAL work_mem = '64MB'`.",
+        "Check `pg_constraint`: `SELECT conname FROM pg_constraint WHERE contype = 'f'`.",
+        "I recommend a larger `work_mem`. Raising `maintenance_work_mem` would speed the build.",
+        "Rewrite it:\n```sql\nWITH recent AS (SELECT status AS st FROM orders LIMIT 50)\n"
+        "SELECT ord.* FROM orders ord WHERE EXISTS (SELECT 1 FROM recent r2 WHERE r2.st = ord.status)\n```",
     ],
 )
 def test_an_answer_may_restate_its_evidence(text):
@@ -65,7 +76,14 @@ def test_an_answer_may_restate_its_evidence(text):
         ("Add an index to column email.", "email"),
         ("Index customer_id.", "customer_id"),
         ("Index orders.total.", "orders.total"),
-        ("Run `CREATE INDEX idx_new ON orders (status)`.", "idx_new"),
+        ("It was last analysed on 2026-11-29.", "2026-11-29"),
+        ("`work_mem` is too low.", "work_mem"),
+        ("Raise `work_mem`, because the sort takes 950 ms.", "950"),
+        ("It takes 950 ms, so raise `work_mem` to 64MB.", "950"),
+        ("Use of `idx_new` has stopped.", "idx_new"),
+        ("Vacuum `billing_events`.", "billing_events"),
+        ("Run `VACUUM (FULL) billing_events`.", "billing_events"),
+        ("Use `SELECT o.total FROM orders o`.", "total"),
         ("Run `CREATE INDEX ON invoices (status)`.", "invoices"),
         ("Run:\n```sql\nCREATE INDEX ON orders (total);\n```", "total"),
         ("It fails in tests/unit/test_shop.py.", "tests/unit/test_shop.py"),

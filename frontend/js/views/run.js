@@ -126,6 +126,11 @@ function conclusionCard({ summary, findings, report }, reveal) {
     h(
       "div.stack.tight",
       diagnosis(summary, findings, reveal),
+      report?.refused_answers.map(({ failed }, index) => [
+        h("h3", `Answer ${index + 1} was refused`),
+        failed.map(check),
+      ]),
+      report?.refused_answers.length > 0 && h("h3", "Checks of the last answer"),
       report?.checks.map(check),
       report?.notices.map((text) => h("p.hint", text)),
     ),

@@ -104,6 +104,10 @@ class AnswerCheck(BaseModel):
     detail: str
 
 
+class RefusedAnswer(BaseModel):
+    failed: list[AnswerCheck]
+
+
 class Report(BaseModel):
     """An investigation in short."""
 
@@ -124,7 +128,8 @@ class Report(BaseModel):
     findings: list[Finding]
     models: list[str] = Field(description="The models that answered. Empty when none was used.")
     route: list[Attempt]
-    checks: list[AnswerCheck]
+    checks: list[AnswerCheck] = Field(description="Those of the last answer.")
+    refused_answers: list[RefusedAnswer] = Field(description="Each answer that failed a check, in order.")
     confidence: float | None
     notices: list[str]
     input_tokens: int | None

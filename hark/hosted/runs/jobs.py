@@ -9,6 +9,8 @@ Writes = Literal["refuse", "allow", "simulate"]
 
 # Hands (workspace id, run id) to a worker. The job may be lost or delivered twice.
 Dispatch = Callable[[UUID, UUID], None]
+# What a visitor reads of a fault. Its own words are for the operator, and can name a host or a setting.
+DEMO_FAULT = "Something that the demo needs is not answering. Please try again later."
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,11 @@ def _report(
         "models": list(dict.fromkeys(attempt.model for attempt in attempts if attempt.outcome == "ok")),
         "route": [vars(attempt) for attempt in attempts],
         "checks": [vars(check) for check in last.checks],
+        "refused_answers": [
+            {"failed": [vars(check) for check in decision.checks if not check.passed]}
+            for decision in decisions
+            if not all(check.passed for check in decision.checks)
+        ],
         "confidence": last.confidence,
         "notices": _notices(decisions, attempts),
         **_tokens(attempts),
@@ -146,7 +151,7 @@ def _spared(tx: Session, run: Run, uses: Sequence[JsonObject]) -> list[dict[str,
 
 
 def _cut_off_writes(entries: JsonObject, steps: Sequence[JsonObject]) -> dict[str, JsonObject]:
-    """Intents that no step followed, because the run was cancelled, in the form of skipped calls."""
+    """Intents that no step followed, because the run was abandoned, in the form of skipped calls."""
     intended = {key.removeprefix("intent.") for key in entries if key.startswith("intent.")}
     message = "The run ended during this write. It may or may not have taken effect."
     entry = {"why": "outcome_unknown", "message": message, "after_step": len(steps)}

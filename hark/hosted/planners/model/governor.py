@@ -11,6 +11,7 @@ from hark.domain.limits import SUMMARY_CHARACTERS
 from hark.domain.planning import Check, Situation
 from hark.domain.values import JsonObject
 from hark.hosted.models.records import Record
+from hark.hosted.planners.model.advice import Reading, is_catalogue, read_answer
 from hark.hosted.planners.model.grounding import Evidence, cited_steps, leaves
 from hark.redaction import redact, redact_value
 
@@ -26,7 +27,8 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
         steps |= {"items": {"type": "integer", "minimum": 1, "maximum": last_step}, "maxItems": last_step}
     kind = "A snake_case label. Use the Skill's own, where it lists them."
     subject = "What the finding is about. Copy each value from a tool's output."
-    summary = "The diagnosis and what to do, in a few sentences."
+    summary = "What the steps show, in a few sentences."
+    recommendation = "What to do, exactly: the statement, setting or command. It may name what no step shows."
     findings = 'Empty if there is nothing to report. Then cite the steps in the summary, as in "(step 1)".'
     finding = {
         "type": "object",
@@ -42,6 +44,7 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
         "properties": {
             "summary": {"type": "string", "maxLength": 1500, "description": summary},
             "findings": {"type": "array", "items": finding, "maxItems": 10, "description": findings},
+            "recommendation": {"type": "string", "maxLength": 1000, "description": recommendation},
         },
         "required": ["summary", "findings"],
     }
@@ -71,13 +74,14 @@ def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
         # An all-clear may have no figure or name to give.
         if isinstance(answer, str) or diagnosis.findings:
             checks.append(_check_substance(diagnosis))
-        checks += _check_grounding(diagnosis, cited, steps, situation)
+        texts = [answer] if isinstance(answer, str) else [answer["summary"], answer.get("recommendation", "")]
+        checks += _check_grounding(read_answer(*texts), diagnosis, cited, steps, situation)
     return Verdict(checks, diagnosis if all(check.passed for check in checks) else None)
 
 
-def confidence(checks: Sequence[Check], record: Record) -> float:
-    """The share of checks passed by all of the run's answers, times the model's record on this workflow."""
-    return round(sum(check.passed for check in checks) / len(checks) * record.reliability, 2)
+def confidence(refusals: int, record: Record) -> float:
+    """The model's record places a clean answer between a half and one, and each refusal halves that."""
+    return round((1 + record.reliability) / 2 * 0.5**refusals, 2)
 
 
 def _fault_of_form(answer: Any) -> str | None:
@@ -102,7 +106,8 @@ def _diagnosis(answer: JsonObject) -> Diagnosis:
         Finding(found["kind"], found.get("subject", {}), tuple(sorted({int(n) for n in found["steps"]})))
         for found in answer["findings"]
     ]
-    return Diagnosis(answer["summary"].strip(), tuple(findings))
+    text = f"{answer['summary'].strip()}\n\n{answer.get('recommendation', '').strip()}"
+    return Diagnosis(text.strip(), tuple(findings))
 
 
 def _steps(situation: Situation) -> dict[int, list[str]]:
@@ -142,19 +147,26 @@ def _check_substance(diagnosis: Diagnosis) -> Check:
 
 
 def _check_grounding(
-    diagnosis: Diagnosis, cited: Sequence[int], steps: Mapping[int, list[str]], situation: Situation
+    reading: Reading,
+    diagnosis: Diagnosis,
+    cited: Sequence[int],
+    steps: Mapping[int, list[str]],
+    situation: Situation,
 ) -> list[Check]:
     def evidence(numbers: Sequence[int]) -> Evidence:
         return Evidence(text for number in numbers for text in steps[number])
 
     everything = evidence(cited)
-    figures = everything.lacks_figures(diagnosis.summary)
+    figures = everything.lacks_figures(reading.claims)
     # Tools and the Skill's kinds of finding are labels, not claims. Any other name in a Skill may be an
     # example, so it needs evidence like the rest.
     prose = Evidence([_FENCED.sub("", situation.workbench.skill.instructions)])
     labels = {spec.name for spec in situation.workbench.tools.specs}
     labels |= {finding.kind for finding in diagnosis.findings if prose.has_name(finding.kind)}
-    names = [name for name in everything.lacks_names(diagnosis.summary) if name not in labels]
+    names = [
+        name for name in everything.lacks_names(reading.claims) if not (name in labels or is_catalogue(name))
+    ]
+    names += [name for name in reading.objects if not everything.has_name(name)]
     for finding in diagnosis.findings:
         own = evidence(finding.steps)
         for value in leaves(dict(finding.subject)):

@@ -17,8 +17,7 @@ _FIGURE = re.compile(rf"(?<![\w])({_GROUPED}|{_PLAIN})(?: ?(%|(?:{'|'.join(_SCAL
 _TOKEN = re.compile(r"/?\w+(?:[./:-]\w+)*")
 _QUANTITY = re.compile(r"[\d.]+(?:[eE][-+]?\d+)?(?:[-/][\d.]+)?(?:-?[a-zA-Zµ]{1,7}(?:/[a-z]+)?)?")
 _QUOTED = re.compile(r"""`([^`\s]{1,200})`|"([^"\s]{1,200})"|(?<!\w)'([^'\s]{1,200})'(?!\w)""")
-# SQL whose keywords are in capitals, so that its other words are names.
-_STATEMENT = re.compile(r"(?:```\w*\s+|(?<![\w`)])`)([A-Z]{3,} [^`]{1,1000})`")
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(:\d\d)?")
 _KEYWORDS = re.compile(
     "ANALYZE|VACUUM|EXPLAIN|REINDEX|CONCURRENTLY|SELECT|INSERT|UPDATE|DELETE|COMMIT|ROLLBACK|WHERE|JOIN|LIMIT"
     "|OFFSET|LIKE|NULL"
@@ -54,6 +53,11 @@ class Evidence:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._text = "\n".join(piece for text in texts for piece in _pieces(text)).casefold()
+        # A timestamp also shows its date and its time.
+        self._text += "".join(
+            f"\n{day} {minute} {day}t{minute}z {minute}{second} {day}t{minute}{second}z"
+            for day, minute, second in _TIMESTAMP.findall(self._text)
+        )
         self._words = set(re.findall(r"\w+", self._text))
         # Read both ways, since 1,234 is one number in a report and two in a CSV file.
         spellings = re.findall(rf"(?<!\w){_GROUPED}", self._text) + re.findall(
@@ -68,12 +72,10 @@ class Evidence:
         return list(dict.fromkeys(match[0] for match in lacking))
 
     def lacks_names(self, text: str) -> list[str]:
-        """Names are quoted words, also in SQL, words like code, and words as in "the invoices table"."""
+        """Names are quoted words, words like code, and words as in "the invoices table"."""
         prose = _without_citations(text)
         names = [token for token in _TOKEN.findall(prose) if _is_code(token)]
         names += ["".join(groups).strip(".,;:") for groups in _QUOTED.findall(prose)]
-        in_sql = (word for sql in _STATEMENT.findall(prose) for word in _TOKEN.findall(sql))
-        names += [word for word in in_sql if word.isalpha() and not word.isupper() and len(word) > 2]
         plain = ("".join(groups) for groups in _NAMED_THING.findall(prose))
         names += [word for word in plain if not _NOT_NAMES.fullmatch(word)]
         return [

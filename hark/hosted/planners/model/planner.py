@@ -19,6 +19,7 @@ from hark.hosted.planners.model.memo import Memo
 from hark.hosted.planners.model.prompts import prompt_for
 from hark.hosted.planners.model.ranking import ToolRanker
 from hark.hosted.planners.model.surface import was_refused
+from hark.hosted.runs.jobs import DEMO_FAULT
 from hark.store.database import Database
 
 _FELL_BACK = "model_budget_spent"
@@ -140,7 +141,8 @@ class _Deciding:
             decision = self._planner.fallback.decide(situation)
             self._notices.append("The model budget is spent, so the workflow's own procedure took over.")
             return replace(decision, memo={**decision.memo, _FELL_BACK: True})
-        return _giving_up(f"No model could go on, so there is no diagnosis. {routed.explain()}")
+        why = DEMO_FAULT if situation.demo else routed.explain()
+        return _giving_up(f"No model could go on, so there is no diagnosis. {why}")
 
     def _is_answer(self, reply: Reply) -> bool:
         only_answers = all(request.name == self._surface.answer for request in reply.requests)
@@ -154,11 +156,11 @@ class _Deciding:
         else:
             verdict = governor.Verdict([Check("well_formed", False, "No tool calls are left.")])
         self._mark(model, StepKind.ANSWER, good=verdict.diagnosis is not None)
+        refusals = sum(memo.corrected for memo in self._memos)
         if verdict.diagnosis:
-            checks = [*(c for turn in self._situation.turns for c in turn.decision.checks), *verdict.checks]
-            confidence = governor.confidence(checks, self._records.of(StepKind.ANSWER).get(model, Record()))
+            confidence = governor.confidence(refusals, self._records.of(StepKind.ANSWER).get(model, Record()))
             return Decision(diagnosis=verdict.diagnosis, checks=verdict.checks, confidence=confidence)
-        if sum(memo.corrected for memo in self._memos) >= governor.CORRECTIONS:
+        if refusals >= governor.CORRECTIONS:
             failed = ", ".join(check.name for check in verdict.checks if not check.passed)
             # The checks quote what was invented. The summary becomes an experience, so it does not.
             refusal = _giving_up(
@@ -167,7 +169,7 @@ class _Deciding:
             return replace(refusal, checks=verdict.checks, confidence=0.0)
         correction = (
             f"The answer was not accepted. {verdict.faults} Cite the steps that show each claim, leave out "
-            f"what none shows, and call `{name}` again."
+            f"a claim that none shows, keep what to do in `recommendation`, and call `{name}` again."
         )
         responses, remark = [correction] * len(reply.requests), "" if reply.requests else correction
         memo = Memo(model, reply, responses, remark, self._offered, corrected=True)
