@@ -1,6 +1,7 @@
 """Public demos: anonymous workspaces that can run only the demo workflow, within exact limits."""
 
 import ipaddress
+import logging
 import math
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
@@ -10,13 +11,16 @@ from uuid import UUID, uuid4
 from hark.access.keys import DEMO_PREFIX, Keys, insert_key, new_key
 from hark.access.rates import RateLimiter
 from hark.domain.access import Access, Role
-from hark.domain.errors import Forbidden, NotFound, OverLimit, Unauthorized
+from hark.domain.errors import Forbidden, NotFound, OverLimit, Paused, Unauthorized, Unavailable
 from hark.domain.values import digest
 from hark.domain.workflows import DemoPlan
 from hark.hosted.runs.investigations import Investigations
-from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.jobs import DEMO_FAULT, Job
+from hark.hosted.workflows.problems import BrokenWorkflow, NoTarget, Unreachable
 from hark.settings import Settings
 from hark.store.session import Row, Session
+
+logger = logging.getLogger(__name__)
 
 # The prepared pair of runs is public, so its read-only key is no secret.
 SHOWCASE_KEY = "showcase"
@@ -70,7 +74,7 @@ class Demos:
 
     def create(self, client: str) -> dict[str, Any]:
         self._require_plan()
-        self._admit_client("demos", client, self.limits.demos_per_client_hour)
+        self._admit_client("demos", client)
         key, workspace_id = new_key(), uuid4()
         expires_at = datetime.now(UTC) + timedelta(days=self.limits.days)
 
@@ -94,18 +98,29 @@ class Demos:
         plan = self._require_plan()
         if (job.workflow, job.environment, job.writes) != (plan.workflow, plan.environment, "refuse"):
             raise Forbidden(f"A demo can run only {plan.workflow} on the environment {plan.environment}.")
-        self._admit_client("runs", client, self.limits.runs_per_client_hour)
+        self._admit_client("runs", client)
         run_id = run_id or uuid4()
 
         def admit(tx: Session) -> None:
             tx.execute("lock_demo_total")
-            if refusal := self._refusal(tx.only("demo_usage", workspace_id=access.workspace_id)):
+            usage = tx.only("demo_usage", workspace_id=access.workspace_id)
+            if refusal := self._used_up(usage):
                 raise refusal
+            if usage["at_once"] >= self.limits.runs_at_once:
+                raise OverLimit("Other visitors' runs are going on.", code="demo_limit", retry_after=5)
             tx.execute("count_demo_run", workspace_id=access.workspace_id, run_id=run_id)
 
-        return self._investigations.start(access, self._job(plan), task, run_id=run_id, admit=admit)
+        try:
+            return self._investigations.start(access, self._job(plan), task, run_id=run_id, admit=admit)
+        except Paused as error:
+            raise Paused(
+                "This site's owner has stopped new runs for now.", retry_after=error.retry_after
+            ) from None
+        except (NoTarget, Unreachable, BrokenWorkflow) as error:
+            logger.warning("A demo could not start: %s", error.message)
+            raise Unavailable(DEMO_FAULT) from None
 
-    def allowance(self, access: Access) -> dict[str, Any]:
+    def allowance(self, access: Access, client: str) -> dict[str, Any]:
         usage = self._database.only("demo_usage", workspace_id=access.workspace_id)
         limits = self.limits
         left = min(
@@ -113,13 +128,18 @@ class Demos:
             limits.runs_per_day - usage["today"],
             limits.runs_in_all - usage["in_all"],
         )
-        refusal = self._refusal(usage) if left <= 0 else None
+        refusal = self._used_up(usage) or self._client_refusal(client, "runs")
         return {
-            "runs_left": max(0, math.ceil(left)),
+            "runs_left": 0 if refusal else math.ceil(left),
             "runs_per_demo": math.ceil(limits.runs_per_demo),
             "reason": refusal and refusal.message,
             "retry_after": refusal and refusal.retry_after,
         }
+
+    def newcomer_refusal(self, client: str) -> OverLimit | None:
+        """The limit that a new demo's first run would meet, so that a page can say so beforehand."""
+        usage = self._database.only("demo_usage", workspace_id=None)
+        return self._used_up(usage) or self._client_refusal(client, "demos", "runs")
 
     def has_showcase(self) -> bool:
         try:
@@ -164,29 +184,44 @@ class Demos:
             raise NotFound("Demos are turned off on this server.", code="demos_off")
         return plan
 
-    def _admit_client(self, what: str, client: str, limit: float) -> None:
+    def _client_limit(self, what: str, client: str) -> tuple[str, int, str]:
+        """The name of the client's window, its limit, and the words for meeting it."""
+        limit = int(getattr(self.limits, f"{what}_per_client_hour"))
         name = f"demo {what} {digest(_network_of(client))[:32]}"
-        self._rates.admit(
-            name, int(limit), _HOUR, f"This address has started {limit:g} {what} within an hour."
-        )
+        return name, limit, f"Your network has started {limit} {what} within an hour."
 
-    def _refusal(self, usage: Row) -> OverLimit | None:
+    def _admit_client(self, what: str, client: str) -> None:
+        name, limit, why = self._client_limit(what, client)
+        try:
+            self._rates.admit(name, limit, _HOUR, why)
+        except OverLimit as refusal:
+            # The page words the wait itself.
+            raise OverLimit(why, code=refusal.code, retry_after=refusal.retry_after) from None
+
+    def _client_refusal(self, client: str, *what: str) -> OverLimit | None:
+        limits = {
+            name: (limit, why) for name, limit, why in (self._client_limit(each, client) for each in what)
+        }
+        for window in self._database.all("demo_client_windows", names=list(limits)):
+            limit, why = limits[window["name"]]
+            if window["taken"] >= limit:
+                return OverLimit(why, retry_after=math.ceil(window["time_left"].total_seconds()))
+        return None
+
+    def _used_up(self, usage: Row) -> OverLimit | None:
         limits = self.limits
 
-        def until_free(oldest: datetime | None) -> int:
-            now: datetime = usage["now"]
-            return math.ceil(((oldest or now) + _DAY - now).total_seconds())
+        def until_free(oldest: datetime | None) -> int | None:
+            return math.ceil((oldest + _DAY - usage["now"]).total_seconds()) if oldest else None
 
         if usage["in_all"] >= limits.runs_in_all:
-            why, wait = f"This server has made all its {limits.runs_in_all:g} demo runs.", until_free(None)
+            why, wait = "This site has given out all its demo runs, and offers no more.", None
         elif usage["in_this_demo"] >= limits.runs_per_demo:
             why = f"This demo has made its {limits.runs_per_demo:g} runs for 24 hours."
             wait = until_free(usage["oldest_in_this_demo"])
         elif usage["today"] >= limits.runs_per_day:
-            why = f"This server has made its {limits.runs_per_day:g} demo runs for 24 hours."
+            why = f"This site gives its visitors {limits.runs_per_day:g} runs a day, and today's are used."
             wait = until_free(usage["oldest_today"])
-        elif usage["at_once"] >= limits.runs_at_once:
-            why, wait = f"{limits.runs_at_once:g} demo runs are going on. Try again in a moment.", 5
         else:
             return None
         return OverLimit(why, code="demo_limit", retry_after=wait)

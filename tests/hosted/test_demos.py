@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from tests.support.clients import SCOPE, Client
 from tests.support.waiting import eventually
@@ -18,7 +19,7 @@ def target(postgres, services):
 def site(make_instance, own_store, target):
     """`site(limit=value)` gives an instance, a visitor without a key, and the body that starts a demo run."""
 
-    def make(workers=True, **limits):
+    def make(workers=True, target=target, **limits):
         settings = {f"HARK_DEMO_{name.upper()}": str(value) for name, value in limits.items()}
         instance = make_instance(store=own_store, HARK_DEMO_TARGET_URL=target, **settings)
         if not workers:
@@ -84,7 +85,7 @@ def test_a_demo_runs_only_the_demo_and_its_share_link_only_reads(site):
     ],
 )
 def test_each_limit_is_exact_under_concurrency(site, own_store, limit, demos):
-    _, visitor, job = site(workers=False, **{"runs_at_once": 99, "runs_per_demo": 99, limit: 5})
+    instance, visitor, job = site(workers=False, **{"runs_at_once": 99, "runs_per_demo": 99, limit: 5})
     links = [new_demo(visitor) for _ in range(demos)]
 
     with ThreadPoolExecutor(12) as pool:
@@ -93,8 +94,31 @@ def test_each_limit_is_exact_under_concurrency(site, own_store, limit, demos):
         )
 
     assert sorted(answer.status for answer in answers) == [202] * 5 + [429] * 7
-    assert all(int(answer.headers["Retry-After"]) > 0 for answer in answers if answer.status == 429)
+    waits = {int(answer.headers.get("Retry-After", 0)) > 0 for answer in answers if answer.status == 429}
+    assert waits == {limit != "runs_in_all"}
+    newcomer = Client(instance.api, None, "192.0.2.77").get("/v1/site")["demo"]["limit"]
+    assert bool(newcomer) == (limit in ("runs_per_day", "runs_in_all"))
+    assert visitor.get("/v1/site")["demo"]["limit"]
     assert own_store.sql("SELECT count(*) FROM hark.runs") == [(5,)]
+
+
+def test_a_failed_run_spends_no_allowance_and_names_no_host(site, postgres, own_store):
+    refused = make_conninfo(postgres.superuser_url, user="nobody", password="not-the-password")
+    _, visitor, job = site(target=refused)
+    demo = new_demo(visitor)
+
+    run = demo.post("/v1/investigations", job | {"wait": True})
+
+    assert run["status"] == "failed" and "try again later" in run["summary"]
+    assert demo.get("/v1/workspace")["allowance"]["runs_left"] == 4
+    shown = str([run, demo.get("/v1/experiences")])
+    assert not any(word in shown for word in ("127.0.0.1", "localhost", " port ", "nobody"))
+
+
+def test_a_visitor_is_not_given_the_operators_words(site):
+    _, visitor, job = site(target="not a URL")
+    answer = new_demo(visitor).send("POST", "/v1/investigations", job)
+    assert answer.status == 503 and "HARK_" not in str(answer.json)
 
 
 def test_a_client_makes_only_so_many_demos(site):

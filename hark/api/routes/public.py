@@ -21,6 +21,11 @@ class Health(BaseModel):
     version: str
 
 
+class DemoLimit(BaseModel):
+    reason: str
+    retry_after: int | None = Field(description="Seconds until it lifts. Null if it will not.")
+
+
 class DemoOffer(BaseModel):
     workflow: str
     environment: str
@@ -29,6 +34,7 @@ class DemoOffer(BaseModel):
     unrelated_task: str
     runs_per_demo: int
     showcase_key: str | None = Field(description="Opens the prepared pair of runs, read-only.")
+    limit: DemoLimit | None = Field(description="Why this visitor cannot start a new demo now.")
 
 
 class Site(BaseModel):
@@ -62,10 +68,12 @@ def openapi() -> Response[str]:
 def site() -> Site:
     services = current().services
     demos, plan = services.demos, services.demos.plan
+    refusal = plan and demos.newcomer_refusal(current().client)
     offer = plan and {
         **vars(plan),
         "runs_per_demo": int(demos.limits.runs_per_demo),
         "showcase_key": SHOWCASE_KEY if demos.has_showcase() else None,
+        "limit": refusal and {"reason": refusal.message, "retry_after": refusal.retry_after},
     }
     return Site(
         version=__version__,

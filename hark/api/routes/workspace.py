@@ -17,7 +17,7 @@ class Allowance(BaseModel):
     runs_left: int
     runs_per_demo: int
     reason: str | None = Field(description="Why none is left.")
-    retry_after: int | None = Field(description="Seconds until one is.")
+    retry_after: int | None = Field(description="Seconds until one is. Null if none will be.")
 
 
 class Workspace(BaseModel):
@@ -40,5 +40,8 @@ def get_workspace() -> Workspace:
     found = services.database.only("get_workspace", workspace_id=access.workspace_id)
     found |= vars(access) | {"paused": services.investigations.switch.is_paused()}
     if access.role is Role.DEMO and request.key:
-        found |= {"allowance": services.demos.allowance(access), "share_key": share_key(request.key)}
+        found |= {
+            "allowance": services.demos.allowance(access, request.client),
+            "share_key": share_key(request.key),
+        }
     return Workspace.model_validate(found)

@@ -18,12 +18,14 @@ from hark.hosted.workflows.drafts import Draft
 from hark.hosted.workflows.format import Pin, PythonTool
 from hark.hosted.workflows.manifest import parse_draft, refusal
 from hark.hosted.workflows.modules import load_function
-from hark.hosted.workflows.opening import NoTarget, Unreachable, open_toolbox, python_tool, skill_of
+from hark.hosted.workflows.opening import open_toolbox, python_tool, skill_of
 from hark.hosted.workflows.pins import is_cached
 from hark.hosted.workflows.problems import (
     MANIFEST,
     BrokenWorkflow,
+    NoTarget,
     Problem,
+    Unreachable,
     broken,
     is_file,
     no_file,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hark.domain.errors import BadInput
+from hark.domain.errors import BadInput, Unavailable
 from hark.redaction import clean
 
 MANIFEST = "workflow.toml"
@@ -70,3 +70,15 @@ def decode(content: bytes) -> str:
         except UnicodeDecodeError:
             text = content.decode("cp1252", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class NoTarget(BadInput):
+    code = "no_target"
+
+
+class Unreachable(Unavailable):
+    """A system that is away, with the key that names it."""
+
+    def __init__(self, cause: BrokenWorkflow) -> None:
+        super().__init__(cause.message)
+        self.problems = cause.problems

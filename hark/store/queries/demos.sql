@@ -3,15 +3,21 @@
 INSERT INTO hark.demo_total AS t (id, runs) VALUES (1, 0) ON CONFLICT (id) DO UPDATE SET runs = t.runs;
 
 -- name: demo_usage
+-- A run that failed is not held against its visitor. It still counts towards the server's caps.
 SELECT now() AS now,
        coalesce((SELECT runs FROM hark.demo_total), 0) AS in_all,
        count(*) AS today,
        min(d.started_at) AS oldest_today,
-       count(*) FILTER (WHERE d.workspace_id = %(workspace_id)s::uuid) AS in_this_demo,
-       min(d.started_at) FILTER (WHERE d.workspace_id = %(workspace_id)s::uuid) AS oldest_in_this_demo,
+       count(*) FILTER (WHERE d.workspace_id = %(workspace_id)s::uuid AND r.status <> 'failed') AS in_this_demo,
+       min(d.started_at) FILTER (WHERE d.workspace_id = %(workspace_id)s::uuid AND r.status <> 'failed')
+           AS oldest_in_this_demo,
        count(*) FILTER (WHERE r.status = 'running') AS at_once
 FROM hark.demo_runs d JOIN hark.runs r ON r.workspace_id = d.workspace_id AND r.id = d.run_id
 WHERE d.started_at > now() - INTERVAL '24 hours';
+
+-- name: demo_client_windows
+SELECT name, taken, ends_at - now() AS time_left FROM hark.rate_windows
+WHERE name = ANY (%(names)s::text[]) AND ends_at > now();
 
 -- name: count_demo_run
 WITH counted AS (UPDATE hark.demo_total SET runs = runs + 1 WHERE id = 1 RETURNING 1)
