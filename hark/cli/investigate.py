@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--environment", metavar="NAME", help="Default: the workflow's first.")
 @click.option("--allow-write", is_flag=True, help="Let tools that write do so.")
 @click.option("--dry-run", is_flag=True, help="Record what tools that write would do, and do nothing.")
+@click.option("--fail-on-findings", is_flag=True, help="Exit with 3 on any finding but nothing_wrong.")
 @workspace_option
 @json_option
 def investigate(
@@ -42,6 +43,7 @@ def investigate(
     environment: str | None,
     allow_write: bool,
     dry_run: bool,
+    fail_on_findings: bool,
     workspace: str | None,
     as_json: bool,
 ) -> None:
@@ -72,6 +74,8 @@ def investigate(
             command = in_workspace(f"hark invalidate {spared['lesson_id']} --reason mended", workspace)
             click.echo(f"If {spared['tool'] or 'a withheld call'} works now: {command}")
         raise SystemExit(1)
+    if fail_on_findings and any(finding["kind"] != "nothing_wrong" for finding in run["findings"]):
+        raise SystemExit(3)
 
 
 def run_to_end(

@@ -143,7 +143,9 @@ def _show(result: JsonObject) -> None:
         click.echo(f"  {label}  {mark}  {', '.join(figures)}")
         for line in () if run["passed"] else (*run["mismatches"], *(run["diagnosis"] or "").splitlines()):
             click.echo(f"        {clean(line)}")
-    click.echo(f"  memory: {result['memory']}\n")
+    taught_by = result["taught_by"]
+    why = f"after {clean(taught_by)!r}" if taught_by else "since warm repeated the task. Add taught_by to it."
+    click.echo(f"  memory: {result['memory']}, {why}\n")
 
 
 @workflow.command("list")
@@ -167,6 +169,8 @@ def list_workflows(as_json: bool) -> None:
             click.echo(f"  {click.style('Broken:', fg='red')} " + each.problem.replace("\n", "\n  "))
         else:
             click.echo(f"  {clean(each.description).strip()}\n  Environments: {', '.join(each.environments)}")
+            for environment, names in each.missing_targets.items():
+                click.echo(f"  {environment} has no target. Set {' and '.join(names)}, or pass --target.")
 
 
 @workflow.command()

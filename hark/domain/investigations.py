@@ -44,6 +44,8 @@ class Lead:
     summary: str
     findings: Sequence[Finding]
     path: Sequence[Call]
+    # What its calls returned then: a baseline to compare with.
+    observations: Sequence[tuple[Call, "Observation"]] = ()
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,8 @@ class WorkflowSummary:
     tools: Mapping[str, str] = field(default_factory=dict)
     # Why it cannot be loaded. One broken workflow never stops the others.
     problem: str | None = None
+    # For each environment that lacks a target, the secrets that would hold it.
+    missing_targets: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

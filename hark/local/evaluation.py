@@ -41,20 +41,30 @@ class Evaluation:
     target: str | None = None
 
     def compare(self, number: int) -> dict[str, Any]:
-        """Examples count from 1. Each has a workspace of its own, so its cold run is cold."""
+        """Examples count from 1. The warm run's memory comes from another task, as it would in use."""
         example = self.manifest.examples[number - 1]
-        _, environment = self.services.investigations.catalog.resolve(self.manifest.name, example.environment)
-        access = Access(self.services.keys.workspace(f"eval-{uuid4()}"))
+        environment = self._place(example)[0]
+        others = (each.task for each in self.manifest.examples if self._place(each) == self._place(example))
+        teacher = next((task for task in (example.taught_by, *others) if task and task != example.task), None)
+        empty, taught = (Access(self.services.keys.workspace(f"eval-{uuid4()}")) for _ in range(2))
         with self._staged(f"examples[{number}].stage", example) as target:
             job = Job(self.manifest.name, environment, own_target=target is not None)
-            cold, warm = (self._run(access, job, example, target) for _ in range(2))
+            cold = self._run(empty, job, example, target)
+            if teacher:
+                self._run(taught, job, example.model_copy(update={"task": teacher}), target)
+            warm = self._run(taught if teacher else empty, job, example, target)
         return {
             "task": example.task,
+            "taught_by": teacher,
             "environment": environment,
             "cold": cold,
             "warm": warm,
-            "memory": verdict(cold, warm),
+            "memory": verdict(cold, warm) if teacher else "not judged",
         }
+
+    def _place(self, example: Example) -> tuple[str, str | None, str | None]:
+        """Examples in one place can teach each other."""
+        return example.environment or next(iter(self.manifest.environments)), example.folder, example.stage
 
     def _run(self, access: Access, job: Job, example: Example, target: str | None) -> dict[str, Any]:
         investigations = self.services.investigations

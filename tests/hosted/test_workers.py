@@ -132,7 +132,8 @@ def test_cancelling_ends_a_run_at_once_and_keeps_its_steps(bench, api):
 
     run = bench.work(run_id)
 
-    assert (run["status"], len(run["steps"]), len(bench.executed)) == ("cancelled", 1, 2)
+    assert (run["status"], len(run["steps"]), len(bench.executed)) == ("cancelled", 2, 2)
+    assert (run["steps"][1]["arguments"], run["steps"][1]["error_code"]) == ({"name": "a"}, "cancelled")
     assert api.post(f"/v1/investigations/{run_id}/cancel")["status"] == "cancelled"
 
 
@@ -141,9 +142,9 @@ def test_a_write_that_was_cancelled_half_way_is_reported(bench, api):
     run_id = bench.start(writes="allow")
     bench.during_call = lambda _: api.post(f"/v1/investigations/{run_id}/cancel")
 
-    [call] = bench.work(run_id)["report"]["skipped"]
+    [step] = bench.work(run_id)["steps"]
 
-    assert (call["tool"], call["why"]) == (bench.change, "outcome_unknown")
+    assert step["tool"] == bench.change and "may or may not have taken effect" in step["output"]
 
 
 def test_an_agent_cannot_write_to_a_hosted_run(bench, api):

@@ -148,3 +148,11 @@ def test_the_revision_follows_the_code_of_a_python_tool(author):
 def test_a_url_is_refused_where_only_a_folder_would_be_used(author):
     with pytest.raises(BadInput, match="works on a folder"):
         author.write(READ).open("https://example.test/repository.git")
+
+
+def test_a_summary_names_the_targets_that_are_not_set(author):
+    other = '[tools.other]\ndescription = "Read."\nfiles = "read"\ntarget = "LOGS"'
+    author.write(other, environment='target = "SITE"\nsecrets = { LOGS = "LIVE_LOGS" }')
+    assert author.catalog.summaries()[0].missing_targets == {"live": ["SITE", "LIVE_LOGS"]}
+    author.secrets.update(SITE="a", LIVE_LOGS="b")
+    assert author.catalog.summaries()[0].missing_targets == {}

@@ -2,14 +2,16 @@ import json
 import re
 import shlex
 import subprocess
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hark.hosted.tools.tables import Table
 from hark.hosted.workflows.format import Expectation
 from hark.hosted.workflows.manifest import parse_manifest
-from hark.local.evaluation import mismatches, verdict
+from hark.local.evaluation import Evaluation, mismatches, verdict
 from tests.workflows.authoring import ENVIRONMENT, HEAD
 
 ROOT = Path(__file__).parents[2]
@@ -83,6 +85,22 @@ def test_eval_fails_on_a_missed_finding_and_goes_on_past_a_broken_example(hark, 
 
     assert "missing error component='mail'" in output and "examples[2].stage: It raised OSError" in output
     assert output.endswith("1 of 3 passed cold and warm. Memory helped in 1.\n")
+
+
+def test_eval_judges_memory_only_after_a_different_task(hark, author, services):
+    (author.folder / "SKILL.md").unlink()
+    hark("workflow", "new", author.folder)
+    investigations = replace(services.investigations, catalog=author.catalog)
+    hosting = SimpleNamespace(investigations=investigations, keys=services.keys, database=services.database)
+    text = (author.folder / "workflow.toml").read_text()
+
+    def compare(text):
+        return Evaluation(hosting, author.folder, parse_manifest(author.folder, text), "").compare(1)
+
+    taught, alone = compare(text), compare(re.sub("taught_by.*", "", text))
+    assert (taught["memory"], figures(taught)) == ("helped", [(2, 1), (1, 0)])
+    assert taught["taught_by"].startswith("Customers cannot pay")
+    assert (alone["memory"], alone["taught_by"]) == ("not judged", None)
 
 
 def test_an_expectation_is_part_of_a_finding_and_an_empty_list_expects_none():

@@ -190,3 +190,60 @@ def test_a_mended_tool_is_tried_again(author, investigate):
     mended = investigate()
     assert mended.status == "succeeded"
     assert any("whether this still holds" in line.plain for line in report_lines(mended.view))
+
+
+HEALTH = """
+[procedure]
+otherwise = "Healthy."
+[[procedure.steps]]
+id = "health"
+tool = "read"
+arguments.path = "health.json"
+[[procedure.findings]]
+kind = "unwell"
+when = "%s"
+summary = "Unwell."
+"""
+ANSWER = json.dumps({"error_rate": 0.4, "parts": [{"name": "a"}, {"name": "b", "slow": False}]})
+
+
+@pytest.mark.parametrize(
+    ("when", "answer", "status", "said"),
+    [
+        ("health.data.errorRate > `0.1`", ANSWER, "failed", "reads errorRate, which the answer lacks"),
+        ("(health.data.errorRate || `0`) > `0.1`", ANSWER, "failed", "It has error_rate."),
+        ("health.data.state == 'down'", ANSWER, "failed", "It has: error_rate, parts."),
+        ("health.data.parts[?ms > `9`]", ANSWER, "failed", "reads ms"),
+        ("health.data.error_rate > `0.1`", "<html>", "failed", "not JSON"),
+        ("health.data.error_rate > `0.1`", "[]", "failed", "It is a list"),
+        ("health.data.outage", ANSWER, "succeeded", "reads outage"),
+        ("health.data.parts[?slow == `true`]", ANSWER, "succeeded", None),
+        ("(health.data.state || 'up') == 'down'", ANSWER, "succeeded", None),
+        ("health.data.outage != `null`", ANSWER, "succeeded", None),
+    ],
+)
+def test_a_field_that_the_answer_lacks_is_named(author, investigate, when, answer, status, said):
+    author.write(READ + HEALTH % when).put("health.json", answer)
+    run = investigate()
+    assert (run.status, "Healthy" in run.diagnosis) == (status, status == "succeeded")
+    assert said in run.diagnosis if said else run.diagnosis == "Healthy."
+
+
+def test_a_task_that_misses_the_pattern_is_told_so(author, investigate):
+    example = '[[examples]]\ntask = "Which service takes over 500 ms?"'
+    author.write(READ + SERVICES + example).put("index.json", '["web"]')
+    author.put("web.json", '{"ms": 900}')
+    run = investigate("Is anything slow?")
+    assert run.status == "failed" and "None of" not in run.diagnosis
+    assert run.diagnosis.startswith("The task does not match") and "over 500 ms" in run.diagnosis
+
+
+@pytest.mark.parametrize(("kind", "status"), [("unwell", 3), ("nothing_wrong", 0)])
+def test_findings_can_fail_a_build(author, hark, store, monkeypatch, kind, status):
+    for name, value in store.environ.items():
+        monkeypatch.setenv(name, value)
+    author.write(READ + HEALTH.replace("unwell", kind) % "health.data.parts").put("health.json", ANSWER)
+    hark("investigate", author.folder, "Is it well?")
+    assert (
+        "Unwell" in hark("investigate", author.folder, "Is it?", "--fail-on-findings", status=status).stdout
+    )

@@ -39,6 +39,9 @@ class WorkflowSummary(BaseModel):
     example_tasks: list[str]
     tools: dict[str, str]
     problem: str | None = Field(description="Why it cannot be loaded.")
+    missing_targets: dict[str, list[str]] = Field(
+        description="For each environment that has no target, the settings that would give it one."
+    )
 
 
 class Workflows(BaseModel):

@@ -1,5 +1,6 @@
 """Advances a hosted run by one durable step: a decision, a call, or the finish."""
 
+import logging
 import math
 import time
 from collections.abc import Sequence
@@ -15,12 +16,14 @@ from hark.domain.values import canonical
 from hark.domain.workflows import ToolSpec, Workbench
 from hark.hosted.runs import journal
 from hark.hosted.runs.briefing import standing_brief
-from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.jobs import DEMO_FAULT, Job
 from hark.hosted.runs.journal import Pending, Record
 from hark.hosted.tools import guards
 from hark.memory.lessons.advice import DeadEnd
 from hark.memory.service import Memory
 from hark.redaction import MASK, redact
+
+logger = logging.getLogger(__name__)
 
 # Beyond one for each step and refusal: corrections of an answer, requests for more tools.
 _SPARE_DECISIONS = 12
@@ -93,6 +96,15 @@ def finish(memory: Memory, lease: Lease, record: Record, diagnosis: Diagnosis) -
     )
 
 
+def record_cancelled_call(memory: Memory, lease: Lease, pending: Pending) -> None:
+    output = "The run was cancelled during this call."
+    if pending.intent_recorded:
+        output += " The write may or may not have taken effect."
+    result = Result(False, output, "cancelled", kind=FailureKind.TRANSIENT, unknown=True)
+    access = Access(lease.workspace_id)
+    memory.step(access, lease.run_id, pending.call, result, step_id=pending.key, epoch=lease.epoch)
+
+
 def _over_a_limit(run: HeldRun, record: Record) -> Diagnosis | None:
     limits = run.workbench.limits
     if record.seconds_used >= run.seconds:
@@ -159,6 +171,9 @@ def _dispatch(run: HeldRun, record: Record, pending: Pending, timeout: float) ->
         journal.append(database, run.lease, "intent", pending.key, {})
     began = time.monotonic()
     result = run.workbench.tools.execute(call, timeout)
+    if run.job.demo and result.kind is FailureKind.TRANSIENT:
+        logger.warning("A demo's call failed: %s", result.output, extra={"run_id": str(run.id)})
+        result = replace(result, output=DEMO_FAULT)
     _record_step(run, pending, replace(result, duration_ms=round((time.monotonic() - began) * 1000, 2)))
 
 

@@ -2,6 +2,7 @@
 
 from hark.domain.investigations import Finding, Lead
 from hark.domain.runs import Call, Lease
+from hark.hosted.runs import journal
 from hark.memory.recall.briefs import without
 from hark.store.database import Database
 from hark.store.session import Session
@@ -30,6 +31,7 @@ def _standing(tx: Session, lease: Lease) -> tuple[str, list[Lead]]:
             summary=entry["summary"] or "",
             findings=[Finding.from_json(finding) for finding in snapshots[entry["id"]]["findings"]],
             path=[Call.from_json(call) for call in snapshots[entry["id"]]["path"]],
+            observations=journal.steps_made(tx, lease.workspace_id, entry["source_run_id"]),
         )
         for entry in standing["experiences"]
     ]

@@ -17,10 +17,11 @@ from hark.domain.runs import Lease
 from hark.domain.values import JsonObject
 from hark.domain.workflows import Catalog
 from hark.hosted.runs import journal, leases
-from hark.hosted.runs.advance import HeldRun, advance, finish
-from hark.hosted.runs.jobs import Dispatch, Job
+from hark.hosted.runs.advance import HeldRun, advance, finish, record_cancelled_call
+from hark.hosted.runs.jobs import DEMO_FAULT, Dispatch, Job
 from hark.hosted.runs.reports import run_view
 from hark.hosted.runs.switch import Switch
+from hark.hosted.tools.cancellation import cancellable
 from hark.memory.runs.records import run_not_found
 from hark.memory.service import Memory
 from hark.redaction import redact
@@ -100,7 +101,7 @@ class Investigations:
                 self.dispatch(workspace_id, run_id)
 
     def cancel(self, access: Access, run_id: UUID) -> None:
-        """Ends the run at once. Cancelling one that has finished changes nothing."""
+        """Ends the run at once, with the call that it is making. A finished run is left as it is."""
         database = self.memory.database
         run = database.one("get_run", workspace_id=access.workspace_id, run_id=run_id)
         if run is None:
@@ -111,9 +112,12 @@ class Investigations:
             )
         lease = leases.claim(database, access.workspace_id, run_id, self.hold, seize=True)
         if lease is not None:
-            dollars = journal.read(database, lease).dollars
+            record = journal.read(database, lease)
             with suppress(LeaseLost):
-                self.memory.finish(access, run_id, "cancelled", dollars=dollars, epoch=lease.epoch)
+                # With no worker, a call that was decided on has not begun.
+                if record.pending and (run["leased_until"] or record.pending.intent_recorded):
+                    record_cancelled_call(self.memory, lease, record.pending)
+                self.memory.finish(access, run_id, "cancelled", dollars=record.dollars, epoch=lease.epoch)
                 self._tell_observers(lease)
 
     def resume_orphans(self, limit: int = 20) -> int:
@@ -137,8 +141,11 @@ class Investigations:
             raise HarkError("The command that held its target has gone. Run that command again.")
         workbench = self.catalog.open(job.workflow, job.environment, target)
         run = HeldRun(self.memory, self.planner, workbench, job, lease, row["task"])
-        alive = leases.kept_alive(self.memory.database, lease, self.hold, at_most=2 * run.seconds + 60)
-        with closing(workbench.tools), alive:
+        with (
+            closing(workbench.tools),
+            cancellable() as calls,
+            leases.kept_alive(self.memory.database, lease, self.hold, 2 * run.seconds + 60, calls.cancel),
+        ):
             if workbench.scope.id != row["scope_id"]:
                 raise HarkError("Its environment now names another system than the one that it began on.")
             while not advance(run, seconds - (time.monotonic() - began)):
@@ -150,6 +157,9 @@ class Investigations:
     def _give_up(self, lease: Lease, error: Exception) -> None:
         why = error.message if isinstance(error, HarkError) else f"{type(error).__name__}: {error}"
         logger.warning("Run failed: %s", redact(why), extra={"run_id": str(lease.run_id)})
+        where = {"workspace_id": lease.workspace_id, "run_id": lease.run_id}
+        if self.memory.database.only("get_run", **where)["job"].get("demo"):
+            why = DEMO_FAULT
         record = journal.read(self.memory.database, lease)
         finish(self.memory, lease, record, Diagnosis(f"The run could not go on. {why}", failed=True))
 

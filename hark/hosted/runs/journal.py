@@ -22,6 +22,9 @@ from hark.redaction import redact, redact_value
 from hark.store.database import Database
 from hark.store.session import Row, Session
 
+# As many as a workflow may allow.
+_MOST_STEPS = 200
+
 
 @dataclass(frozen=True)
 class Pending:
@@ -104,6 +107,12 @@ def read(database: Database, lease: Lease) -> Record:
     seconds = sum(entry.get("seconds", 0) for entry in journal.values())
     seconds += sum(row["duration_ms"] or 0 for row in steps.values()) / 1000
     return Record(turns, pending, len(steps), refusals, simulated, seconds)
+
+
+def steps_made(tx: Session, workspace_id: UUID, run_id: UUID) -> list[Made]:
+    """Any run's calls, with what came of them. None is left of a run that was erased."""
+    rows = step_rows(tx, workspace_id, run_id, limit=_MOST_STEPS)
+    return [(step_from_row(row).call, _executed(row)) for row in rows if row["content"]]
 
 
 def decision_entry(decision: Decision, seconds: float) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from uuid import UUID
@@ -10,6 +10,8 @@ from uuid import UUID
 from hark.domain.errors import Unavailable
 from hark.domain.runs import Lease
 from hark.store.database import Database
+
+_NOTICE_SECONDS = 1
 
 
 def claim(
@@ -25,15 +27,22 @@ def release(database: Database, lease: Lease) -> None:
 
 
 @contextmanager
-def kept_alive(database: Database, lease: Lease, hold: timedelta, at_most: float) -> Iterator[None]:
-    """Extend the lease during a long call. After `at_most` seconds the worker is stuck, and it lapses."""
+def kept_alive(
+    database: Database, lease: Lease, hold: timedelta, at_most: float, on_loss: Callable[[], None]
+) -> Iterator[None]:
+    """Extend the lease during a long call. After `at_most` seconds the worker is stuck, and it lapses.
+
+    Failing to extend it is how a worker learns that another process has cancelled the run.
+    """
     done = threading.Event()
     stop_at = time.monotonic() + at_most
 
     def extend() -> None:
-        while not done.wait(hold.total_seconds() / 3) and time.monotonic() < stop_at:
+        while not done.wait(min(hold.total_seconds() / 3, _NOTICE_SECONDS)) and time.monotonic() < stop_at:
             with suppress(Unavailable):
-                database.execute("extend_lease", **vars(lease), hold=hold)
+                if not database.execute("extend_lease", **vars(lease), hold=hold):
+                    on_loss()
+                    return
 
     thread = threading.Thread(target=extend, name="hark-lease", daemon=True)
     thread.start()

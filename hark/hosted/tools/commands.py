@@ -17,7 +17,9 @@ from pydantic import Field
 from hark.domain.errors import ToolError
 from hark.domain.values import JsonObject
 from hark.hosted.tools.arguments import invalid
+from hark.hosted.tools.cancellation import current_cancellation
 from hark.hosted.tools.declarations import Parameterised, Site
+from hark.hosted.tools.folding import fold
 from hark.hosted.tools.paths import confined
 from hark.hosted.tools.tables import Identifier, Mistake, Regex
 from hark.hosted.tools.templates import arguments_in, as_text, fill, secrets_in, strings_in
@@ -36,6 +38,7 @@ class CommandTool(Parameterised):
     env: dict[Identifier, str] = Field({}, description='a table such as { TOKEN = "${API_TOKEN}" }')
     ok_exit_codes: list[int] = Field([0], description="a list of the exit codes that mean success")
     ok_output: Regex | None = Field(None, description="a regular expression for output that means success")
+    fold: list[Regex] = Field([], description="a list of regular expressions for output that repeats")
 
     def mistakes(self) -> Iterator[Mistake]:
         uses = {"command": self.command, "env": strings_in(self.env)}
@@ -57,6 +60,8 @@ class CommandTool(Parameterised):
         env = {name: text for name, text in self.env.items() if _is_given(text, arguments)}
         code, output = _execute(words, root, environment(env, arguments, site), seconds)
         output = _relative(output, root)
+        for pattern in self.fold:
+            output = fold(pattern, output)
         if code is None:
             raise timed_out(seconds, output)
         if code in self.ok_exit_codes or (self.ok_output and re.search(self.ok_output, output, re.MULTILINE)):
@@ -157,13 +162,17 @@ def _execute(
         raise _not_found(words[0]) from None
     except PermissionError:
         raise ToolError(f"{words[0]}: Permission denied", kind="denied", exit_code=126) from None
-    with process:
+
+    def end() -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    with process, current_cancellation().stopping(end):
         try:
             output = _drain(process, time.monotonic() + seconds)
             return process.poll(), output
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end()
 
 
 def _drain(process: "subprocess.Popen[bytes]", deadline: float) -> str:

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from hark.domain.errors import ToolError
 from hark.domain.values import JsonObject
+from hark.hosted.tools.cancellation import current_cancellation
 from hark.hosted.tools.declarations import Parameterised, Site
 from hark.hosted.tools.output import fit
 from hark.hosted.tools.tables import Mistake
@@ -101,7 +102,7 @@ def _transaction(site: Site, seconds: float, writes: bool) -> "Iterator[psycopg.
     except psycopg.Error as error:
         # Transient even for a wrong password: it says nothing of this tool, and is mended outside a run.
         raise ToolError(str(error).strip(), kind="transient", code="connection_failed") from None
-    with closing(connection):
+    with closing(connection), current_cancellation().stopping(lambda: connection.cancel_safe(timeout=5)):
         # As the server writes them: Python's types cannot hold "infinity".
         for name in ("date", "timestamp", "timestamptz"):
             connection.adapters.register_loader(name, TextLoader)

@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from threading import Thread
@@ -16,6 +16,7 @@ from hark.domain.errors import BadInput, HarkError, ToolError
 from hark.domain.runs import Call, FailureKind, Result
 from hark.domain.values import JsonObject
 from hark.domain.workflows import ToolSpec
+from hark.hosted.tools.cancellation import current_cancellation
 from hark.hosted.tools.vault import Vault
 from hark.redaction import redact, redact_value
 
@@ -74,7 +75,8 @@ class Toolbox:
 
     def _attempt(self, work: Callable[[float], Any], seconds: float, writes: bool) -> Result:
         started = time.monotonic()
-        outcome = in_background(lambda: self._render(work(seconds * _SHARE_OF_TIMEOUT)), seconds)
+        cancelled = current_cancellation().signal
+        outcome = in_background(lambda: self._render(work(seconds * _SHARE_OF_TIMEOUT)), seconds, cancelled)
         if not outcome.done():
             result = self._failure(timed_out(seconds))
         elif (error := outcome.exception()) is not None:
@@ -116,8 +118,8 @@ def timed_out(seconds: float, detail: str = "") -> ToolError:
     return ToolError(message, kind="transient", code="timeout")
 
 
-def in_background(work: Callable[[], _T], seconds: float) -> Future[_T]:
-    """Wait that long for the work. A thread cannot be stopped, so one that hangs is left behind."""
+def in_background(work: Callable[[], _T], seconds: float, *unless: Future[Any]) -> Future[_T]:
+    """Wait that long, or until one of `unless` is done. A thread that hangs is left behind."""
     outcome: Future[_T] = Future()
 
     def settle() -> None:
@@ -127,7 +129,7 @@ def in_background(work: Callable[[], _T], seconds: float) -> Future[_T]:
             outcome.set_exception(error)
 
     Thread(target=copy_context().run, args=(settle,), daemon=True, name="hark-tool").start()
-    wait([outcome], max(seconds, 0))
+    wait([outcome, *unless], max(seconds, 0), FIRST_COMPLETED)
     return outcome
 
 

@@ -30,7 +30,7 @@ class WorkflowCatalog:
         return {_name(folder): folder for place in self._folders for folder in _workflows_in(place)}
 
     def summaries(self) -> Sequence[WorkflowSummary]:
-        return [_summary(name, folder) for name, folder in self.folders().items()]
+        return [_summary(name, folder, self._secrets) for name, folder in self.folders().items()]
 
     def resolve(self, workflow: str, environment: str | None) -> tuple[str, str]:
         return workflow, _environment(_manifest(self.folder(workflow)), environment)
@@ -116,8 +116,9 @@ def _environment(manifest: Manifest, name: str | None) -> str:
     return name
 
 
-def _summary(name: str, folder: Path) -> WorkflowSummary:
+def _summary(name: str, folder: Path, secrets: Secrets) -> WorkflowSummary:
     from hark.hosted.workflows.manifest import require_files
+    from hark.hosted.workflows.targets import unset_targets
 
     try:
         manifest = _manifest(folder)
@@ -128,7 +129,12 @@ def _summary(name: str, folder: Path) -> WorkflowSummary:
     for label, server in manifest.mcp.items():
         tools |= {server.local_name(tool): f"From the MCP server {label}." for tool in server.tools}
     tasks = [example.task for example in manifest.examples]
-    return WorkflowSummary(name, manifest.description, list(manifest.environments), tasks, tools)
+    missing = {
+        each: unset for each in manifest.environments if (unset := unset_targets(manifest, each, secrets))
+    }
+    return WorkflowSummary(
+        name, manifest.description, list(manifest.environments), tasks, tools, missing_targets=missing
+    )
 
 
 def _demo(folder: Path, manifest: Manifest) -> DemoPlan | None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import jmespath  # type: ignore[import-untyped, unused-ignore]
 
-from hark.domain.values import JsonObject
+from hark.domain.values import JsonObject, canonical
 from hark.hosted.tools.templates import strings_in
+from hark.hosted.workflows.fields import FieldReader, Use
 
 _BRACED = re.compile(r"\{\{|\}\}|\{((?:[^{}']|'[^']*')+)\}")
 # In these nodes only the first child starts from the top; the others start from its result.
@@ -25,35 +26,48 @@ class _Functions(jmespath.functions.Functions):  # type: ignore[misc, unused-ign
         """The first item whose key has this value. A filter cannot do it, as it sees only its own item."""
         return next((item for item in items or () if isinstance(item, dict) and item.get(key) == value), None)
 
-
-def evaluate(expression: str, names: JsonObject) -> Any:
-    try:
-        return jmespath.search(expression, names, jmespath.Options(custom_functions=_Functions()))
-    except (ValueError, TypeError) as error:
-        raise ExpressionError(f"{expression}: {str(error)[:300]}") from None
-
-
-def holds(expression: str | None, names: JsonObject) -> bool:
-    """No condition holds. As in JMESPath, null, false and what is empty do not, and zero does."""
-    value = True if expression is None else evaluate(expression, names)
-    return value is not False and value not in (None, "", [], {})
+    @jmespath.functions.signature({"types": ["array"]}, {"types": ["expref"]})  # type: ignore[untyped-decorator, unused-ignore]
+    def _func_group(self, items: list[Any], key: Any) -> list[list[Any]]:
+        """The items in lists, one for each value of the key."""
+        groups: dict[str, list[Any]] = {}
+        for item in items:
+            groups.setdefault(canonical(key.visit(key.expression, item)), []).append(item)
+        return list(groups.values())
 
 
-def render(template: Any, names: JsonObject) -> Any:
-    """Text that is one expression and nothing else keeps the type of its value."""
-    if isinstance(template, dict):
-        return {key: render(item, names) for key, item in template.items()}
-    if isinstance(template, list):
-        return [render(item, names) for item in template]
-    if not isinstance(template, str):
-        return template if isinstance(template, int | float) else str(template)
-    if (whole := _BRACED.fullmatch(template)) and whole[1]:
-        return evaluate(whole[1], names)
-    return render_text(template, names)
+class Evaluator:
+    """Evaluates the expressions of one run, and keeps track of the fields that they miss."""
 
+    def __init__(self) -> None:
+        self.fields = FieldReader(jmespath.Options(custom_functions=_Functions()))
 
-def render_text(template: str, names: JsonObject) -> str:
-    return _BRACED.sub(lambda match: _prose(evaluate(match[1], names)) if match[1] else match[0][0], template)
+    def evaluate(self, expression: str, names: JsonObject, use: Use = Use.WANTED) -> Any:
+        try:
+            return self.fields.search(expression, names, use)
+        except (ValueError, TypeError) as error:
+            raise ExpressionError(f"{expression}: {str(error)[:300]}") from None
+
+    def holds(self, expression: str | None, names: JsonObject) -> bool:
+        """No condition holds. As in JMESPath, null, false and what is empty do not, and zero does."""
+        value = True if expression is None else self.evaluate(expression, names)
+        return value is not False and value not in (None, "", [], {})
+
+    def render(self, template: Any, names: JsonObject) -> Any:
+        """Text that is one expression and nothing else keeps the type of its value."""
+        if isinstance(template, dict):
+            return {key: self.render(item, names) for key, item in template.items()}
+        if isinstance(template, list):
+            return [self.render(item, names) for item in template]
+        if not isinstance(template, str):
+            return template if isinstance(template, int | float) else str(template)
+        if (whole := _BRACED.fullmatch(template)) and whole[1]:
+            return self.evaluate(whole[1], names)
+        return self.render_text(template, names)
+
+    def render_text(self, template: str, names: JsonObject) -> str:
+        return _BRACED.sub(
+            lambda match: _prose(self.evaluate(match[1], names)) if match[1] else match[0][0], template
+        )
 
 
 def expressions_in(template: Any) -> list[str]:

@@ -114,6 +114,7 @@ class Expectation(Table):
 
 class Example(Table):
     task: Task
+    taught_by: Task | None = Field(None, description="a different task, which is run before the warm run")
     environment: str | None = Field(None, description=_AN_ENVIRONMENT)
     folder: str | None = Field(
         None, min_length=1, description="a path from this folder, to use as the target"

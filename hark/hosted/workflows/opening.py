@@ -25,7 +25,7 @@ from hark.hosted.workflows.format import Manifest, Pin, PythonTool
 from hark.hosted.workflows.manifest import refusal
 from hark.hosted.workflows.modules import load_function
 from hark.hosted.workflows.pins import pinned_skill
-from hark.hosted.workflows.problems import MANIFEST, BrokenWorkflow, broken
+from hark.hosted.workflows.problems import MANIFEST, BrokenWorkflow, NoTarget, Unreachable, broken
 from hark.hosted.workflows.procedure import DeclaredProcedure
 from hark.hosted.workflows.skills import LoadedSkill, load_skill, reference_tool
 from hark.hosted.workflows.targets import (
@@ -40,18 +40,6 @@ from hark.redaction import redact
 _ADAPTER_SECONDS = 30
 
 Part = Callable[[str], AbstractContextManager[object]]
-
-
-class NoTarget(BadInput):
-    code = "no_target"
-
-
-class Unreachable(Unavailable):
-    """A system that is away, with the key that names it."""
-
-    def __init__(self, cause: BrokenWorkflow) -> None:
-        super().__init__(cause.message)
-        self.problems = cause.problems
 
 
 def open_workbench(
@@ -254,7 +242,8 @@ class _Opening:
             return None
         if isinstance(declared, str):
             return load_function(self._folder, "procedure", declared)
-        return DeclaredProcedure(declared, {tool.spec.name: tool.spec for tool in tools})
+        example = next((each.task for each in self._manifest.examples), None)
+        return DeclaredProcedure(declared, {tool.spec.name: tool.spec for tool in tools}, example)
 
     def _place(self, identity: str | None) -> str:
         identity = identity or " ".join(sorted(each for each in self._identities if each != "."))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -10,20 +10,26 @@ from hark.domain.investigations import Diagnosis, Finding, Investigation, Observ
 from hark.domain.runs import Call, FailureKind
 from hark.domain.values import JsonObject, canonical
 from hark.domain.workflows import ToolSpec
-from hark.hosted.workflows.expressions import ExpressionError, evaluate, holds, render, render_text
+from hark.hosted.workflows.expressions import Evaluator, ExpressionError
+from hark.hosted.workflows.fields import Lack, Use
 from hark.hosted.workflows.procedure_format import FindingTable, ProcedureTable, StepTable, names_read
 
-_MATCHES = 200
+_MATCHES = 2_000
 _FINDINGS = 20
 _NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]+)?")
 # The lines that programs draw around their headings.
 _RULE = re.compile(r"([-=_!*#~])\1{5,}")
+
+# Each distinct finding, with its sentence.
+_Found = dict[str, tuple[Finding, str]]
 
 
 @dataclass(frozen=True)
 class DeclaredProcedure:
     table: ProcedureTable
     tools: Mapping[str, ToolSpec]
+    # A task to show to someone whose own was not understood.
+    example: str | None = None
 
     def __call__(self, investigation: Investigation) -> Diagnosis:
         run = _Run(investigation, self.tools)
@@ -32,12 +38,32 @@ class DeclaredProcedure:
             "matches": _extract(self.table.extract, investigation.task),
         }
         try:
-            for step in self.table.steps:
-                if failure := run.take(step):
-                    return Diagnosis(failure, failed=True)
-            return run.conclude(self.table)
+            failure = next(filter(None, map(run.take, self.table.steps)), None)
+            found = {} if failure else run.findings(self.table)
+            lacks = [*self._missed_task(run), *run.expressions.fields.lacks]
+            if failure or (not found and any(lack.decisive for lack in lacks)):
+                return _failed(lacks, failure or "So nothing can be concluded.")
+            diagnosis = run.conclude(self.table, found)
         except ExpressionError as error:
-            return Diagnosis(f"An expression of the workflow's procedure failed. {error}", failed=True)
+            lacks = [*self._missed_task(run), *run.expressions.fields.lacks]
+            return _failed(lacks, f"An expression of the workflow's procedure failed. {error}")
+        # Read again, for what `otherwise` missed. They stand before an all-clear, and after findings.
+        notes = [lack.message for lack in (*self._missed_task(run), *run.expressions.fields.lacks)]
+        lines = [diagnosis.summary, *notes] if found else [*notes, diagnosis.summary]
+        return replace(diagnosis, summary="\n".join(lines))
+
+    def _missed_task(self, run: "_Run") -> list[Lack]:
+        if not self.table.extract or run.names["task"]["matches"]:
+            return []
+        message = (
+            f"The task does not match what this workflow looks for in it: {' or '.join(self.table.extract)}"
+        )
+        example = f"\nWord it like this: {self.example}" if self.example else ""
+        return [Lack(message + example, run.expressions.fields.needed_empty(run.names["task"]))]
+
+
+def _failed(lacks: Sequence[Lack], why: str) -> Diagnosis:
+    return Diagnosis("\n".join([*(lack.message for lack in lacks), why]), failed=True)
 
 
 @dataclass
@@ -47,6 +73,7 @@ class _Run:
     names: dict[str, Any] = field(default_factory=dict)
     # For each step's id, the numbers of the recorded steps behind it.
     evidence: dict[str, list[int]] = field(default_factory=dict)
+    expressions: Evaluator = field(default_factory=Evaluator)
     # What the reader should know was not looked at.
     gaps: list[str] = field(default_factory=list)
 
@@ -59,7 +86,7 @@ class _Run:
             names = {**self.names, "item": item}
             result = self._answer(step, names) | {"item": item}
             results.append(result)
-            if step.until and holds(step.until, names):
+            if step.until and self.expressions.holds(step.until, names):
                 break
         else:
             if len(items) > step.limit:
@@ -75,14 +102,18 @@ class _Run:
             )
         return None
 
-    def conclude(self, table: ProcedureTable) -> Diagnosis:
-        found = {
+    def findings(self, table: ProcedureTable) -> _Found:
+        return {
             canonical([finding.kind, finding.subject, sentence]): (finding, sentence)
             for rule in table.findings
             for finding, sentence in self._findings(rule)
         }
+
+    def conclude(self, table: ProcedureTable, found: _Found) -> Diagnosis:
         kept = list(found.values())[:_FINDINGS]
-        sentences = [sentence for _, sentence in kept] or [render_text(table.otherwise, self.names)]
+        sentences = [sentence for _, sentence in kept] or [
+            self.expressions.render_text(table.otherwise, self.names)
+        ]
         if len(found) > len(kept):
             sentences.append(f"There are {len(found) - len(kept)} more findings.")
         return Diagnosis("\n".join([*sentences, *self.gaps]), [finding for finding, _ in kept])
@@ -92,9 +123,9 @@ class _Run:
         for item in self._each(rule.each):
             names = {**self.names, "item": item}
             steps = {number for name in read for number in self._shown_by(name, item)}
-            if steps and holds(rule.when, names):
-                finding = Finding(rule.kind, render(rule.subject, names), sorted(steps))
-                yield finding, render_text(rule.summary, names).strip()
+            if steps and self.expressions.holds(rule.when, names):
+                finding = Finding(rule.kind, self.expressions.render(rule.subject, names), sorted(steps))
+                yield finding, self.expressions.render_text(rule.summary, names).strip()
 
     def _shown_by(self, name: str, item: Any) -> list[int]:
         """One result of a repeated step is shown by its own call, not by all of them."""
@@ -106,13 +137,13 @@ class _Run:
     def _each(self, expression: str | None) -> list[Any]:
         if expression is None:
             return [None]
-        value = evaluate(expression, self.names)
+        value = self.expressions.evaluate(expression, self.names, Use.NEEDED)
         return value if isinstance(value, list) else [] if value is None else [value]
 
     def _items(self, step: StepTable) -> list[Any]:
         """Each once, and first those that a similar run found something about."""
         distinct = {canonical(item): item for item in self._each(step.each)}.values()
-        items = [item for item in distinct if holds(step.when, {**self.names, "item": item})]
+        items = [item for item in distinct if self.expressions.holds(step.when, {**self.names, "item": item})]
         leads = self.investigation.leads
         found = [value for lead in leads for finding in lead.findings for value in finding.subject.values()]
         return sorted(items, key=lambda item: not any(value in found for value in _values(item)))
@@ -120,9 +151,9 @@ class _Run:
     def _answer(self, step: StepTable, names: JsonObject) -> dict[str, Any]:
         """The first of the step's calls that works, or else every failure."""
         waiting = [
-            _call(self.tools[each.tool], render(each.arguments, names))
+            _call(self.tools[each.tool], self.expressions.render(each.arguments, names))
             for each in step.calls
-            if each.tool in self.tools and holds(each.when, names)
+            if each.tool in self.tools and self.expressions.holds(each.when, names)
         ]
         # A remembered argument may stand in for a fixed one, and never for one read from this run's evidence.
         fixed = {each.tool for each in step.calls} - {
@@ -194,12 +225,14 @@ def _typed(value: Any, schema: Any) -> Any:
 
 
 def _result(call: Call, seen: Observation, extract: Sequence[str]) -> JsonObject:
+    # Output that is not JSON has no `data`, so that reading it is noticed.
+    data = {"data": seen.data if seen.ok else None}
     return {
         "ok": seen.ok,
         "step": seen.step,
         "tool": call.tool,
         "arguments": call.arguments,
-        "data": seen.data if seen.ok else None,
+        **({} if seen.ok and data["data"] is None and seen.output != "null" else data),
         "matches": _extract(extract, seen.output) if seen.ok else [],
         "error_code": seen.error_code,
     }
@@ -209,7 +242,8 @@ def _extract(patterns: Sequence[str], text: str) -> list[JsonObject]:
     matches = islice(
         (match for each in patterns for match in re.finditer(each, text, re.MULTILINE)), _MATCHES
     )
-    return [match.groupdict() or {"text": match[0]} for match in matches]
+    groups = dict.fromkeys(name for each in patterns for name in re.compile(each).groupindex or ["text"])
+    return [groups | (match.groupdict() or {"text": match[0]}) for match in matches]
 
 
 def _values(item: Any) -> list[Any]:

@@ -13,6 +13,7 @@ from hark.domain.values import digest
 from hark.domain.workflows import Secrets
 from hark.hosted.tools.declarations import Targeted
 from hark.hosted.tools.vault import Vault
+from hark.hosted.workflows.format import Manifest
 from hark.hosted.workflows.problems import MANIFEST, broken
 
 
@@ -37,6 +38,18 @@ def find_target(
             f"There is no folder {table.default_target}. Create it, or correct the path.",
         )
     return str(path)
+
+
+def unset_targets(manifest: Manifest, environment: str, secrets: Secrets) -> list[str]:
+    """The secrets without which the environment, or one of its tools, has no target."""
+    table = manifest.environments[environment]
+    tools = [tool for name, tool in manifest.tools.items() if table.tools is None or name in table.tools]
+    needed = (
+        table.secrets.get(each.target, each.target)
+        for each in (table, *tools)
+        if isinstance(each, Targeted) and each.target and not each.default_target
+    )
+    return [name for name in dict.fromkeys(needed) if not secrets(name)]
 
 
 def for_declared_tools(target: str | None) -> str | None:
