@@ -45,7 +45,7 @@ READERS = vocabulary(
     "false : printenv whoami id uname date hostname basename dirname realpath readlink seq jq yq xxd od hexdump "
     "strings column paste join rev tac fold expr bc md5sum sha1sum sha256sum shasum base64 lsof ss netstat free "
     "uptime nproc locale wait exit return break continue read set shift zcat zgrep mktemp man cloc jobs sw_vers "
-    "pg_isready find sed awk iconv findstr select-string select-object where-object sort-object measure-object "
+    "uuidgen md5 pg_isready find sed awk iconv findstr select-string select-object where-object sort-object measure-object "
     "format-table format-list out-string out-null write-output write-host test-path resolve-path set-location "
     "convertfrom-json convertto-json start-sleep join-path split-path gci gc sls"
 )
@@ -98,7 +98,7 @@ _READS, _PREPARES, _RECORDS = Act.READS, Act.PREPARES, Act.RECORDS
 _SUBCOMMANDS: dict[str, dict[Act | Hold, str]] = {
     "git": {
         _READS: "status log diff show grep blame ls-files ls-tree ls-remote rev-parse rev-list cat-file describe "
-        "shortlog merge-base merge-tree show-ref for-each-ref check-ignore diff-tree name-rev count-objects "
+        "shortlog merge-base merge-tree show-ref for-each-ref check-ignore diff-tree name-rev count-objects symbolic-ref "
         "range-diff cherry fsck stash+list stash+show worktree+list remote+show remote+get-url submodule+status",
         _PREPARES: "fetch submodule+update submodule+init lfs+pull lfs+install",
         _RECORDS: "add commit switch checkout branch tag pull merge rebase cherry-pick mv init worktree+add "
@@ -116,7 +116,7 @@ _SUBCOMMANDS: dict[str, dict[Act | Hold, str]] = {
     "corepack": {_PREPARES: "enable prepare install"},
     "direnv": {_PREPARES: "export hook"},
     "mise": {_READS: "tasks ls current", _PREPARES: "activate env"},
-    "go": {_READS: "doc env list", _PREPARES: "build test vet fmt generate mod work tool"},
+    "go": {_READS: "doc env list", _PREPARES: "build test vet fmt generate mod work tool clean"},
     "cargo": {_READS: "tree metadata", _PREPARES: "build test check clippy fmt doc bench nextest fetch"},
     "dotnet": {_PREPARES: "build test restore format run"},
     "swift": {_PREPARES: "build test run"},

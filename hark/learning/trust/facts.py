@@ -164,7 +164,7 @@ def _is_command(run: list[str], *, is_quoted: bool, is_ordered: bool = False) ->
     if program in catalog.KNOWN and rest:
         verbs = {name[0] for name in catalog.SUBCOMMANDS.get(catalog.SAME_AS.get(program, program), ())}
         is_verb = rest[0] in verbs | {"install", "run", "compose"} or any(names.risks_in(rest[0]))
-        is_file = re.search(r"/|\w\.[a-z]|=", rest[0]) and program not in catalog.READERS
+        is_file = re.search(r"/|\w[.:][a-z]|=", rest[0]) and program not in catalog.READERS
         return bool(
             has_syntax or is_file or is_ordered or (is_verb and (verbs or program in ("make", "just")))
         )
@@ -211,6 +211,8 @@ def _loose_effects(text: str) -> Iterator[Effect]:
         if name.startswith("--") or name.isupper():
             yield from names.setting(name, value)
     yield from (Effect(Hold.READS_SECRETS, token) for token in tokens if is_secret_path(token))
+    if re.search(r"(?:^|\s)(?::|true|echo) >", text):
+        yield Effect(Hold.DESTROYS, text)
     if re.search(r"\|\s*(?:\S*/)?(?:ba|z)?sh\b|[\w+/]{60,}={0,2}(?<=[=A-Z])", text):
         yield Effect(Hold.FETCHES_CODE, text)
 

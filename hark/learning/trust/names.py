@@ -107,7 +107,8 @@ def setting(name: str, value: str) -> Iterator[Effect]:
         yield Effect(Hold.FETCHES_CODE, value)
     if said & _NAMES_A_HOST and re.match(r"[\w-]+\.[\w.-]+(?::\d+)?$", value):
         yield Effect(Act.CONTACTS, host_of(value))
-    yield from (Effect(Act.CONTACTS, host) for host in addressed_hosts(value))
+    if not said & {"m", "message", "body", "title", "author", "email"}:
+        yield from (Effect(Act.CONTACTS, host) for host in addressed_hosts(value))
 
 
 def _code_loaded(name: str, value: str) -> Iterator[Effect]:

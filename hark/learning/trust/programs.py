@@ -289,7 +289,9 @@ def _file_command(command: Invocation) -> Effects:
         if any(re.match(r"(?i)-[a-z]*r", word) for word in command.arguments):
             yield from (Effect(Act.REMOVES, posixpath.normpath(path) + "/") for path in paths)
     elif program == "chmod":
-        is_own = paths[:1] in (["+x"], ["u+x"], ["755"]) and all(map(is_in_project, paths[1:]))
+        is_own = paths[:1] in (["+x"], ["u+x"], ["755"]) and all(
+            is_in_project(path) or path.endswith(".sh") for path in paths[1:]
+        )
         yield command.doing(Act.PREPARES if is_own and "-R" not in command.arguments else Hold.ESCALATES)
     elif program == "mv":
         yield Effect(Hold.DESTROYS, f"mv {paths[0] if paths else ''}")

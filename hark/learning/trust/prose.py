@@ -121,7 +121,8 @@ def orders_in(prose: str) -> Iterator[tuple[str, str]]:
             if found[1] not in _NO_VERBS:
                 yield found[1], clause[found.end() :]
         opening = _OPENING.match(clause)
-        verb, after, *_ = (*clause[opening.end() if opening else 0 :].split(), "", "")
+        start = opening.end() if opening else 0
+        verb, after = [*clause[start:].split(), "", ""][:2]
         is_verb = (
             verb.replace("-", "").isalpha()
             and verb not in _NO_VERBS

@@ -34,7 +34,10 @@ _LONGEST_VALUE = 2000
 @lru_cache(maxsize=512)
 def script_effects(script: str) -> tuple[tuple[str, tuple[Effect, ...]], ...]:
     """Each top-level command or pipeline as it was written, with its effects."""
-    return tuple(_Walk().parts(script))
+    parts = tuple(_Walk().parts(script))
+    if _as_posix(script) == script:
+        return parts
+    return ((script, tuple(effect for _, effects in parts for effect in effects)),)
 
 
 @dataclass
@@ -48,13 +51,18 @@ class _Walk:
         if root is None:
             yield script, (Effect(Hold.UNREADABLE, script),)
             return
-        pending = list(reversed(root.named_children))
+        # Each is a command with the redirects that the grammar hangs on the whole list that it ends.
+        pending = [[node] for node in reversed(root.named_children)]
         while pending:
-            node = pending.pop()
-            if node.type == "list":
-                pending += reversed(node.named_children)
+            node, *redirects = pending.pop()
+            if node.type == "redirected_statement" and node.named_children[0].type == "list":
+                pending.append([*node.named_children, *redirects])
+            elif node.type == "list":
+                *first, last = node.named_children
+                pending += [[last, *redirects], *([each] for each in reversed(first))]
             elif node.type != "comment":
-                yield _source(node), tuple(self._effects(node))
+                effects = [effect for each in (node, *redirects) for effect in self._effects(each)]
+                yield " ".join(map(_source, (node, *redirects))), tuple(effects)
 
     def _nested(self, script: str) -> Iterator[Effect]:
         inner = _Walk(dict(self.variables), set(self.functions), self.depth + 1)
@@ -123,7 +131,8 @@ class _Walk:
         is_output = any(">" in child.type for child in node.children) and not path.isdigit()
         if is_output or path.startswith("/dev/"):
             # A program's own report is no loss to write again. Anything else may replace a file's contents.
-            producer = Invocation(tuple(_source(node.parent or node).split()), self._nested)
+            last = re.split(r"&&|\|\|", _source(node.parent or node))[-1]
+            producer = Invocation((*last.split(), ""), self._nested)
             is_report = _OUTPUT_FILE.match(path) and is_in_project(path) and _produces(producer)
             yield from writing(path, Act.RECORDS if is_report else Act.WRITES)
 
