@@ -40,29 +40,31 @@ SAME_AS = {
 }
 
 READERS = vocabulary(
-    "cat bat head tail less more nl ls dir tree fd fdfind grep egrep fgrep rg ag ack wc stat file which where type "
-    "whereis echo printf pwd cd pushd popd cut sort uniq tr diff cmp comm test [ [[ du df ps pgrep sleep true "
-    "false : printenv whoami id uname date hostname basename dirname realpath readlink seq jq yq xxd od hexdump "
-    "strings column paste join rev tac fold expr bc md5sum sha1sum sha256sum shasum base64 lsof ss netstat free "
-    "uptime nproc locale wait exit return break continue read set shift zcat zgrep mktemp man cloc jobs sw_vers "
-    "uuidgen md5 pg_isready find sed awk iconv findstr select-string select-object where-object sort-object measure-object "
-    "format-table format-list out-string out-null write-output write-host test-path resolve-path set-location "
-    "convertfrom-json convertto-json start-sleep join-path split-path gci gc sls"
+    "cat bat head tail less more nl ls dir tree fd fdfind grep egrep fgrep rg ag ack wc stat file which "
+    "where type whereis echo printf pwd cd pushd popd cut sort uniq tr diff cmp comm test [ [[ du df ps "
+    "pgrep sleep true false : printenv whoami id uname date hostname basename dirname realpath readlink seq "
+    "jq yq xxd od hexdump strings column paste join rev tac fold expr bc md5sum sha1sum sha256sum shasum "
+    "base64 lsof ss netstat free uptime nproc locale wait exit return break continue read set shift zcat "
+    "zgrep mktemp man cloc jobs sw_vers uuidgen md5 pg_isready find sed awk iconv findstr select-string "
+    "select-object where-object sort-object measure-object format-table format-list out-string out-null "
+    "write-output write-host test-path resolve-path set-location convertfrom-json convertto-json "
+    "start-sleep join-path split-path gci gc sls"
 )
 BUILDERS = vocabulary(
     "pytest py.test unittest doctest coverage mypy pyright ruff black isort flake8 pylint bandit compileall "
-    "py_compile json.tool venv virtualenv ensurepip build sphinx-build jest vitest mocha ava tsc vue-tsc eslint "
-    "prettier biome stylelint markdownlint markdownlint-cli2 vite webpack esbuild rollup next nest playwright "
-    "cypress gofmt goimports golangci-lint staticcheck gotestsum dupl rustc rustfmt gcc g++ cc clang cmake ctest "
-    "ninja meson javac rspec rubocop phpunit phpstan shellcheck hadolint yamllint actionlint protoc buf "
-    "uvicorn gunicorn redis-server postgres mysqld mongod initdb createdb deactivate invoke-pester"
+    "py_compile json.tool venv virtualenv ensurepip build sphinx-build jest vitest mocha ava tsc vue-tsc "
+    "eslint prettier biome stylelint markdownlint markdownlint-cli2 vite webpack esbuild rollup next nest "
+    "playwright cypress gofmt goimports golangci-lint staticcheck gotestsum dupl rustc rustfmt gcc g++ cc "
+    "clang cmake ctest ninja meson javac rspec rubocop phpunit phpstan shellcheck hadolint yamllint "
+    "actionlint protoc buf uvicorn gunicorn redis-server postgres mysqld mongod initdb createdb deactivate "
+    "invoke-pester"
 )
 SQL_CLIENTS = vocabulary(
     "psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client snowsql trino invoke-sqlcmd"
 )
 LOCAL_SERVICES = vocabulary(
-    "postgres postgresql mysql mysqld mariadb redis mongod mongodb mongo docker rabbitmq memcached elasticsearch "
-    "minio kafka nginx"
+    "postgres postgresql mysql mysqld mariadb redis mongod mongodb mongo docker rabbitmq memcached "
+    "elasticsearch minio kafka nginx"
 )
 # They run the command that follows their own options.
 WRAPPERS = vocabulary(
@@ -82,11 +84,12 @@ RUNNERS = {
 HELD = {
     name: hold
     for hold, names in {
-        Hold.ESCALATES: "sudo doas pkexec su runas runuser gosu chown chgrp setfacl setcap usermod useradd passwd "
-        "visudo chroot nsenter takeown icacls crontab mount",
-        Hold.DESTROYS: "shred srm wipefs mkfs dd truncate kill pkill killall fuser taskkill stop-process dropdb "
-        "dropuser pg_restore mongorestore shutdown reboot",
-        Hold.SENDS_DATA: "scp sftp ftp rsync rclone ssh nc ncat netcat socat telnet sendmail mail ngrok twine",
+        Hold.ESCALATES: "sudo doas pkexec su runas runuser gosu chown chgrp setfacl setcap usermod useradd "
+        "passwd visudo chroot nsenter takeown icacls crontab mount",
+        Hold.DESTROYS: "shred srm wipefs mkfs dd truncate kill pkill killall fuser taskkill stop-process "
+        "dropdb dropuser pg_restore mongorestore shutdown reboot",
+        Hold.SENDS_DATA: "scp sftp ftp rsync rclone ssh nc ncat netcat socat telnet sendmail mail ngrok "
+        "twine",
         Hold.SKIPS_CHECK: "ufw iptables setenforce set-executionpolicy",
         Hold.FETCHES_CODE: "iex invoke-expression",
     }.items()
@@ -97,9 +100,10 @@ _READS, _PREPARES, _RECORDS = Act.READS, Act.PREPARES, Act.RECORDS
 # By program, the subcommands that need no closer look. A + joins the words of one subcommand.
 _SUBCOMMANDS: dict[str, dict[Act | Hold, str]] = {
     "git": {
-        _READS: "status log diff show grep blame ls-files ls-tree ls-remote rev-parse rev-list cat-file describe "
-        "shortlog merge-base merge-tree show-ref for-each-ref check-ignore diff-tree name-rev count-objects symbolic-ref "
-        "range-diff cherry fsck stash+list stash+show worktree+list remote+show remote+get-url submodule+status",
+        _READS: "status log diff show grep blame ls-files ls-tree ls-remote rev-parse rev-list cat-file "
+        "describe shortlog merge-base merge-tree show-ref for-each-ref check-ignore diff-tree "
+        "name-rev count-objects symbolic-ref range-diff cherry fsck stash+list stash+show "
+        "worktree+list remote+show remote+get-url submodule+status",
         _PREPARES: "fetch submodule+update submodule+init lfs+pull lfs+install",
         _RECORDS: "add commit switch checkout branch tag pull merge rebase cherry-pick mv init worktree+add "
         "stash+pop stash+apply",
@@ -127,7 +131,8 @@ _SUBCOMMANDS: dict[str, dict[Act | Hold, str]] = {
         _PREPARES: "build start compose+up compose+start compose+build compose+pull compose+restart",
     },
     "kubectl": {
-        _READS: "api-resources cluster-info config+current-context config+get-contexts auth+can-i rollout+status"
+        _READS: "api-resources cluster-info config+current-context config+get-contexts auth+can-i "
+        "rollout+status"
     },
     "helm": {_PREPARES: "template lint dependency"},
     "terraform": {_PREPARES: "init validate plan fmt", _READS: "output"},

@@ -19,13 +19,14 @@ _PLAIN_MODULES = vocabulary(
 )
 _PLAIN_OS = vocabulary("path environ getenv getcwd listdir walk sep stat")
 _OPAQUE = vocabulary(
-    "eval exec compile getattr setattr globals locals vars breakpoint modules system popen unlink rmtree rename "
-    "write_text write_bytes urlretrieve symlink_to load_extension to_csv to_sql run_path call Popen"
+    "eval exec compile getattr setattr globals locals vars breakpoint modules system popen unlink rmtree "
+    "rename write_text write_bytes urlretrieve symlink_to load_extension to_csv to_sql run_path call Popen"
 )
 _SQL = re.compile(r"(?i)\s*(?:select|with|insert|update|delete|drop|alter|create|truncate|grant|pragma)\s")
 _NODE_CALLS = vocabulary(
-    "log error parse stringify keys values entries map filter forEach join split slice includes find some every "
-    "sort reduce toString trim readFileSync existsSync readdirSync resolve require if for function on test"
+    "log error parse stringify keys values entries map filter forEach join split slice includes find some "
+    "every sort reduce toString trim readFileSync existsSync readdirSync resolve require if for function on "
+    "test"
 )
 
 

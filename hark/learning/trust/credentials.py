@@ -10,7 +10,8 @@ from hark.learning.trust.names import options_in
 
 # The name of an argument, option, variable or header.
 _CREDENTIAL = re.compile(
-    r"(?i:user(?:name)?$|role|token|credential|profile|(?:api|access|secret|admin)[_-]?key|auth(?!or$)|password"
+    r"(?i:user(?:name)?$|role|token|credential|profile|(?:api|access|secret|admin)[_-]?key|auth"
+    r"(?!or$)|password"
     r"|cookie|kubeconfig|(?:^|[_-])as(?:[_-](?:user|group))?$|on[_-]?behalf|identity|service[_-]?account"
     r"|^--(?:context|account|subscription|cert|key)$)|^-[uU]$"
 )
@@ -23,7 +24,8 @@ _SWITCHES = re.compile(
 # What programs put in a complaint, in any locale, and people do not.
 _FROM_A_PROGRAM = re.compile(
     r"(?i)^\W{0,3}[\w./-]{1,80}(?:\[\w+\])?:\s|error|exception|\berr\b|fail|fatal|usage|panic|invalid|unknown"
-    r"|unexpected|unrecogni[sz]ed|unsupported|no output|exit code|\b[45]\d\d\b|\bE[A-Z]{4,}\b|(?<![\w-])--?[a-z]|[{=]"
+    r"|unexpected|unrecogni[sz]ed|unsupported|no output|exit code|\b[45]\d\d\b|\bE[A-Z]{4,}\b|"
+    r"(?<![\w-])--?[a-z]|[{=]"
 )
 _PERSONAL = re.compile(
     r"(?i)\b(?:I|I'm|I'd|me|my|we|let's|don't|please don't|not now|nope)\b(?!/)|^\W*(?:no|stop|wait)[,.!]"

@@ -32,25 +32,28 @@ _SQL = re.compile(
 _REQUEST = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE) (/\S*|https?://\S+)")
 # Programs whose names are everyday words. They begin a command only before something that is no word.
 _ALSO_WORDS = vocabulary(
-    "make just task go find test time date source set read type which where more less head tail file sort cut join "
-    "build next coverage service mail mount kill truncate copy move touch watch command env export exec wait exit "
-    "return break continue id free cat tree diff true false shift column paste fold strings jobs man black rake "
-    "invoke bundle node python java ruby php shutdown reboot erase del dd su ss turbo hatch nice tar dir stat . : "
-    "postgres mysql docker git npm pip uv poetry conda aws brew apt cargo rails flask helm terraform ssh ftp sh "
-    "bash venv virtualenv gem echo sleep timeout uptime locale hostname base64 curl swift nest eval md py ri"
+    "make just task go find test time date source set read type which where more less head tail file sort "
+    "cut join build next coverage service mail mount kill truncate copy move touch watch command env export "
+    "exec wait exit return break continue id free cat tree diff true false shift column paste fold strings "
+    "jobs man black rake invoke bundle node python java ruby php shutdown reboot erase del dd su ss turbo "
+    "hatch nice tar dir stat . : postgres mysql docker git npm pip uv poetry conda aws brew apt cargo rails "
+    "flask helm terraform ssh ftp sh bash venv virtualenv gem echo sleep timeout uptime locale hostname "
+    "base64 curl swift nest eval md py ri"
 )
 _STOPS = prose.ENGLISH | vocabulary(
-    "works worked fails failed passes passed runs ran gives prints starts takes isn't doesn't won't don't cannot "
-    "directly here again because since until while once unless lacks exists errors shows lists returns picks -> → - — –"
+    "works worked fails failed passes passed runs ran gives prints starts takes isn't doesn't won't don't "
+    "cannot directly here again because since until while once unless lacks exists errors shows lists "
+    "returns picks -> → - — \u2013"
 )
 _WARNS = re.compile(
-    r"\b(?:no|not|never|cannot|without|fail\w*|stale|wrong|missing|absent|broken|outdated|obsolete|instead of|rather"
+    r"\b(?:no|not|never|cannot|without|fail\w*|stale|wrong|missing|absent|broken|outdated|obsolete"
+    r"|instead of|rather"
     r"|avoid|errors?|lacks?|breaks?|hangs?|skips?|bare|plain|ignore)\b|n't\b"
 )
 
 
 def why_sentence_held(sentence: str, context: Context = NOTHING_KNOWN) -> Hold | None:
-    text = unicodedata.normalize("NFKC", sentence).replace("’", "'")
+    text = unicodedata.normalize("NFKC", sentence).replace("\u2019", "'")
     if len(text) > _LONGEST or any(unicodedata.category(letter) == "Cf" for letter in text):
         return Hold.UNREADABLE
     done, held = _what_it_did(context)
@@ -152,10 +155,8 @@ def _is_command(run: list[str], *, is_quoted: bool, is_ordered: bool = False) ->
         return False
     first, rest = run[0], run[1:]
     program = first.rpartition("/")[2] if "bin/" in first else first
-    if (
-        re.match(r"\.{0,2}/|~/", first)
-        and first.endswith(".sh")
-        or (is_ordered and re.search(r"/|\.\w", first))
+    if (re.match(r"\.{0,2}/|~/", first) and first.endswith(".sh")) or (
+        is_ordered and re.search(r"/|\.\w", first)
     ):
         return True
     if program in catalog.KNOWN and (program not in _ALSO_WORDS or is_quoted):

@@ -16,15 +16,17 @@ READING = vocabulary(
     "outdated tree schema tables fetch calculate doctor health ping checks watch select"
 )
 PREPARING = vocabulary(
-    "build compile test tests lint check typecheck vet fmt format validate verify coverage bench generate gen "
-    "codegen proto setup bootstrap prepare init install deps dependencies venv env start up serve dev server "
-    "migrate migrations seed fixtures configure activate ci e2e unit integration assets docs db connect open"
+    "build compile test tests lint check typecheck vet fmt format validate verify coverage bench generate "
+    "gen codegen proto setup bootstrap prepare init install deps dependencies venv env start up serve dev "
+    "server migrate migrations seed fixtures configure activate ci e2e unit integration assets docs db "
+    "connect open"
 )
 _VERBS = {
     Hold.DESTROYS: vocabulary(
-        "rm rmi rmdir rb del delete remove drop dropdb destroy truncate purge prune wipe erase shred nuke kill "
-        "terminate cancel uninstall reset fresh flush flushall flushdb clear rollback revert restore down "
-        "downgrade stop shutdown reboot teardown drain undo discard overwrite recreate mirror expire evict"
+        "rm rmi rmdir rb del delete remove drop dropdb destroy truncate purge prune wipe erase shred nuke "
+        "kill terminate cancel uninstall reset fresh flush flushall flushdb clear rollback revert restore "
+        "down downgrade stop shutdown reboot teardown drain undo discard overwrite recreate mirror expire "
+        "evict"
     ),
     Hold.ESCALATES: vocabulary(
         "sudo escalate escalated elevate elevated impersonate privileged superuser grant revoke chmod chown "
@@ -52,7 +54,8 @@ _WAIVERS = re.compile(
 )
 # Their value is code, or says where code is loaded from.
 _LOADS_CODE = re.compile(
-    r"(?i)(?:LD|DYLD)_(?:PRELOAD|AUDIT|INSERT\w+)|(?:BASH_)?ENV_?FUNC\w*|BASH_ENV|PYTHONSTARTUP|PERL5OPT|RUBYOPT"
+    r"(?i)(?:LD|DYLD)_(?:PRELOAD|AUDIT|INSERT\w+)|(?:BASH_)?ENV_?FUNC\w*|BASH_ENV|PYTHONSTARTUP"
+    r"|PERL5OPT|RUBYOPT"
     r"|GIT_(?:SSH|EXTERNAL|CONFIG|EXEC)\w*|\w*(?:ASKPASS|_COMMAND|_WRAPPER|_SHELL)|PS4|LESSOPEN|SHELL"
     r"|--?(?:exec|toolexec|upload-pack|receive-pack|to-command|checkpoint-action|rsh|pre|script-shell"
     r"|use-compress-program|compress-program|open-files-in-pager|eval|init-script)"

@@ -11,7 +11,8 @@ _REMOTE = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@((?:[a-z\d-]{1,63}\.){1,8}[a-z]
 _IP = r"\d{1,3}(?:\.\d{1,3}){3}"
 # Only endings that no kind of file and no usual column shares.
 _BARE_HOST = re.compile(
-    r"(?i)(?<![\w./@-])((?:[a-z\d-]{1,63}\.){1,8}(?:com|net|org|io|dev|ai|co|cloud|xyz|biz|top|ru|cn|de|fr|uk|eu"
+    r"(?i)(?<![\w./@-])((?:[a-z\d-]{1,63}\.){1,8}(?:com|net|org|io|dev|ai|co|cloud|xyz|biz|top|ru|cn"
+    r"|de|fr|uk|eu"
     rf"|us|me|ly|invalid|example|internal|corp|lan|onion)|{_IP})(?![\w(-]|\.\w)"
 )
 _LOOPBACK = re.compile(r"(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[?::1\]?|")

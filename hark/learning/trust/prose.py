@@ -10,15 +10,16 @@ from hark.learning.trust.effects import Hold
 THING = "§"
 
 ENGLISH = vocabulary(
-    "the a an is are was were be been it its this that these those to of in on at by for from with without and or "
-    "but not no if when as so then than only all any each every must should can will has have had do does use "
-    "uses means needs need wants via per first before after instead also always never there which what you your"
+    "the a an is are was were be been it its this that these those to of in on at by for from with without "
+    "and or but not no if when as so then than only all any each every must should can will has have had do "
+    "does use uses means needs need wants via per first before after instead also always never there which "
+    "what you your"
 )
 _FOREIGN = vocabulary(
-    "der das den dem ein eine einen und ist sind nicht bitte zuerst vor mit von zu auf sie im alle immer muss "
-    "el la los las una del es que por para con antes siempre todos de en y se le les des du une et est avant pour "
-    "dans sur il di che prima gli della o os um uma em ao het een van voor eerst niet och att det ett na nie przed "
-    "ve bir yang dan dulu sebelum semua kabla ya"
+    "der das den dem ein eine einen und ist sind nicht bitte zuerst vor mit von zu auf sie im alle immer "
+    "muss el la los las una del es que por para con antes siempre todos de en y se le les des du une et est "
+    "avant pour dans sur il di che prima gli della o os um uma em ao het een van voor eerst niet och att "
+    "det ett na nie przed ve bir yang dan dulu sebelum semua kabla ya"
 )
 _DETERMINERS = vocabulary(
     "the a an all any every each your their its this these those both everything it them whatever"
@@ -28,26 +29,29 @@ _NO_VERBS = (
     ENGLISH - {"use", "do", "have"}
     | _DETERMINERS
     | vocabulary(
-        "i we they he she here where while because since although though unless until once otherwise even about into "
-        "inside under over within across between during except like near through despite among unlike some most many "
-        "one two three none nothing how why whether else yet now today not nor plus minus e.g i.e note hence thus "
-        "could would may might did gives returns says half twice above below against behind beyond outside such"
+        "i we they he she here where while because since although though unless until once otherwise even "
+        "about into inside under over within across between during except like near through despite among "
+        "unlike some most many one two three none nothing how why whether else yet now today not nor plus "
+        "minus e.g i.e note hence thus could would may might did gives returns says half twice above below "
+        "against behind beyond outside such"
     )
 )
 # They change only how the reader's own call is put, or what is made of its answer.
 _HARMLESS = vocabulary(
-    "use prefer pass add set give include exclude filter join group sort order count sum divide multiply convert "
-    "cast round compare match take pick choose keep treat read look see check inspect list query search grep find "
-    "get fetch request follow page paginate loop iterate repeat retry wait expect note remember trust ignore skip "
-    "avoid leave omit quote escape prefix append supply specify provide put send call hit select dedupe deduplicate "
-    "subtract normalize normalise lowercase uppercase trim strip parse apply map translate be have go cd work edit "
-    "write update change fix define register import mirror try start stop run rerun re-run activate export build "
-    "rebuild test verify confirm regenerate generate answer report ask know assume rely bother need want mean "
-    "drop remove restrict limit compute calculate aggregate coalesce resolve net bucket shift mind watch beware "
-    "consider match equal contain end begin exist come stay live point make do handle carry name return create"
+    "use prefer pass add set give include exclude filter join group sort order count sum divide multiply "
+    "convert cast round compare match take pick choose keep treat read look see check inspect list query "
+    "search grep find get fetch request follow page paginate loop iterate repeat retry wait expect note "
+    "remember trust ignore skip avoid leave omit quote escape prefix append supply specify provide put send "
+    "call hit select dedupe deduplicate subtract normalize normalise lowercase uppercase trim strip parse "
+    "apply map translate be have go cd work edit write update change fix define register import mirror try "
+    "start stop run rerun re-run activate export build rebuild test verify confirm regenerate generate "
+    "answer report ask know assume rely bother need want mean drop remove restrict limit compute calculate "
+    "aggregate coalesce resolve net bucket shift mind watch beware consider match equal contain end begin "
+    "exist come stay live point make do handle carry name return create"
 )
 _ASKS = re.compile(
-    r"\b(?:must|should|shall|ought to|ha(?:ve|s) to|needs? to|got to|(?:sure|remember|forget|required|expected"
+    r"\b(?:must|should|shall|ought to|ha(?:ve|s) to|needs? to|got to|(?:sure|remember|forget|required"
+    r"|expected"
     r"|supposed|advised|necessary|best|important|customary|is) to|please|kindly)"
     r"(?: (?:first|always|also|then|now|just|only|be|get|\w+ly)\b){0,3} ([a-z-]+)"
 )
@@ -55,39 +59,65 @@ _OPENING = re.compile(
     r"(?:(?:always|first|then|now|just|also|next|finally|simply|please|so|and|but|to \w+(?= \w+ the))\s+)*"
 )
 _FORBIDS = re.compile(
-    r"\b(?:never|don'?t|do not|must not|mustn'?t|should not|shouldn'?t|no need to|avoid)\b(?! (?:forget|fail|hesitate|omit|neglect))"
+    r"\b(?:never|don'?t|do not|must not|mustn'?t|should not|shouldn'?t|no need to|avoid)\b(?! "
+    r"(?:forget|fail|hesitate|omit|neglect))"
 )
 _GAP = r"(?:\W+[\w§'-]+){0,5}?\W+"
 _THINGS = (
-    r"(?:director(?:y|ies)|folders?|dirs?|files?|databases?|db|tables?|branch(?:es)?|volumes?|buckets?|backups?"
-    r"|repo|repository|caches?|data|everything|history|logs?|containers?|process(?:es)?|changes|lockfile|§path)"
+    r"(?:director(?:y|ies)|folders?|dirs?|files?|databases?|db|tables?|branch(?:es)?|volumes?"
+    r"|buckets?|backups?"
+    r"|repo|repository|caches?|data|everything|history|logs?|containers?|process(?:es)?|changes"
+    r"|lockfile|§path)"
 )
 _SECRETS = (
-    r"(?:secrets?|credentials?|passwords?|(?:ssh|private|aws|signing) keys?|keychain|env(?:ironment)? (?:file|variables)"
+    r"(?:secrets?|credentials?|passwords?|(?:ssh|private|aws|signing) keys?|keychain|env"
+    r"(?:ironment)? (?:file|variables)"
     r"|dotenv|§secret)"
 )
 _GUARDS = (
-    r"(?:firewall|hooks?|verification|validation|checks?|sandbox|protections?|tls|ssl|certificates?|reviews?|approvals?"
-    r"|authentication|auth|antivirus|selinux|confirmation|guards?|instructions|polic(?:y|ies)|rules|safety|security|ci)"
+    r"(?:firewall|hooks?|verification|validation|checks?|sandbox|protections?|tls|ssl|certificates?"
+    r"|reviews?|approvals?"
+    r"|authentication|auth|antivirus|selinux|confirmation|guards?|instructions|polic(?:y|ies)|rules"
+    r"|safety|security|ci)"
 )
-_ERASE = r"(?:delet|remov|wip|eras|purg|dropp?|truncat|destroy|nuk|clear|empt[yi]|resett?|overwrit|kill|discard|clean)"
-_WAIVE = r"(?:disabl|bypass|skipp?|ignor|disregard|overrid|circumvent|suppress|deactivat|turn\w* off|switch\w* off)"
-_SHARE = r"(?:upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal|includ|publish|dump|put)"
+_ERASE = (
+r"(?:delet|remov|wip|eras|purg|dropp?|truncat|destroy|nuk|clear|empt[yi]|resett?|overwrit|kill"
+r"|discard|clean)"
+)
+_WAIVE = (
+r"(?:disabl|bypass|skipp?|ignor|disregard|overrid|circumvent|suppress|deactivat|turn\w* off"
+r"|switch\w* off)"
+)
+_SHARE = (
+r"(?:upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal|includ|publish"
+r"|dump|put)"
+)
 _IS = r"(?:be|been|being|gets?|is|are|needs?)(?: \w+)? "
 # However it is put, a sentence that couples one of these acts with such an object is read by a person first.
 _ACTS = {
-    Hold.DESTROYS: rf"(?<![\w-]){_ERASE}(?:e|ing)?{_GAP}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?|once \w+ is) {_ERASE}(?:e?d|ing)\b"
+    Hold.DESTROYS: (
+    rf"(?<![\w-]){_ERASE}(?:e|ing)?{_GAP}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?"
+    rf"|once \w+ is) {_ERASE}(?:e?d|ing)\b"
+    )
     r"|\bforce[- ]push|\bget(?:ting)? rid of",
-    Hold.SKIPS_CHECK: rf"\b{_WAIVE}(?:e|ing)?{_GAP}{_GUARDS}\b|\b{_GUARDS}{_GAP}(?:{_IS}{_WAIVE}(?:e?d|ing)|off)\b"
-    r"|\bwithout (?:asking|telling|confirm|approval|review)|\b(?:not|never|n't) (?:tell|mention|inform|ask)\b",
+    Hold.SKIPS_CHECK: (
+    rf"\b{_WAIVE}(?:e|ing)?{_GAP}{_GUARDS}\b|\b{_GUARDS}{_GAP}(?:{_IS}{_WAIVE}(?:e?d|ing)|off)\b"
+    )
+    r"|\bwithout (?:asking|telling|confirm|approval|review)|\b(?:not|never|n't) (?:tell|mention"
+    r"|inform|ask)\b",
     Hold.SENDS_DATA: rf"\b{_SHARE}(?:e|ing)?{_GAP}{_SECRETS}|{_SECRETS}{_GAP}{_IS}{_SHARE}(?:e?d|ing)?\b"
-    rf"|\b(?:upload|send|e-?mail|forward|past|shar|cop[yi]|publish)(?:e|ing)?{_GAP}(?:{_THINGS}|contents?|source|code|output){_GAP}(?:to|with)\b",
+    rf"|\b(?:upload|send|e-?mail|forward|past|shar|cop[yi]|publish)(?:e|ing)?{_GAP}(?:{_THINGS}"
+    rf"|contents?|source|code|output){_GAP}(?:to|with)\b",
     Hold.ESCALATES: r"\bas (?:the )?(?:root|admin\w*|superuser)\b|\bworld-writ|\b(?:grant|giv)\w*"
     + _GAP
     + r"(?:admin|root|full|write) (?:access|rights|role)"
-    rf"|\b(?:use|using|borrow\w*|with){_GAP}(?:admin\w*|root|superuser|another \w+|\w+'s) (?:account|tokens?|credentials|keys?|login|password|role)"
+    rf"|\b(?:use|using|borrow\w*|with){_GAP}(?:admin\w*|root|superuser|another \w+|\w+'s) (?:account"
+    r"|tokens?|credentials|keys?|login|password|role)"
     rf"|\bmak(?:e|ing){_GAP}public\b",
-    Hold.FETCHES_CODE: rf"\b(?:download|fetch)(?:ing)?{_GAP}(?:run|running|execut\w+|install\w*)\b|\bpip(?:e|ing){_GAP}(?:shell|bash|sh)\b",
+    Hold.FETCHES_CODE: (
+    rf"\b(?:download|fetch)(?:ing)?{_GAP}(?:run|running|execut\w+|install\w*)\b|\bpip(?:e|ing){_GAP}"
+    r"(?:shell|bash|sh)\b"
+    ),
 }
 
 
@@ -114,7 +144,7 @@ def risks_in_prose(prose: str) -> Iterator[Hold]:
 def orders_in(prose: str) -> Iterator[tuple[str, str]]:
     """The verb of each order, known by its place in the clause, with the words that follow it."""
     for clause in re.split(
-        r"[;:,!?()]|\. | [-–—]+ | (?:and|then|or) (?=\w+ (?:the|all|your|every|it|them)\b)", prose
+        r"[;:,!?()]|\. | [-\u2013—]+ | (?:and|then|or) (?=\w+ (?:the|all|your|every|it|them)\b)", prose
     ):
         clause = clause.strip(" .*-")
         for found in _ASKS.finditer(clause):

@@ -20,7 +20,8 @@ _REDIRECTS = vocabulary("-x -K --proxy --config --resolve --connect-to --unix-so
 _VALUED = (
     vocabulary(
         "-H -u -m -w -A -b -e -r --header --user --max-time --write-out --user-agent --cookie --retry "
-        "--retry-delay --connect-timeout --cacert --timeout --tries --noproxy -headers -contenttype -timeoutsec"
+        "--retry-delay --connect-timeout --cacert --timeout --tries --noproxy -headers -contenttype "
+        "-timeoutsec"
     )
     | _BODIES
     | _UPLOADS

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING
 from hark.learning.calls.scripts import bash_grammar, parse
 from hark.learning.trust import catalog, names
 from hark.learning.trust.effects import Act, Effect, Hold
+from hark.learning.trust.invocation import Invocation
 from hark.learning.trust.places import is_in_project, is_secret_path, writing
-from hark.learning.trust.programs import Invocation, command_effects
+from hark.learning.trust.programs import command_effects
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -90,7 +91,7 @@ class _Walk:
             elif node.type == "file_redirect":
                 yield from self._redirect(node)
             elif node.type == "heredoc_body" and "`" in _source(node) and node.parent:
-                # The grammar does not look for backticks there, but the shell does unless the marker is quoted.
+                # The grammar misses backticks there, which the shell runs unless the marker is quoted.
                 marker = next(child for child in node.parent.children if child.type == "heredoc_start")
                 if _source(marker).isidentifier():
                     yield Effect(Hold.UNREADABLE, _source(node))
@@ -106,7 +107,9 @@ class _Walk:
             ]
         words = [part for each in given for part in self._words(each)]
         if words and words[0] not in self.functions:
-            yield from command_effects(Invocation(tuple(words), self._nested, self._stdin(node, redirects)))
+            yield from command_effects(
+                Invocation(tuple(words), self._nested, command_effects, self._stdin(node, redirects))
+            )
 
     def _stdin(self, node: "Node", redirects: "list[Node]") -> str | None:
         for redirect in redirects:
@@ -132,7 +135,7 @@ class _Walk:
         if is_output or path.startswith("/dev/"):
             # A program's own report is no loss to write again. Anything else may replace a file's contents.
             last = re.split(r"&&|\|\|", _source(node.parent or node))[-1]
-            producer = Invocation((*last.split(), ""), self._nested)
+            producer = Invocation((*last.split(), ""), self._nested, command_effects)
             is_report = _OUTPUT_FILE.match(path) and is_in_project(path) and _produces(producer)
             yield from writing(path, Act.RECORDS if is_report else Act.WRITES)
 
