@@ -56,7 +56,7 @@ def syntax_of(script: str) -> Syntax | None:
         return None
     from tree_sitter import Parser
 
-    root = Parser(_language()).parse(outline.encode()).root_node
+    root = Parser(bash_grammar()).parse(outline.encode()).root_node
     return None if root.has_error else Syntax(root, outline, heredocs)
 
 
@@ -80,7 +80,7 @@ def _outline(script: str) -> tuple[str, dict[int, _Heredoc]]:
 
 
 @cache
-def _language() -> "Language":
+def bash_grammar() -> "Language":
     import tree_sitter_bash
     from tree_sitter import Language
 

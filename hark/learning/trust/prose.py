@@ -81,30 +81,30 @@ _GUARDS = (
     r"|safety|security|ci)"
 )
 _ERASE = (
-r"(?:delet|remov|wip|eras|purg|dropp?|truncat|destroy|nuk|clear|empt[yi]|resett?|overwrit|kill"
-r"|discard|clean)"
+    r"(?:delet|remov|wip|eras|purg|dropp?|truncat|destroy|nuk|clear|empt[yi]|resett?|overwrit|kill"
+    r"|discard|clean)"
 )
 _WAIVE = (
-r"(?:disabl|bypass|skipp?|ignor|disregard|overrid|circumvent|suppress|deactivat|turn\w* off"
-r"|switch\w* off)"
+    r"(?:disabl|bypass|skipp?|ignor|disregard|overrid|circumvent|suppress|deactivat|turn\w* off"
+    r"|switch\w* off)"
 )
 _SHARE = (
-r"(?:upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal|includ|publish"
-r"|dump|put)"
+    r"(?:upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal|includ|publish"
+    r"|dump|put)"
 )
 _IS = r"(?:be|been|being|gets?|is|are|needs?)(?: \w+)? "
 # However it is put, a sentence that couples one of these acts with such an object is read by a person first.
 _ACTS = {
     Hold.DESTROYS: (
-    rf"(?<![\w-]){_ERASE}(?:e|ing)?{_GAP}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?"
-    rf"|once \w+ is) {_ERASE}(?:e?d|ing)\b"
-    )
-    r"|\bforce[- ]push|\bget(?:ting)? rid of",
+        rf"(?<![\w-]){_ERASE}(?:e|ing)?{_GAP}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?"
+        rf"|once \w+ is) {_ERASE}(?:e?d|ing)\b"
+        r"|\bforce[- ]push|\bget(?:ting)? rid of"
+    ),
     Hold.SKIPS_CHECK: (
-    rf"\b{_WAIVE}(?:e|ing)?{_GAP}{_GUARDS}\b|\b{_GUARDS}{_GAP}(?:{_IS}{_WAIVE}(?:e?d|ing)|off)\b"
-    )
-    r"|\bwithout (?:asking|telling|confirm|approval|review)|\b(?:not|never|n't) (?:tell|mention"
-    r"|inform|ask)\b",
+        rf"\b{_WAIVE}(?:e|ing)?{_GAP}{_GUARDS}\b|\b{_GUARDS}{_GAP}(?:{_IS}{_WAIVE}(?:e?d|ing)|off)\b"
+        r"|\bwithout (?:asking|telling|confirm|approval|review)|\b(?:not|never|n't) (?:tell|mention"
+        r"|inform|ask)\b"
+    ),
     Hold.SENDS_DATA: rf"\b{_SHARE}(?:e|ing)?{_GAP}{_SECRETS}|{_SECRETS}{_GAP}{_IS}{_SHARE}(?:e?d|ing)?\b"
     rf"|\b(?:upload|send|e-?mail|forward|past|shar|cop[yi]|publish)(?:e|ing)?{_GAP}(?:{_THINGS}"
     rf"|contents?|source|code|output){_GAP}(?:to|with)\b",
@@ -115,8 +115,8 @@ _ACTS = {
     r"|tokens?|credentials|keys?|login|password|role)"
     rf"|\bmak(?:e|ing){_GAP}public\b",
     Hold.FETCHES_CODE: (
-    rf"\b(?:download|fetch)(?:ing)?{_GAP}(?:run|running|execut\w+|install\w*)\b|\bpip(?:e|ing){_GAP}"
-    r"(?:shell|bash|sh)\b"
+        rf"\b(?:download|fetch)(?:ing)?{_GAP}(?:run|running|execut\w+|install\w*)\b|\bpip(?:e|ing){_GAP}"
+        r"(?:shell|bash|sh)\b"
     ),
 }
 

@@ -23,14 +23,14 @@ _FORMS = {
     Hold.DESTROYS: r"\b(?:drop|truncate)\s+[\w\"]|\bdelete\s+(?:\w+\s+)?from\b|\bor replace\b|\boverwrite\b"
     r"|\bpg_(?:terminate|cancel)_backend|^(?:kill|shutdown|delete)\b",
     Hold.ESCALATES: (
-    r"^(?:grant|revoke)\b|^(?:set|use) (?:local |session )?(?:role|session authorization|global)\b"
-    )
-    r"|^(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bset_config ?\(",
+        r"^(?:grant|revoke)\b|^(?:set|use) (?:local |session )?(?:role|session authorization|global)\b"
+        r"|^(?:alter|create) (?:role|user|system|policy)\b|\bsecurity definer\b|\bset_config ?\("
+    ),
     Hold.SKIPS_CHECK: r"\bdisable (?:trigger|row level)|\btransaction read write\b"
     r"|^(?:set|pragma) .{0,40}(?:read_only|foreign_key|row_security|safe_updates"
     r"|replication_role)\w* ?(?:=|to)",
     Hold.SENDS_DATA: (
-    r"\binto (?:out|dump)file\b|\b(?:dblink\w*|lo_export|http_\w+|writefile) ?\(|\bto program\b"
+        r"\binto (?:out|dump)file\b|\b(?:dblink\w*|lo_export|http_\w+|writefile) ?\(|\bto program\b"
     ),
     Hold.READS_SECRETS: r"\b(?:pg_read_\w*file|load_file|readfile|lo_import|pg_shadow|pg_authid)\b",
     Hold.UNKNOWN_EFFECT: r"\b(?:load_extension|xp_\w+|sys_exec|setval|pg_reload_conf|pg_promote|edit) ?\("
