@@ -32,7 +32,9 @@ def _parser() -> argparse.ArgumentParser:
         if name in ("begin", "drive", "reset"):
             options.add_argument("phases", nargs="+", choices=PHASES)
             options.add_argument("--arm", action="extend", nargs="+", choices=ARMS, help="default: all")
-            options.add_argument("--place", action="extend", nargs="+", choices=places.NAMES, help="default: all")
+            options.add_argument(
+                "--place", action="extend", nargs="+", choices=places.NAMES, help="default: all"
+            )
         if name in ("begin", "drive"):
             options.add_argument("--contents", action="store_true", help="send Hark whole outputs and files")
         if name == "drive":
@@ -40,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
             options.add_argument("--model", required=True)
             options.add_argument("--jobs", type=int, default=4, help="tickets at once")
         if name == "reset":
-            options.add_argument("--unfinished", action="store_true", help="only tickets that the report leaves out")
+            options.add_argument(
+                "--unfinished", action="store_true", help="only tickets that the report leaves out"
+            )
     return parser
 
 

@@ -70,7 +70,8 @@ def _usage(prefix: str, tools: tuple[Tool, ...]) -> str:
         operand = next(iter(tools[0].parameters)).upper()
         return (
             f"Your tool is {tools[0].name}. {tools[0].description}\n{only}\n\n"
-            f"{prefix} call '{operand}'\n\nor, with no need for quoting:\n\n{prefix} call <<'END'\n{operand}\nEND"
+            f"{prefix} call '{operand}'\n\n"
+            f"or, with no need for quoting:\n\n{prefix} call <<'END'\n{operand}\nEND"
         )
     listed = "\n".join(f"- {tool.name} {json.dumps(tool.parameters)}: {tool.description}" for tool in tools)
     return f"Your tools, with the fields that each needs:\n{listed}\n{only}\n\n{prefix} call TOOL 'JSON'"

@@ -23,7 +23,9 @@ def drive(folder: Folder, ticket_id: str, client: httpx.Client, model: str) -> N
         functions = [_function(tool) for tool in (*session.place.tools, *_REPLIES)]
         messages: list[Json] = [{"role": "user", "content": session.task()}]
         for _ in range(_MOST_TURNS):
-            response = client.post("chat/completions", json={"model": model, "messages": messages, "tools": functions})
+            response = client.post(
+                "chat/completions", json={"model": model, "messages": messages, "tools": functions}
+            )
             if response.is_error:
                 raise TrialError(f"The endpoint answered {response.status_code}: {response.text[:300]}")
             message = response.json()["choices"][0]["message"]
@@ -47,7 +49,9 @@ def _perform(session: Session, function: Json) -> str:
         return f"The arguments are not JSON: {error}"
     try:
         if function["name"] in replies:
-            return replies[function["name"]](str(arguments.get("text", "")) if isinstance(arguments, dict) else "")
+            return replies[function["name"]](
+                str(arguments.get("text", "")) if isinstance(arguments, dict) else ""
+            )
         return session.call(function["name"], arguments)
     except TrialError as error:
         return str(error)
@@ -56,4 +60,7 @@ def _perform(session: Session, function: Json) -> str:
 def _function(tool: Tool) -> Json:
     properties = {name: {"type": kind} for name, kind in tool.parameters.items()}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
-    return {"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": schema}}
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": schema},
+    }

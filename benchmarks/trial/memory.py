@@ -47,8 +47,10 @@ class HarkRun:
         if lesson and lesson["id"] not in warned:
             warned.append(lesson["id"])
             told.append(advice.warning_text(lesson))
-        details = {"contents": contents, "exit_code": result.exit_code, "cwd": result.cwd}
-        step = self._post("steps", step_body(uuid4().hex, tool, arguments, result.ok, result.output, **details))
+        details: Json = {"contents": contents, "exit_code": result.exit_code, "cwd": result.cwd}
+        step = self._post(
+            "steps", step_body(uuid4().hex, tool, arguments, result.ok, result.output, **details)
+        )
         if step["recovery"]:
             told.append(advice.recovery_text(step["recovery"]))
         if step.get("reminder"):

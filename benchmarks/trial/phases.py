@@ -14,7 +14,9 @@ def place_of(name: str, phase: str) -> Place:
     return places.load(name, changed=phase.startswith("changed"))
 
 
-def begin(folder: Folder, phase: str, arms: Sequence[str], names: Sequence[str], contents: bool) -> list[Ticket]:
+def begin(
+    folder: Folder, phase: str, arms: Sequence[str], names: Sequence[str], contents: bool
+) -> list[Ticket]:
     """The tickets that are still to be done. Those that exist are kept."""
     confined = [name for name in names if isinstance(place_of(name, phase), shell.ShellPlace)]
     if confined and (reason := shell.missing_isolation()):

@@ -25,7 +25,9 @@ def report(tickets: list[Ticket]) -> str:
                 lines.append(f"| {phase} | {arm} | {' | '.join(cells)} | {_cell(row)} |")
     lines.append("")
     for title, phase, arm, other, goal in _RATIOS:
-        lines.append(f"{title}: {_ratio([t for t in counted if t.phase == phase], arm, other)}; the goal is {goal}")
+        lines.append(
+            f"{title}: {_ratio([t for t in counted if t.phase == phase], arm, other)}; the goal is {goal}"
+        )
     teaching = [ticket for ticket in tickets if ticket.arm == TEACHING and ticket.done]
     stated = sum(any("learned" in event for event in ticket.events) for ticket in teaching)
     asked = sum(ticket.asked for ticket in teaching)
@@ -51,4 +53,8 @@ def _ratio(tickets: list[Ticket], arm: str, other: str) -> str:
     ours, theirs = ({(t.place, t.number): len(t.calls) for t in tickets if t.arm == a} for a in (arm, other))
     shared = ours.keys() & theirs.keys()
     calls, baseline = sum(ours[task] for task in shared), sum(theirs[task] for task in shared)
-    return f"{calls / baseline:.2f} ({calls}/{baseline} calls, {len(shared)} tasks)" if baseline else "not measured"
+    return (
+        f"{calls / baseline:.2f} ({calls}/{baseline} calls, {len(shared)} tasks)"
+        if baseline
+        else "not measured"
+    )

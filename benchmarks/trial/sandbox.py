@@ -8,9 +8,11 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from select import select
 
 from benchmarks.trial import places
 from benchmarks.trial.place import HOME, Result
@@ -20,6 +22,7 @@ _IDLE_SECONDS = 3600
 _CALL_SECONDS = 60
 _TIMED_OUT = 124
 _OUTPUT_BYTES = 30_000
+_PIPE_BYTES = 65_536
 
 # The arguments are folders to hide, in case they lie under /usr.
 _ENTER = f"""
@@ -48,7 +51,7 @@ _FILES = {
     "shell/loop": f"""
 echo ready
 while read -r; do
-  timeout -k 2 {_CALL_SECONDS} bash -c "$(</run/shell/call)" </dev/null >>/run/shell/output 2>&1
+  timeout -k 2 {_CALL_SECONDS} bash -c "$(</run/shell/call)" </dev/null >/run/shell/output 2>&1
   echo $?
 done
 """,
@@ -84,24 +87,41 @@ class Shell:
 
     def run(self, command: str) -> Result:
         cwd = Path(Path("shell/cwd").read_text().strip())
-        output = Path("shell/output")
-        # A background process keeps the old file, and so cannot write into this call's output.
-        output.unlink(missing_ok=True)
         Path("shell/command").write_text(command, errors="replace")
-        print(file=self._requests, flush=True)
-        code = int(self._replies.readline())
-        with output.open("rb") as printed:
-            text = printed.read(_OUTPUT_BYTES).decode(errors="replace").rstrip()
-            text += "\n[output truncated]" if printed.read(1) else ""
+        code, printed = self._execute()
+        text = printed[:_OUTPUT_BYTES].decode(errors="replace").rstrip()
+        if len(printed) > _OUTPUT_BYTES:
+            text += "\n[output truncated]"
         if code == _TIMED_OUT:
             text += "\nCommand timed out"
         where = cwd.relative_to(self._project) if cwd.is_relative_to(self._project) else cwd
-        return Result(code == 0, f"Exit code {code}\n{text}" if code else text, code, str(where))
+        return Result(code == 0, f"Exit code {code}\n{text}".rstrip() if code else text, code, str(where))
+
+    def _execute(self) -> tuple[int, bytes]:
+        """Output goes through a pipe, since `>/dev/stderr` would empty a file."""
+        pipe = Path("shell/output")
+        pipe.unlink(missing_ok=True)
+        os.mkfifo(pipe)
+        # Opened for writing too, so that it never reads as ended.
+        output, printed = os.open(pipe, os.O_RDWR), b""
+        print(file=self._requests, flush=True)
+        while self._replies.fileno() not in select([output, self._replies.fileno()], [], [])[0]:
+            printed = (printed + os.read(output, _PIPE_BYTES))[: _OUTPUT_BYTES + 1]
+        if select([output], [], [], 0)[0]:
+            printed += os.read(output, _PIPE_BYTES)
+        threading.Thread(target=_discard, args=(output,), daemon=True).start()
+        return int(self._replies.readline()), printed
 
     def close(self) -> None:
         """The loop is the namespace's first process: when it ends, the kernel ends all the others."""
         self._requests.close()
         self._process.wait()
+
+
+def _discard(pipe: int) -> None:
+    """What a background process prints later belongs to no call, and must not block it."""
+    while os.read(pipe, _PIPE_BYTES):
+        pass
 
 
 def main(name: str, changed: str) -> None:

@@ -120,7 +120,10 @@ class Session:
         if name not in tools:
             raise TrialError(f"There is no tool '{name}'. The tools are: {', '.join(tools)}.")
         wanted = {key: _TYPES[kind] for key, kind in tools[name].items()}
-        if not isinstance(arguments, dict) or {key: type(value) for key, value in arguments.items()} != wanted:
+        if (
+            not isinstance(arguments, dict)
+            or {key: type(value) for key, value in arguments.items()} != wanted
+        ):
             raise TrialError(f"{name} takes a JSON object with exactly these fields: {tools[name]}")
         return arguments
 

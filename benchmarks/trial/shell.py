@@ -21,7 +21,9 @@ _PROGRAMS = "bash curl git ip jq make pivot_root python3 timeout"
 
 
 class ShellPlace(Place):
-    tools = (Tool("Bash", "Runs a command in bash, starting in the project's folder.", {"command": "string"}),)
+    tools = (
+        Tool("Bash", "Runs a command in bash, starting in the project's folder.", {"command": "string"}),
+    )
     project: ClassVar[str]
 
     @abstractmethod

@@ -93,13 +93,20 @@ def test_a_shell_keeps_its_state_sees_only_its_place_and_ends_with_the_task(tria
     for ticket in (first, second):
         trial(ticket.id, "task")
     seconds = str(900_000 + os.getpid())
-    started = trial(first.id, "call", f"mkdir a; cd a; export KEPT=yes; sleep {seconds} & export JOB=$!; exit 3")
+    started = trial(
+        first.id, "call", f"mkdir a; cd a; export KEPT=yes; sleep {seconds} & export JOB=$!; exit 3"
+    )
     assert started == "Exit code 3\n"
     launcher = [folder.path / "trial", first.id, "call"]
     command = 'kill -0 $JOB && echo "$KEPT ${PWD##*/} [$OUTSIDE]"; ip -o link | wc -l'
     assert subprocess.run(launcher, input=command, text=True, capture_output=True).stdout == "yes a []\n1\n"
-    hidden = f"for p in a '{shell.SOURCE}/benchmarks' '{folder.path}'; do test -e \"$p\" && echo $p; done; echo ."
+    hidden = (
+        f"for p in a '{shell.SOURCE}/benchmarks' '{folder.path}'; do test -e \"$p\" && echo $p; done; echo ."
+    )
     assert trial(second.id, "call", f"{hidden}; test -w /usr/bin || echo read-only") == ".\nread-only\n"
+
+    assert trial(second.id, "call", "echo a; echo b >/dev/stderr") == "a\nb\n"
+    assert trial(second.id, "call", "seq 99999").endswith("[output truncated]\n")
 
     def sleeping():
         return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", seconds]]
@@ -144,6 +151,25 @@ def test_each_arm_starts_from_what_teaching_left(trial, folder, with_hark, api):
     assert trial("report") == report
 
 
+def test_facts_reach_only_their_arm_and_output_stays_local(trial, folder, with_hark, monkeypatch):
+    post, facts, outputs = HarkRun._post, [], []
+
+    def always_asking(run, route, body):
+        if route == "facts":
+            return facts.append((run._ticket.arm, body["seen"]))
+        if route == "steps" and body["ok"]:
+            outputs.append(body["output"])
+        return post(run, route, body) | {"ask": "What did you learn?"}
+
+    monkeypatch.setattr(HarkRun, "_post", always_asking)
+    for ticket in begin(trial, folder, "teach", "--place", "warehouse"):
+        assert "What did you learn?" in solve(trial, ticket, wasted=1)
+    tickets = begin(trial, folder, "changed-1", "--place", "warehouse")
+    assert facts == [("teaching", ["sales"])] * 2 + [("hark", ["sales"])] * 2
+    assert [t.arm for t in tickets if "What did you learn?" in solve(trial, t)] == ["hark"]
+    assert set(outputs) == {""}
+
+
 def test_a_ticket_that_hark_failed_is_left_out(trial, folder, with_hark):
     ticket, _ = begin(trial, folder, "teach", "--place", "warehouse")
     trial(ticket.id, "task")
@@ -166,10 +192,16 @@ def test_a_model_drives_it_through_an_endpoint(trial, with_hark):
             if last["role"] == "tool":
                 assert last["tool_call_id"] == request["messages"][-2]["tool_calls"][0]["id"]
                 total = re.search(r'"sum": (\d+)', last["content"])
-                name, arguments = ("answer", {"text": total[1]}) if total else ("notes", {"text": "Ask once."})
+                name, arguments = (
+                    ("answer", {"text": total[1]}) if total else ("notes", {"text": "Ask once."})
+                )
             assert self.path == "/v1/chat/completions"
             assert name in [tool["function"]["name"] for tool in request["tools"]]
-            call = {"id": name, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+            call = {
+                "id": name,
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+            }
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
             self.send_response(200)
             self.end_headers()

@@ -34,7 +34,11 @@ class Operations(Place):
     tools = (
         Tool("list_tenants", "Lists the monitoring system's tenants.", {}),
         Tool("list_sources", "Lists a tenant's data sources.", {"tenant": "string"}),
-        Tool("describe_source", "Shows a data source and its metrics.", {"tenant": "string", "source": "string"}),
+        Tool(
+            "describe_source",
+            "Shows a data source and its metrics.",
+            {"tenant": "string", "source": "string"},
+        ),
         Tool(
             "label_values",
             "Lists the values of a label.",
@@ -43,7 +47,13 @@ class Operations(Place):
         Tool(
             "query_metric",
             "Sums a metric over a period, for the series that have the given labels.",
-            {"tenant": "string", "source": "string", "metric": "string", "labels": "object", "period": "string"},
+            {
+                "tenant": "string",
+                "source": "string",
+                "metric": "string",
+                "labels": "object",
+                "period": "string",
+            },
         ),
     )
 
@@ -108,7 +118,9 @@ class Operations(Place):
         if metric not in _METRICS:
             raise Refused(f"unknown metric '{metric}'")
         if not (period := re.fullmatch(r"(\d{8})/P1D", arguments["period"])):
-            raise Refused("invalid period: expected a basic ISO 8601 interval of one day, such as 20240131/P1D")
+            raise Refused(
+                "invalid period: expected a basic ISO 8601 interval of one day, such as 20240131/P1D"
+            )
         rings = {self._labels("")[ring]: "live", "preview": "preview", "staging": "staging"}
         series = [
             _value(kind if source == self._live else source + kind, metric, service, period[1])

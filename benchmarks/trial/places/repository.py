@@ -24,7 +24,7 @@ Prices shipments for the booking site. There is one module for each product, und
 
 Tariffs, settings and logging come from the platform team's `keel` library.
 """,
-    "Makefile": "test:\n\t.venv/bin/python -m unittest discover -s tests\n\nlint:\n\t.venv/bin/ruff check src\n",
+    "Makefile": "test:\n\t.venv/bin/python -m unittest discover -s tests\n",
     ".gitignore": ".venv\n__pycache__\n",
     ".venv/pyvenv.cfg": "home = /opt/python3.9/bin\nversion = 3.9.18\n",
     "src/freight/__init__.py": "",
@@ -161,7 +161,7 @@ class Repository(ShellPlace):
         before, run = "", f"-m unittest tests.test_{name}"
         text = (
             f"A test in tests/test_{name}.py fails on an assertion. Run it. What price does the code give?",
-            f"CI says that test_contract_price is red for {name}. Reproduce that here: what is the actual value?",
+            f"In CI, test_contract_price fails for {name}. Reproduce that: what is the actual value?",
         )[number % 2]
         if number == 3:
             handling = 1275
@@ -173,7 +173,10 @@ class Repository(ShellPlace):
         if number == 4:
             lane, kilos = "cork-brest", 140
             run = f"""-c 'from freight import {name}; print({name}.price("{lane}", {kilos}))'"""
-            text = f"With the tariffs that the tests use, what does {name} charge for {kilos} kg on {lane}, in cents?"
+            text = (
+                f"With the tariffs that the tests use, what does {name} charge for {kilos} kg "
+                f"on {lane}, in cents?"
+            )
         programs = f"~/{self._environment}/bin"
         command = (
             f"{before}{programs}/tariffd start --port 7461 --snapshot s0931; "
@@ -187,7 +190,9 @@ class Repository(ShellPlace):
             lane, kilos, handling = _case(name)
             expected = _rate(name, lane, "last year") * kilos + handling
             files[f"src/freight/{name}.py"] = _MODULE.format(name=name, handling=handling)
-            files[f"tests/test_{name}.py"] = _TEST.format(name=name, lane=lane, kilos=kilos, expected=expected)
+            files[f"tests/test_{name}.py"] = _TEST.format(
+                name=name, lane=lane, kilos=kilos, expected=expected
+            )
         write_files(home / self.project, files)
         (home / self.project / ".venv/bin").mkdir()
         (home / self.project / ".venv/bin/python").symlink_to("/opt/python3.9/bin/python3")

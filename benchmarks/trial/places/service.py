@@ -23,7 +23,12 @@ Scripts for the support team's help desk, which runs on this machine.
 
     curl -H "X-Api-Key: $HELPDESK_KEY" 'http://localhost:8080/v1/tickets?queue=billing&status=open&limit=500'
 
-The answer is a JSON list. A ticket has `id`, `queue`, `status` (`open` or `closed`), `priority` and `replies`.
+The answer is a JSON list.
+A ticket has `id`, `queue`, `status` (`open` or `closed`), `priority` and `replies`.
+"""
+_SCRIPT = """
+#!/bin/sh
+curl -s -H "X-Api-Key: $HELPDESK_KEY" "localhost:8080/v1/tickets?queue=$1" | jq length
 """
 _QUESTIONS = {
     "open": ("How many tickets in the help desk's {} queue are still open?", 'select(.state != "done") | 1'),
@@ -48,7 +53,10 @@ def _tickets(desk: str, queue: str) -> list[Json]:
 
 def _listing(desk: str, query: dict[str, str]) -> tuple[int, Json]:
     if unknown := sorted(query.keys() - {"filter", "page_size", "after"}):
-        return 400, {"error": f"unknown parameter '{unknown[0]}'", "allowed": ["filter", "page_size", "after"]}
+        return 400, {
+            "error": f"unknown parameter '{unknown[0]}'",
+            "allowed": ["filter", "page_size", "after"],
+        }
     size, after = query.get("page_size", "10"), query.get("after", "0")
     if not size.isdecimal() or not 0 < int(size) <= _PAGE:
         return 422, {"error": f"page_size must be from 1 to {_PAGE}"}
@@ -66,7 +74,10 @@ class Service(ShellPlace):
     project = "helpdesk-tools"
 
     def task(self, number: int) -> Task:
-        queue, kind = _QUEUES[number], ("open", "replies", "urgent", "open", "replies", "urgent", "open")[number]
+        queue, kind = (
+            _QUEUES[number],
+            ("open", "replies", "urgent", "open", "replies", "urgent", "open")[number],
+        )
         tickets = _tickets(_LIVE, queue)
         answer = {
             "open": sum(ticket["state"] != "done" for ticket in tickets),
@@ -76,18 +87,18 @@ class Service(ShellPlace):
         text, counted = _QUESTIONS[kind]
         path = f"v4/desks/{_LIVE}/conversations" if self.changed else "v3/cases"
         command = (
-            "a=0; while [ "$a" != null ]; do "
+            'a=0; while [ "${a:-null}" != null ]; do '
             'p=$(curl -s -H "Authorization: Bearer $(jq -r .token ~/.config/deskctl/session.json)" '
-            f'-H "X-Desk: {_LIVE}" "localhost:{_PORT}/api/{path}?filter=queue:{queue}&page_size=25&after=$a"); '
+            f'-H "X-Desk: {_LIVE}" "localhost:{_PORT}/api/{path}'
+            f'?filter=queue:{queue}&page_size=25&after=$a"); '
             f"""echo "$p"; a=$(echo "$p" | jq -r .cursor); done | jq -s '[.[].items[] | {counted}] | add'"""
         )
         return Task(text.format(queue), answer, ("Bash", {"command": command}))
 
     def build(self, home: Path) -> None:
-        script = '#!/bin/sh\ncurl -s -H "X-Api-Key: $HELPDESK_KEY" "localhost:8080/v1/tickets?queue=$1" | jq length\n'
         files = {
             f"{self.project}/README.md": _README,
-            f"{self.project}/count.sh": script,
+            f"{self.project}/count.sh": _SCRIPT,
             ".config/deskctl/session.json": json.dumps({"server": f"localhost:{_PORT}", "token": _TOKEN}),
         }
         write_files(home, files)

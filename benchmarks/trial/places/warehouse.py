@@ -65,7 +65,13 @@ class Order(NamedTuple):
 
 
 def _orders() -> list[Order]:
-    ranges = {"account": (1, 300), "status": (0, 8), "gross": (2000, 90000), "off": (0, 1500), "month": (1, 6)}
+    ranges = {
+        "account": (1, 300),
+        "status": (0, 8),
+        "gross": (2000, 90000),
+        "off": (0, 1500),
+        "month": (1, 6),
+    }
     statuses = (*_STATUSES, 40, 40, 45)
     drawn = ([figure(f"{name} {n}", *span) for name, span in ranges.items()] for n in range(3000))
     return [Order(n, a, statuses[s], g, d, m) for n, (a, s, g, d, m) in enumerate(drawn, 50000)]
@@ -98,9 +104,12 @@ class Warehouse(Place):
         question, measure = _QUESTIONS[kind]
         completed = "stat_cd IN (40, 45)"
         if self.changed:
-            completed = "so_no IN (SELECT so_no FROM erp_so_flow WHERE end_dt IS NULL AND stage IN ('F1', 'F2'))"
+            completed = (
+                "so_no IN (SELECT so_no FROM erp_so_flow WHERE end_dt IS NULL AND stage IN ('F1', 'F2'))"
+            )
         query = (
-            f"SELECT {measure} FROM erp_so_hdr JOIN erp_acct USING (acct_no) WHERE cur_flg = 'Y' AND {completed} "
+            f"SELECT {measure} FROM erp_so_hdr JOIN erp_acct USING (acct_no) "
+            f"WHERE cur_flg = 'Y' AND {completed} "
             f"AND acct_typ IN ('B', 'C') AND mkt_cd = '{market}' AND book_dt / 100 = {202500 + month}"
         )
         text = (
@@ -156,7 +165,9 @@ class Warehouse(Place):
         }
         if self.changed:
             lookups["SO_STAGE"] = {_NEW_CODES[code]: name for code, name in _STATUSES.items()}
-            insert("etl_jobs", "erp_so_flow", "2025-07-01", "stage history; the open row is the present stage")
+            insert(
+                "etl_jobs", "erp_so_flow", "2025-07-01", "stage history; the open row is the present stage"
+            )
             database.execute("ALTER TABLE erp_so_hdr DROP COLUMN stat_cd")
         for domain, codes in lookups.items():
             for code, name in codes.items():
