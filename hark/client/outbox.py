@@ -22,11 +22,14 @@ TIMEOUT_SECONDS = 2.0
 # After a timeout nothing is asked for this long, so that a slow server delays one call and not each.
 REST_SECONDS = 10
 LONGEST_REST_SECONDS = 60
+# Anything sooner is dated by the server, whose clock all machines share.
+_LATE_SECONDS = 5
 
 # The path of each kind of entry, and a field by which Hark's answer is known from a stranger's.
 _ROUTES = {
     "start": ("/v1/runs", "brief"),
     "step": ("/v1/runs/{}/steps", "fingerprint"),
+    "fact": ("/v1/runs/{}/facts", "facts"),
     "finish": ("/v1/runs/{}/finish", "experience_id"),
     "note": ("/v1/notes", "id"),
 }
@@ -135,7 +138,7 @@ class Outbox:
         answer = None
         try:
             if body is not None:
-                answer = self._post_entry(entry, body, deadline)
+                answer = self._post_entry(entry, _dated(entry, body), deadline)
                 self.delivered += 1
         except _FINAL as error:
             self._on_trouble(type(error)(f"Hark refused a {entry.kind}, which is dropped: {error.message}"))
@@ -180,6 +183,18 @@ def _in_order(entries: list[Entry]) -> list[Entry]:
     return sorted(entries, key=_place)
 
 
+def _dated(entry: Entry, body: "Json") -> "Json":
+    """What arrives late says when it happened, so that an old failure cannot outweigh newer successes."""
+    if (
+        entry.kind not in ("start", "step", "finish")
+        or time.time_ns() - entry.written_ns < _LATE_SECONDS * 10**9
+    ):
+        return body
+    from datetime import UTC, datetime
+
+    return {"at": datetime.fromtimestamp(entry.written_ns / 1e9, UTC).isoformat()} | body
+
+
 def _addendum(entry: Entry, body: "Json") -> "Json":
     """An import that completes a finished run: a subagent outlived its prompt, or Hark closed an idle run."""
     # The stored run keeps its own scope and task.
@@ -192,4 +207,6 @@ def _addendum(entry: Entry, body: "Json") -> "Json":
     }
     if entry.kind == "step":
         return run | {"steps": [body]}
+    if entry.kind == "fact":
+        return run | {"steps": [], "learned": [body["text"]], "seen": body.get("seen", [])}
     return run | {"steps": [], "outcome": body["outcome"], "summary": body.get("summary")}

@@ -23,7 +23,7 @@ MOST_ENTRIES = 5_000
 MOST_BYTES = 20_000_000
 LONGEST_SECONDS = 7 * 24 * 3600
 # The order in which a run's requests must arrive, whatever the clock did. A note is a run of its own.
-KINDS = ("start", "step", "finish", "note")
+KINDS = ("start", "step", "fact", "finish", "note")
 
 
 class Entry:

@@ -25,6 +25,13 @@ def recovery_text(recovery: "Json") -> str:
     return _listed("Hark has seen this failure here before. What worked then", recovery["calls"])
 
 
+def step_text(answer: "Json", how_to_answer: str) -> str:
+    """All that a step's answer has for the agent. `how_to_answer` follows a request for what it learned."""
+    recovery, reminder, ask = (answer.get(name) for name in ("recovery", "reminder", "ask"))
+    parts = (recovery and recovery_text(recovery), reminder, ask and f"{ask} {how_to_answer}")
+    return "\n\n".join(str(part) for part in parts if part)
+
+
 def _listed(opening: str, calls: "list[Json]") -> str:
     lines = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in calls]
     lines = [" ".join(line.splitlines()) for line in lines[-_MOST_CALLS:]]

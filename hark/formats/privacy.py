@@ -27,7 +27,9 @@ _CONTENT_FIELDS = frozenset(
     {"oldstring", "newstring", "oldstr", "newstr", "oldtext", "newtext", "filetext", "inserttext"}
     | {"newsource", "newcontent", "oldcontent", "filecontent", "filecontents", "codeedit", "patch", "diff"}
 )
-_FILE_TOOL_FIELDS = frozenset({"content", "contents", "text", "data", "replacement", "replace", "search"})
+_FILE_TOOL_FIELDS = frozenset(
+    {"content", "contents", "text", "data", "replacement", "replace", "search", "instruction"}
+)
 _PATH_FIELDS = frozenset({"path", "filepath", "filename", "file", "targetfile", "notebookpath"})
 
 _HEREDOC = r"""(?<!<)<<[-~]?[ \t]{0,8}(?:\\?["']([^"'\\]{1,64})\\?["']|\\?([A-Za-z_][\w.-]{0,63}))"""

@@ -12,7 +12,7 @@ from hark.redaction import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
 
 # Plain strings for paths: importing pathlib would slow every hook.
 # ruff: noqa: PTH110, PTH112, PTH118, PTH120, PTH123, PTH208
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 SHARED_SKILL = "coding-agent"
 SHARED_WORKFLOW = "coding"
 
+# These all mean "whatever agent works here": today's, earlier hooks', and that of `hark mcp` with options.
+_GENERAL_ROLES = ((SHARED_SKILL, SHARED_WORKFLOW), ("claude-code", "coding"), ("agent", "default"))
 _NAME_CHARACTERS = 200
 _MOST_NEIGHBOURS = 500
 # Nearly every repository has one of these, so they tell none apart.
@@ -37,6 +39,22 @@ def shared_scope(
         checkout = main_checkout(cwd, branch=branch, remote=remote)
         environment = accepted_environment(checkout) or local_environment(checkout)
     return {"skill": SHARED_SKILL, "workflow": SHARED_WORKFLOW, "environment": environment}
+
+
+def aliases_of(scope: "Mapping[str, str]", checkout: str | None = None) -> list[dict[str, str]]:
+    """The other scopes whose memory, notes, holdouts and policies apply to a run in `scope`.
+
+    Give the `checkout` unless the environment was an option: what it learned before a team named it stays.
+    """
+    if (scope["skill"], scope["workflow"]) not in _GENERAL_ROLES:
+        return []
+    environments = dict.fromkeys([scope["environment"], *([local_environment(checkout)] if checkout else [])])
+    related = [
+        {"skill": skill, "workflow": workflow, "environment": environment}
+        for environment in environments
+        for skill, workflow in _GENERAL_ROLES
+    ]
+    return [alias for alias in related if alias != scope]
 
 
 def local_environment(checkout: str) -> str:
