@@ -103,7 +103,8 @@ _SHAPES = (
             "hvs.",
             "age-secret",
         ),
-        rf"(){_WORD_BEGINS}(?:(?:(?:hf|npm|whsec|gsk|shpat|dop_v1)_|xai-|pplx-|AGE-SECRET-KEY-)[a-zA-Z0-9]{{24,}}"
+        rf"(){_WORD_BEGINS}(?:(?:(?:hf|npm|whsec|gsk|shpat|dop_v1)_|xai-|pplx-"
+        rf"|AGE-SECRET-KEY-)[a-zA-Z0-9]{{24,}}"
         r"|(?:pypi-A|hvs\.)[\w-]{24,})",
     ),
     (("hooks.slack", "/webhooks/"), r"(hooks\.slack\.com/services/|/api/webhooks/\d{1,24}/)[\w/-]{20,}"),

@@ -1,0 +1,89 @@
+"""Masks e-mail addresses and phone, card and account numbers in what passes from one run to another.
+
+A run's own steps keep them. A number is known by its check digits, by how it is written or by the name that
+it is given, so dates, versions, ports and ordinary ids stay.
+"""
+
+import re
+from typing import Any
+
+EMAIL, PHONE, CARD, ACCOUNT = "<email>", "<phone>", "<card>", "<account>"
+
+# Not git@host, a login in a URL, user@host:path, a package's version or an image's density.
+_EMAIL = re.compile(
+    r"(?<![\w.+%-])(?!git@)[\w.+%-]{1,64}?(?:@|%40)(?!\d+x\.)(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+"
+    r"(?![\w-]|\.\w|:[\w/~])"
+)
+_LOGIN = re.compile(r"://[^\s/]*$|\b(?:ssh|scp|sftp) (?:-\S+ )*$")
+_ALONE = r"(?<![\w+-])(?<!\d[.:/])"
+_ENDS = r"(?![\w-]|[.:/]\d)"
+_CARD = re.compile(
+    rf"{_ALONE}(?:[3-6]\d{{12,18}}|2[2-7]\d{{14}}|[2-6]\d{{3}}([ -])(?:\d{{6}}\1\d{{4,5}}"
+    rf"|\d{{4}}\1\d{{4}}\1\d{{4}})){_ENDS}"
+)
+_IBAN = re.compile(r"(?<![\w-])[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: \d{1,3})?)(?![\w-])")
+_PHONE = re.compile(
+    rf"{_ALONE}(?:(?:\+|%2B)[1-9](?:[ .-]?\(?\d\)?){{8,14}}|(?:1[ -])?\(\d{{2,4}}\) ?\d{{3,4}}[ .-]\d{{4}}"
+    rf"|(?:1-)?[2-9]\d\d([.-])\d{{3}}\1\d{{4}}|0[1-9]\d{{1,3}} \d{{3,4}} ?\d{{3,4}}|0[1-9]"
+    rf"(?:[ .]\d\d){{4}}){_ENDS}"
+)
+_SOCIAL_SECURITY = re.compile(rf"{_ALONE}\d{{3}}-\d\d-\d{{4}}{_ENDS}")
+_NAMES = {
+    PHONE: r"(?:tele|cell)?phone|mobile|tel|msisdn|fax|whatsapp",
+    CARD: r"card|pan|cc",
+    ACCOUNT: r"account|acct|iban|routing|sort[ _-]?code|ssn",
+}
+_BEGINS = r"(?:(?<![a-zA-Z])|(?-i:(?<=[a-z])(?=[A-Z])))"
+_NUMBER = r"(?:[ _-]?(?:numbers?|num|no|nr)\.?)?"
+_NAMED = {
+    mask: re.compile(
+        rf"""(?i)({_BEGINS}(?:{name})s?{_NUMBER}(?: is)?[\s"'\\:=#/]{{1,8}})"""
+        rf"(?!\d{{4}}-\d\d-\d\d\b)(?:[A-Z]{{2,4}}-?)?[+(]?\d(?:[ ()-]{{0,2}}\d){{5,33}}{_ENDS}"
+    )
+    for mask, name in _NAMES.items()
+}
+_FIELDS = {mask: re.compile(rf"(?i){_BEGINS}(?:{name})s?{_NUMBER}$") for mask, name in _NAMES.items()}
+
+
+def mask_personal(text: str) -> str:
+    if "@" in text or "%40" in text:
+        text = _EMAIL.sub(_email, text)
+    if not re.search(r"\d\d", text):
+        return text
+    text = _IBAN.sub(lambda found: ACCOUNT if _is_iban(found[0]) else found[0], text)
+    text = _CARD.sub(lambda found: CARD if found[1] or _passes_luhn(found[0]) else found[0], text)
+    text = _SOCIAL_SECURITY.sub(ACCOUNT, _PHONE.sub(PHONE, text))
+    for mask, pattern in _NAMED.items():
+        text = pattern.sub(rf"\g<1>{mask}", text)
+    return text
+
+
+def mask_personal_value(value: Any, name: str = "") -> Any:
+    """Of every key and scalar of a JSON value. `name` is the field that holds it."""
+    if isinstance(value, dict):
+        return {mask_personal(str(key)): mask_personal_value(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_personal_value(item, name) for item in value]
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        return value
+    text = str(value)
+    if len(text) <= 40 and sum(map(str.isdigit, text)) >= 6:
+        for mask, field in _FIELDS.items():
+            if field.search(name[-40:]):
+                return mask
+    masked = mask_personal(text)
+    return value if masked == text else masked
+
+
+def _email(found: re.Match[str]) -> str:
+    return found[0] if _LOGIN.search(found.string[max(0, found.start() - 120) : found.start()]) else EMAIL
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number)]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def _is_iban(text: str) -> bool:
+    compact = text.replace(" ", "")
+    return int("".join(str(int(letter, 36)) for letter in compact[4:] + compact[:4])) % 97 == 1
