@@ -101,12 +101,12 @@ class Corpus:
         asked = luck.choice(scopes, count)
         topics = self._draw_topics(luck, asked)
         members = {scope: np.flatnonzero(self._scopes == scope) for scope in set(asked.tolist())}
-        shelves = {scope: self.vectors[numbers] for scope, numbers in members.items()}
+        partitions = {scope: self.vectors[numbers] for scope, numbers in members.items()}
         queries = []
         for scope, topic, vector in zip(
             asked.tolist(), topics, self._draw_vectors(luck, topics), strict=True
         ):
-            nearest = members[scope][np.argsort(shelves[scope] @ vector)[-5:]]
+            nearest = members[scope][np.argsort(partitions[scope] @ vector)[-5:]]
             task = _task(topic, random.Random(vector.tobytes()).getrandbits(40))
             queries.append(Query(scope, task, vector.tolist(), frozenset(map(self._task, nearest))))
         return queries

@@ -21,7 +21,7 @@ from hark.domain.values import derived_id, digest
 from hark.memory.derivation import experience_id
 from hark.memory.recall import wording
 from hark.memory.recall.briefs import compose
-from hark.memory.recall.index import shelf_id
+from hark.memory.recall.index import partition_id
 from hark.memory.runs.records import start_digest
 from hark.memory.runs.steps import content_of, next_link, stored_reading
 from hark.memory.service import Memory
@@ -56,9 +56,11 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 def load_experiences(url: str, workspace_id: UUID, corpus: Corpus, *, with_steps: bool) -> None:
     """Recall reads no step, so a store that is only recalled from can do without them."""
     scopes = [scope_of(number) for number in range(len(corpus.sizes))]
-    places = [(scope.id, shelf_id(workspace_id, scope.id, Prepared.space)) for scope in scopes]
+    places = [(scope.id, partition_id(workspace_id, scope.id, Prepared.space)) for scope in scopes]
     own = {"workspace_id": workspace_id}
-    shelves = [own | {"id": shelf, "scope_id": scope, "space": Prepared.space} for scope, shelf in places]
+    partitions = [
+        own | {"id": partition, "scope_id": scope, "space": Prepared.space} for scope, partition in places
+    ]
     # Equally old and equally successful, so that Hark's ranking is by similarity alone, as the peers' is.
     at = datetime.now(UTC) - timedelta(hours=1)
     with psycopg.connect(url, autocommit=True) as connection:
@@ -71,7 +73,7 @@ def load_experiences(url: str, workspace_id: UUID, corpus: Corpus, *, with_steps
                 for scope in scopes
             ],
         )
-        copy_rows(connection, "hark.shelves", shelves)
+        copy_rows(connection, "hark.shelves", partitions)
         for batch in batches(corpus):
             tables: Rows = {}
             for item in batch:
@@ -83,10 +85,10 @@ def load_experiences(url: str, workspace_id: UUID, corpus: Corpus, *, with_steps
 
 
 def _rows(
-    workspace_id: UUID, scope_id: UUID, shelf: UUID, item: Item, at: datetime, with_steps: bool
+    workspace_id: UUID, scope_id: UUID, partition: UUID, item: Item, at: datetime, with_steps: bool
 ) -> Rows:
     run_id, vector = derived_id("benchmark", item.number), Vector(item.vector)
-    memory_id, group_id = experience_id(run_id), derived_id(shelf, "succeeded", vector.to_binary().hex())
+    memory_id, group_id = experience_id(run_id), derived_id(partition, "succeeded", vector.to_binary().hex())
     chain = started = start_digest(Start(run_id, scope_of(item.scope), item.task))
     steps, contents, readings = [], [], []
     for place, content, reading in _steps(item.topic) if with_steps else ():
@@ -126,7 +128,7 @@ def _rows(
         "step_contents": contents,
         "step_readings": readings,
         "experiences": [experience],
-        "recall_index": [placed | {"shelf_id": shelf, "experience_id": memory_id, "copies": 1}],
+        "recall_index": [placed | {"shelf_id": partition, "experience_id": memory_id, "copies": 1}],
     }
 
 

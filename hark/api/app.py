@@ -7,7 +7,6 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
 from typing import Any
@@ -16,9 +15,8 @@ from aws_lambda_powertools.event_handler.api_gateway import Route
 
 from hark.api import bodies
 from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer
-from hark.api.context import CURRENT, Need, Request, require
+from hark.api.context import CURRENT, Request, Terms, require, terms_of
 from hark.api.resolver import Resolver
-from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.errors import HarkError, NotFound, Unauthorized
 from hark.redaction import redact
@@ -27,40 +25,24 @@ from hark.services import Services
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Group:
-    """The routes of one module of `hark.api.routes`, which has a Powertools `router`."""
-
-    module: str
-    # Matched against "METHOD /path". The first group that matches serves the request.
-    pattern: str
-    # What a GET needs, and what any other method needs. None: no key.
-    to_get: Need | None = Need.READ
-    to_change: Need | None = Need.WRITE
-    # Its statements test the key themselves, which saves a round trip.
-    hot: bool = False
-    # It reads `current().body` itself.
-    raw: bool = False
-    body_limit: int = limits.BODY_BYTES
-
-
-GROUPS = (
-    Group("calls", r"\w+ /v1/runs/[^/]+/(check|steps)$|POST /v1/runs$", hot=True),
-    Group("recall", r"\w+ /v1/recall$", to_change=Need.READ, hot=True),
-    Group("investigations", r"\w+ /v1/(investigations|workflows)(/|$)", to_change=Need.STEER),
-    Group("runs", r"\w+ /v1/(runs|scopes|audit)(/|$)"),
-    Group("invalidation", r"\w+ /v1/\w+/[^/]+/invalidate$", to_change=Need.STEER),
-    Group("memories", r"\w+ /v1/(experiences|lessons|notes)(/|$)"),
-    Group("workspace", r"\w+ /v1/workspace$"),
-    Group("keys", r"\w+ /v1/keys(/|$)", Need.ADMIN, Need.ADMIN),
-    Group("imports", r"\w+ /v1/imports$"),
-    Group("traces", r"\w+ /v1/traces$", raw=True, body_limit=limits.TRACE_BYTES),
-    Group("mcp", r"\w+ /mcp$", to_change=Need.READ, raw=True),
-    Group("tools", r"\w+ /v1/tools(/|$)", to_change=Need.READ),
-    Group("impact", r"\w+ /v1/(impact|holdout)$"),
-    Group("overview", r"\w+ /v1/overview$"),
-    Group("public", r"\w+ /(v1/|v1$|health$|openapi\.json$)", None, None),
-)
+# Which module of `hark.api.routes` serves "METHOD /path": the first that matches. Only that one is imported,
+# which keeps a cold start short.
+ROUTE_MODULES = {
+    "calls": r"\w+ /v1/runs/[^/]+/(check|steps)$|POST /v1/runs$",
+    "recall": r"\w+ /v1/recall$",
+    "investigations": r"\w+ /v1/(investigations|workflows)(/|$)",
+    "runs": r"\w+ /v1/(runs|scopes|audit)(/|$)",
+    "memories": r"\w+ /v1/(experiences|lessons|notes)(/|$)",
+    "workspace": r"\w+ /v1/workspace$",
+    "keys": r"\w+ /v1/keys(/|$)",
+    "imports": r"\w+ /v1/imports$",
+    "traces": r"\w+ /v1/traces$",
+    "mcp": r"\w+ /mcp$",
+    "tools": r"\w+ /v1/tools(/|$)",
+    "impact": r"\w+ /v1/(impact|holdout)$",
+    "overview": r"\w+ /v1/overview$",
+    "public": r"\w+ /(v1/|v1$|health$|openapi\.json$)",
+}
 _RUN_ID = re.compile(r"/v1/(?:runs|investigations)/([0-9a-f-]{36})")
 _MINUTE = timedelta(minutes=1)
 
@@ -110,67 +92,69 @@ class Api:
             return self._serve(event | {"requestContext": context}, seconds_left, granted, logged) | {
                 "body": ""
             }
-        group = _group_of(method, path)
-        if group is None:
+        module = _module_of(method, path)
+        if module is None:
             from hark.api.static import static_answer
 
             return static_answer(method, path, event["headers"])
-        resolver = self._resolver(group)
+        resolver = self._resolver(module)
         route = resolver.routes_at(path).get(method)
         if route is None:
             raise self._no_route(method, path)
         logged["route"] = f"{method} {route.openapi_path}"
 
-        need = group.to_get if method == "GET" else group.to_change
+        terms = terms_of(route.func)
+        need = terms.need
         key = None if need is None or granted else _bearer(event)
-        access = granted or (self._open(key, group) if key else None)
+        access = granted or (self._open(key, terms) if key else None)
         try:
             if need is not None and access is not None:
                 require(access, need)
-                if (query := event.get("queryStringParameters")) and not group.raw:
+                if (query := event.get("queryStringParameters")) and not terms.raw:
                     _require_known(query, route)
-            body = bodies.raw_body(event, group.body_limit)
-            json_body = bodies.parse_json(body) if body.strip() and not group.raw else None
+            body = bodies.raw_body(event, terms.body_limit)
+            json_body = bodies.parse_json(body) if body.strip() and not terms.raw else None
             token = CURRENT.set(Request(self, event, body, key, access, seconds_left))
             try:
-                return resolver.answer(event if group.raw else _as_json(event), json_body)
+                return resolver.answer(event if terms.raw else _as_json(event), json_body)
             finally:
                 CURRENT.reset(token)
         except HarkError as error:
             # The statement that tests the key may never have been reached, and cannot say why it fails.
-            if key and group.hot and error.status < 500:
+            if key and terms.hot and error.status < 500:
                 self.services.keys.authenticate(key)
             raise
 
     def _no_route(self, method: str, path: str) -> HarkError:
-        # One path's methods can be in different groups.
-        groups = filter(None, (_group_of(each, path) for each in ("GET", "POST")))
-        if allowed := {each for group in groups for each in self._resolver(group).routes_at(path)}:
+        # One path's methods can be in different modules.
+        modules = filter(None, (_module_of(each, path) for each in ("GET", "POST")))
+        if allowed := {each for module in modules for each in self._resolver(module).routes_at(path)}:
             return MethodNotAllowed(method, list(allowed))
         return NotFound("There is no such route. /openapi.json lists them.")
 
-    def _open(self, key: str, group: Group) -> Access:
+    def _open(self, key: str, terms: Terms) -> Access:
         keys = self.services.keys
-        access = keys.recognise(key) if group.hot else keys.authenticate(key)
+        access = keys.recognise(key) if terms.hot else keys.authenticate(key)
         if limit := access.requests_per_minute:
             refusal = f"This key may make {limit:,} requests a minute."
             self.services.rates.admit(f"key {access.key_id}", limit, _MINUTE, refusal)
         return access
 
-    def _resolver(self, group: Group) -> Resolver:
-        if group.module not in self._resolvers:
+    def _resolver(self, module: str) -> Resolver:
+        if module not in self._resolvers:
             with self._loading:
-                if group.module not in self._resolvers:
-                    self._resolvers[group.module] = Resolver([router_of(group)])
-        return self._resolvers[group.module]
+                if module not in self._resolvers:
+                    self._resolvers[module] = Resolver([router_of(module)])
+        return self._resolvers[module]
 
 
-def router_of(group: Group) -> Any:
-    return import_module(f"hark.api.routes.{group.module}").router
+def router_of(module: str) -> Any:
+    return import_module(f"hark.api.routes.{module}").router
 
 
-def _group_of(method: str, path: str) -> Group | None:
-    return next((group for group in GROUPS if re.match(group.pattern, f"{method} {path}")), None)
+def _module_of(method: str, path: str) -> str | None:
+    asked = f"{method} {path}"
+    return next((module for module, pattern in ROUTE_MODULES.items() if re.match(pattern, asked)), None)
 
 
 def _require_known(query: Iterable[str], route: Route) -> None:

@@ -1,17 +1,21 @@
 """The request being served, as a route sees it."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import UUID
 
+from hark.domain import limits
 from hark.domain.access import Access, Role
 from hark.domain.errors import Forbidden, NotFound
 from hark.services import Services
 
 if TYPE_CHECKING:
     from hark.api.app import Api
+
+_Handler = TypeVar("_Handler")
 
 
 class Need(Enum):
@@ -22,6 +26,40 @@ class Need(Enum):
     STEER = (Role.WRITE, Role.ADMIN, Role.DEMO)
     WRITE = (Role.WRITE, Role.ADMIN)
     ADMIN = (Role.ADMIN,)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a route declares with `needs`."""
+
+    # None: no API key.
+    need: Need | None
+    # Its statements test the API key themselves, which saves a round trip.
+    hot: bool
+    # It reads `current().body` itself.
+    raw: bool
+    body_limit: int
+
+
+_TERMS: dict[object, Terms] = {}
+
+
+def needs(
+    need: Need | None, *, hot: bool = False, raw: bool = False, body_limit: int = limits.BODY_BYTES
+) -> Callable[[_Handler], _Handler]:
+    """Goes under every route's `@router` line. A route without it is never served."""
+
+    def declare(handler: _Handler) -> _Handler:
+        _TERMS[handler] = Terms(need, hot, raw, body_limit)
+        return handler
+
+    return declare
+
+
+def terms_of(handler: Callable[..., Any]) -> Terms:
+    if handler not in _TERMS:
+        raise RuntimeError(f"The route {handler.__name__} does not say who may call it. Add @needs(...).")
+    return _TERMS[handler]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,18 @@
-"""One page of a listing, in the caller's workspace."""
+"""A listing's query parameters, and one page of it in the caller's workspace."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from hark.api.context import current
+from hark.domain import limits
 from hark.domain.errors import BadInput
 from hark.memory.analytics.paging import Listing
 from hark.redaction import clean
+
+Cursor = Annotated[str | None, Query(max_length=200, description="The `next_cursor` of the page before.")]
+Limit = Annotated[int, Query(ge=1, le=200)]
+Exactly = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, description="Matched exactly.")]
 
 
 def page(listing: Listing, cursor: str | None, limit: int, **filters: str | bool | None) -> dict[str, Any]:

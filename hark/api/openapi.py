@@ -1,10 +1,12 @@
 """The OpenAPI document, generated from the routes' own models."""
 
 import json
+import re
 from functools import cache
 
 from hark import __version__
-from hark.api.app import GROUPS, router_of
+from hark.api.app import ROUTE_MODULES, router_of
+from hark.api.context import terms_of
 from hark.api.resolver import Resolver
 
 _ERROR = {
@@ -12,7 +14,7 @@ _ERROR = {
     "required": ["error", "message"],
     "properties": {
         "error": {"type": "string", "description": "A stable code."},
-        "message": {"type": "string", "description": "Names the field and the mend."},
+        "message": {"type": "string", "description": "Names the field and the fix."},
     },
 }
 _MEANINGS = {
@@ -30,12 +32,12 @@ _MEANINGS = {
 
 @cache
 def openapi_document() -> str:
+    resolver = Resolver(map(router_of, ROUTE_MODULES))
     document = json.loads(
-        Resolver(map(router_of, GROUPS)).get_openapi_json_schema(
+        resolver.get_openapi_json_schema(
             title="Hark", version=__version__, description="Execution memory for AI agents."
         )
     )
-    public = json.loads(Resolver(router_of(g) for g in GROUPS if g.to_get is None).get_openapi_json_schema())
     schemas = document["components"]["schemas"]
     for unused in ("HTTPValidationError", "ValidationError", "ResponseValidationError"):
         schemas.pop(unused, None)
@@ -43,8 +45,9 @@ def openapi_document() -> str:
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     error_content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     for path, operations in document["paths"].items():
-        for operation in operations.values():
-            operation["security"] = [] if path in public["paths"] else [{"key": []}]
+        for method, operation in operations.items():
+            route = resolver.routes_at(re.sub(r"{\w+}", "id", path))[method.upper()]
+            operation["security"] = [] if terms_of(route.func).need is None else [{"key": []}]
             responses = operation["responses"]
             responses.pop("422", None)
             responses.pop("500", None)

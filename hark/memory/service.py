@@ -88,13 +88,13 @@ class Memory:
             Start(run_id or uuid4(), scope, task, setting, origin or Origin(), aliases, at)
         )
         found = recall(self.database, self.index, access, start)
-        held_out = random.random() < (found.holdout or 0)
+        held_out = random.random() < found.holdout
         uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses()]
         told = compose((), (), ()) if held_out else found.briefing
         opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
 
         def insert(session: Session) -> JsonObject:
-            if found.holdout is None:
+            if not found.scope_exists:
                 records.ensure_scope(session, access.workspace_id, scope)
             is_new = records.insert_run(
                 session,
@@ -102,7 +102,7 @@ class Memory:
                 start,
                 "reported" if job is None else "hosted",
                 opening,
-                holdout=found.holdout or 0.0,
+                holdout=found.holdout,
                 job=job,
                 uses=uses,
             )

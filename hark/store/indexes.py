@@ -1,7 +1,7 @@
-"""Gives a large shelf an HNSW index of its own, on Postgres.
+"""Gives a large partition an HNSW index of its own, on Postgres.
 
 An exact scan is quickest for a small scope, and one index over all scopes would filter after searching
-and miss rows. CockroachDB's vector index is prefixed by shelf and needs none of this.
+and miss rows. CockroachDB's vector index is prefixed by partition and needs none of this.
 """
 
 from functools import partial
@@ -16,7 +16,7 @@ from hark.store.statements import Engine
 
 # About where an exact scan comes to take twice as long as an index, which is approximate and slows writes.
 INDEX_FROM_ROWS = 2_000
-# With pgvector's default of 64, one search in 25 of a large shelf ended among the wrong topic's rows.
+# With pgvector's default of 64, one search in 25 of a large partition ended among the wrong topic's rows.
 _BUILD_BREADTH = 200
 # A build is several times slower once its graph, about 2 KB a row, no longer fits in memory.
 _BUILD_KILOBYTES_A_ROW = 2
@@ -25,16 +25,16 @@ _PREFIX = "recall_hnsw_"
 
 
 def build_vector_indexes(maintenance: Database, from_rows: int = INDEX_FROM_ROWS) -> int:
-    """Index the shelves that have outgrown a scan, drop the indexes of gone ones, and count the new."""
+    """Index the partitions that have outgrown a scan, drop the indexes of gone ones, and count the new."""
     if maintenance.engine is not Engine.POSTGRES:
         return 0
     for row in maintenance.all("abandoned_vector_indexes", prefix=_PREFIX):
         maintenance.run(partial(_drop, name=row["name"]))
-    maintenance.execute("unmark_shelves_without_an_index", prefix=_PREFIX)
-    shelves = maintenance.all("shelves_needing_an_index", rows=from_rows)
-    for shelf in shelves:
-        maintenance.run(partial(_build, shelf_id=shelf["id"], rows=shelf["rows"]))
-    return len(shelves)
+    maintenance.execute("unmark_partitions_without_an_index", prefix=_PREFIX)
+    partitions = maintenance.all("partitions_needing_an_index", rows=from_rows)
+    for partition in partitions:
+        maintenance.run(partial(_build, partition_id=partition["id"], rows=partition["rows"]))
+    return len(partitions)
 
 
 def _drop(session: Session, name: str) -> None:
@@ -43,8 +43,8 @@ def _drop(session: Session, name: str) -> None:
     )
 
 
-def _build(session: Session, shelf_id: UUID, rows: int) -> None:
-    name = _PREFIX + shelf_id.hex
+def _build(session: Session, partition_id: UUID, rows: int) -> None:
+    name = _PREFIX + partition_id.hex
     least, most = _BUILD_KILOBYTES
     # Behind a pooler, a setting would stay with somebody else's connection.
     if session.connection.prepare_threshold is not None:
@@ -55,6 +55,6 @@ def _build(session: Session, shelf_id: UUID, rows: int) -> None:
             "CREATE INDEX CONCURRENTLY IF NOT EXISTS {} ON hark.recall_index "
             "USING hnsw ((embedding::halfvec({})) halfvec_cosine_ops) WITH (ef_construction = {}) "
             "WHERE (shelf_id = {}) IS TRUE"
-        ).format(sql.Identifier(name), DIMENSIONS, _BUILD_BREADTH, shelf_id)
+        ).format(sql.Identifier(name), DIMENSIONS, _BUILD_BREADTH, partition_id)
     )
-    session.execute("mark_shelf_indexed", id=shelf_id, index=name)
+    session.execute("mark_partition_indexed", id=partition_id, index=name)

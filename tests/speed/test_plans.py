@@ -9,7 +9,7 @@ from benchmarks.speed.loading import dead_end, load_experiences, scope_of, teach
 from hark.access.keys import Keys
 from hark.domain.access import Access
 from hark.domain.runs import Result
-from hark.memory.recall.index import shelf_id
+from hark.memory.recall.index import partition_id
 from hark.memory.service import Memory
 from hark.store.indexes import INDEX_FROM_ROWS
 
@@ -32,7 +32,7 @@ def upkeep(make_instance, store):
 def stock(watched, corpus, access=None):
     workspace_id = (access or watched.access).workspace_id
     load_experiences(watched.store.maintenance_url, workspace_id, corpus, with_steps=False)
-    return f"recall_hnsw_{shelf_id(workspace_id, scope_of(BIG).id, Prepared.space).hex}"
+    return f"recall_hnsw_{partition_id(workspace_id, scope_of(BIG).id, Prepared.space).hex}"
 
 
 def recalled(watched, query, limit=5, memory=None):
@@ -76,13 +76,14 @@ def test_a_growing_scope_gets_its_index_from_upkeep_and_every_search_uses_it(wat
 
     # With statistics, neither form of the statement is planned again.
     plannings = (
-        "SELECT custom_plans FROM pg_prepared_statements WHERE statement ~ 'AS experiences$' ORDER BY name"
+        "SELECT custom_plans FROM pg_prepared_statements "
+        "WHERE statement ~ 'AS other_partitions$' ORDER BY name"
     )
     before = watched.sql(plannings)
     assert_searched_well(watched, corpus, index)
     assert len(before) == 2 and watched.sql(plannings) == before
 
-    # A new process reads no row of the shelf before it learns of the index.
+    # A new process reads no row of the partition before it learns of the index.
     with watched.reads() as reads:
         assert recalled(watched, query, memory=Memory(watched.database, watched.embedder))[0] == query.task
     assert reads[index] == 1

@@ -11,7 +11,7 @@ from pgvector import Vector
 
 import hark
 from hark.domain.runs import Scope
-from hark.memory.recall.index import shelf_id
+from hark.memory.recall.index import partition_id
 from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.indexes import build_vector_indexes
@@ -34,7 +34,7 @@ FORBIDDEN = {
     "DDL commits at once, so a change must be safe to run again": r"(ADD|DROP) COLUMN (?!IF )",
 }
 SEARCH = re.compile(
-    r"FROM hark\.recall_index\s+WHERE shelf_id = %\(shelf_id\)s\s+"
+    r"FROM hark\.recall_index\s+WHERE shelf_id = %\(partition_id\)s\s+"
     r"ORDER BY embedding <=> %\(vector\)s::vector\s+LIMIT %\(\w+\)s\)"
 )
 COCKROACH = dict(statements(Engine.COCKROACH)) | {
@@ -76,7 +76,7 @@ def test_a_table_is_unlocked_before_it_is_altered():
     [
         statements(Engine.POSTGRES)["lock_migrations"],
         statements(Engine.POSTGRES)["append_steps"],
-        COCKROACH["recall"].replace("= %(shelf_id)s\n", "= %(shelf_id)s AND copies > 0\n"),
+        COCKROACH["recall"].replace("= %(partition_id)s\n", "= %(partition_id)s AND copies > 0\n"),
         "WITH a AS (UPDATE hark.runs SET epoch = 1) DELETE FROM hark.runs",
         "CREATE TABLE t (id BIGINT)",
     ],
@@ -86,7 +86,7 @@ def test_the_check_can_fail(sql):
     assert differences(sql)
 
 
-def test_the_vector_index_is_prefixed_by_shelf_and_matches_the_operator():
+def test_the_vector_index_is_prefixed_by_partition_and_matches_the_operator():
     assert [sql for sql in COCKROACH.values() if "VECTOR INDEX" in sql] == [
         "CREATE VECTOR INDEX IF NOT EXISTS recall_by_shelf ON hark.recall_index "
         "(shelf_id, embedding vector_cosine_ops)"
@@ -107,12 +107,12 @@ class Scattered:
         return [luck.gauss(0, 1) for _ in range(256)]
 
 
-def plan_of_recall(store, shelf):
-    """The plan of the statement that the product sends for a large shelf."""
+def plan_of_recall(store, partition):
+    """The plan of the statement that the product sends for a large partition."""
     sql = statements(store.engine)["recall_by_index" if store.engine is Engine.POSTGRES else "recall"]
     parameters = dict.fromkeys(re.findall(r"%\((\w+)\)s", sql)) | {
         "workspace_id": uuid4(),
-        "shelf_id": shelf,
+        "partition_id": partition,
         "vector": Vector(Scattered().embed("anything", 1)).to_text(),
         "candidates": 8,
         "breadth": "40",
@@ -129,28 +129,31 @@ def stocked(own_store, make_instance):
     access = instance.services.keys.authenticate(instance.key)
     memory = Memory(instance.services.database, Scattered())
     experience_id = memory.finish(access, memory.start(access, Scope(**SCOPE), "first")["id"], "succeeded")
-    shelf = shelf_id(access.workspace_id, Scope(**SCOPE).id, Scattered.space)
+    partition = partition_id(access.workspace_id, Scope(**SCOPE).id, Scattered.space)
     with psycopg.connect(own_store.maintenance_url, autocommit=True) as connection:
         connection.cursor().executemany(
             "INSERT INTO hark.recall_index VALUES (%s, %s, %s, 1, %s::vector)",
-            [(shelf, uuid4(), uuid4(), Vector(Scattered().embed(str(n), 1)).to_text()) for n in range(2_000)],
+            [
+                (partition, uuid4(), uuid4(), Vector(Scattered().embed(str(n), 1)).to_text())
+                for n in range(2_000)
+            ],
         )
         connection.execute("ANALYZE hark.recall_index")
-    return memory, access, shelf, experience_id
+    return memory, access, partition, experience_id
 
 
 def test_recall_uses_the_engines_vector_index(own_store, stocked):
-    memory, access, shelf, experience_id = stocked
+    memory, access, partition, experience_id = stocked
     with Database(own_store.maintenance_url, timeout=None) as maintenance:
         built = [build_vector_indexes(maintenance) for _ in range(2)]
 
-    for _ in range(2):  # the first answer says that the shelf has an index
+    for _ in range(2):  # the first answer says that the partition has an index
         found = memory.recall(access, Scope(**SCOPE), "first").briefing.answer["experiences"]
         assert [item["id"] for item in found] == [str(experience_id)]
 
-    plan = plan_of_recall(own_store, shelf)
+    plan = plan_of_recall(own_store, partition)
     if own_store.engine is Engine.COCKROACH:
         assert "vector search" in plan and "recall_by_shelf" in plan
     else:
         assert built == [1, 0]
-        assert f"recall_hnsw_{shelf.hex}" in plan
+        assert f"recall_hnsw_{partition.hex}" in plan

@@ -7,7 +7,7 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from hark.api.context import current, path_id
+from hark.api.context import Need, current, needs, path_id
 from hark.api.schemas.briefs import Brief
 from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, TaskRequest, Text, Time
 from hark.domain import runs
@@ -93,6 +93,7 @@ class StepRecorded(BaseModel):
 
 
 @router.post("/v1/runs", summary="Start a run and get its brief", tags=_TAGS)
+@needs(Need.WRITE, hot=True)
 def start_run(body: StartRequest) -> Started:
     request = current()
     started = request.services.memory.start(
@@ -112,6 +113,7 @@ def start_run(body: StartRequest) -> Started:
 
 
 @router.post("/v1/runs/<id>/check", summary="Ask before a call", tags=_TAGS)
+@needs(Need.WRITE, hot=True)
 def check_call(id: str, body: CallRequest) -> Verdict:
     request = current()
     dead_end = request.services.memory.check(request.access, path_id("run", id), body.call())
@@ -131,6 +133,7 @@ def check_call(id: str, body: CallRequest) -> Verdict:
 
 
 @router.post("/v1/runs/<id>/steps", summary="Record what a call did", tags=_TAGS)
+@needs(Need.WRITE, hot=True)
 def record_step(id: str, body: StepRequest) -> StepRecorded:
     request = current()
     step = request.services.memory.step(

@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.api.schemas.common import Body, Scope
 from hark.domain import limits, runs
 from hark.memory.analytics.impact import Verdict, impact
@@ -45,6 +45,7 @@ class Impact(BaseModel):
 
 
 @router.post("/v1/holdout", summary="Hold memory back from a random share of a scope's runs", tags=_TAGS)
+@needs(Need.WRITE)
 def set_holdout(body: Holdout) -> Holdout:
     request = current()
     request.services.memory.set_holdout(request.access, body.scope.value(), body.share)
@@ -52,6 +53,7 @@ def set_holdout(body: Holdout) -> Holdout:
 
 
 @router.get("/v1/impact", summary="Compare a scope's runs with and without memory", tags=_TAGS)
+@needs(Need.READ)
 def get_impact(skill: Part, workflow: Part, environment: Part) -> Impact:
     request = current()
     scope = runs.Scope(skill, workflow, environment)

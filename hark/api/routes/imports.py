@@ -5,7 +5,7 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.api.routes.calls import StepRequest
 from hark.api.schemas.common import Body, TaskRequest, Text, Time
 from hark.domain import limits
@@ -81,6 +81,7 @@ class Imported(BaseModel):
 
 
 @router.post("/v1/imports", summary="Import finished runs and learn from them", tags=["Runs"])
+@needs(Need.WRITE)
 def import_runs(body: ImportRequest) -> Imported:
     request = current()
     receipts = ingest(request.services.memory, request.access, [run.value() for run in body.runs])

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool
 
-from hark.api.context import Request, current, path_id
+from hark.api.context import Need, Request, current, needs, path_id
 from hark.api.schemas.common import Body, Name, Task
 from hark.api.schemas.runs import Run
 from hark.domain.access import Role
@@ -57,6 +57,7 @@ class Workflows(BaseModel):
         202: {"description": "The run so far.", "content": {"application/json": {"model": Run}}},
     },
 )
+@needs(Need.STEER)
 def start_investigation(body: InvestigationRequest) -> Response[Run]:
     request = current()
     services, access = request.services, request.access
@@ -76,6 +77,7 @@ def start_investigation(body: InvestigationRequest) -> Response[Run]:
 
 
 @router.post("/v1/investigations/<id>/cancel", summary="Cancel an investigation", tags=_TAGS)
+@needs(Need.STEER)
 def cancel_investigation(id: str) -> Run:
     request, run_id = current(), path_id("run", id)
     request.services.investigations.cancel(request.access, run_id)
@@ -83,6 +85,7 @@ def cancel_investigation(id: str) -> Run:
 
 
 @router.get("/v1/workflows", summary="List the installed workflows", tags=_TAGS)
+@needs(Need.READ)
 def list_workflows() -> Workflows:
     request = current()
     summaries = request.services.investigations.catalog.summaries()

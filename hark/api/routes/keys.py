@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.access.keys import DEFAULT_REQUESTS_PER_MINUTE
-from hark.api.context import current, path_id
+from hark.api.context import Need, current, needs, path_id
 from hark.api.schemas.common import Body, Name
 from hark.domain.access import Role
 
@@ -45,12 +45,14 @@ class Keys(BaseModel):
 
 
 @router.get("/v1/keys", summary="List keys", tags=_TAGS)
+@needs(Need.ADMIN)
 def list_keys() -> Keys:
     request = current()
     return Keys.model_validate({"items": request.services.keys.all(request.access)})
 
 
 @router.post("/v1/keys", summary="Create a key", tags=_TAGS)
+@needs(Need.ADMIN)
 def create_key(body: KeyRequest) -> NewKey:
     request = current()
     created = request.services.keys.create(
@@ -64,6 +66,7 @@ def create_key(body: KeyRequest) -> NewKey:
 
 
 @router.post("/v1/keys/<id>/revoke", summary="Revoke a key, at once", tags=_TAGS)
+@needs(Need.ADMIN)
 def revoke_key(id: str) -> Key:
     request = current()
     return Key.model_validate(request.services.keys.revoke(request.access, path_id("key", id)))

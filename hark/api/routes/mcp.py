@@ -5,7 +5,7 @@ import json
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.api_gateway import Router
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.api.events import InProcessTransport
 from hark.api.mcp.protocol import answer
 from hark.api.mcp.tools import DEFAULT_SCOPE, Caller
@@ -15,6 +15,7 @@ router = Router()
 
 
 @router.post("/mcp", include_in_schema=False, enable_validation=False)
+@needs(Need.READ, raw=True)
 def mcp() -> Response[str]:
     request = current()
     origin = request.header("origin")

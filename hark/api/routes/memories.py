@@ -1,4 +1,4 @@
-"""Reading lessons, experiences and notes, and adding a note."""
+"""Reading and invalidating lessons, experiences and notes, and adding a note."""
 
 from typing import Annotated, Literal
 from uuid import UUID
@@ -6,11 +6,10 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import Field
 
-from hark.api.context import current, path_id
-from hark.api.listing import page
+from hark.api.context import Need, current, needs, path_id
+from hark.api.listing import Cursor, Exactly, Limit, page
 from hark.api.schemas.common import Body, Name, Page, Scope, WholeCharacters
 from hark.api.schemas.memories import Experience, ExperienceDetail, Lesson, LessonDetail, Note, NoteDetail
-from hark.api.schemas.queries import Cursor, Exactly, Limit
 from hark.domain.lessons import LessonKind, LessonState
 from hark.memory.analytics import views
 
@@ -18,16 +17,22 @@ router = Router()
 _TAGS = ["Memory"]
 
 State = Literal["active", "invalidated"]
+Statement = Annotated[str, Field(min_length=1, max_length=2_000, pattern=r"\S"), WholeCharacters]
+
+
+class InvalidateRequest(Body):
+    reason: Statement
 
 
 class NoteRequest(Body):
     scope: Scope
-    text: Annotated[str, Field(min_length=1, max_length=2_000, pattern=r"\S"), WholeCharacters]
+    text: Statement
     author: Name = "someone"
     id: UUID | None = Field(None, description="Makes a retry return the first answer.")
 
 
 @router.get("/v1/lessons", summary="List lessons, most costly first", tags=_TAGS)
+@needs(Need.READ)
 def list_lessons(
     skill: Exactly = None,
     workflow: Exactly = None,
@@ -44,6 +49,7 @@ def list_lessons(
 @router.get(
     "/v1/lessons/<id>", summary="Read a lesson, its evidence and the runs that it reached", tags=_TAGS
 )
+@needs(Need.READ)
 def get_lesson(id: str) -> LessonDetail:
     request = current()
     found = views.lesson_detail(request.services.database, request.access.workspace_id, path_id("lesson", id))
@@ -51,6 +57,7 @@ def get_lesson(id: str) -> LessonDetail:
 
 
 @router.get("/v1/experiences", summary="List experiences, newest first", tags=_TAGS)
+@needs(Need.READ)
 def list_experiences(
     skill: Exactly = None,
     workflow: Exactly = None,
@@ -65,6 +72,7 @@ def list_experiences(
 
 
 @router.get("/v1/experiences/<id>", summary="Read an experience and the runs that it reached", tags=_TAGS)
+@needs(Need.READ)
 def get_experience(id: str) -> ExperienceDetail:
     request = current()
     experience_id = path_id("experience", id)
@@ -73,6 +81,7 @@ def get_experience(id: str) -> ExperienceDetail:
 
 
 @router.get("/v1/notes", summary="List notes, newest first", tags=_TAGS)
+@needs(Need.READ)
 def list_notes(
     skill: Exactly = None,
     workflow: Exactly = None,
@@ -87,6 +96,7 @@ def list_notes(
 
 
 @router.get("/v1/notes/<id>", summary="Read a note and the runs that it reached", tags=_TAGS)
+@needs(Need.READ)
 def get_note(id: str) -> NoteDetail:
     request = current()
     found = views.note_detail(request.services.database, request.access.workspace_id, path_id("note", id))
@@ -94,9 +104,36 @@ def get_note(id: str) -> NoteDetail:
 
 
 @router.post("/v1/notes", summary="Add a note, which is recalled as its author's statement", tags=_TAGS)
+@needs(Need.WRITE)
 def add_note(body: NoteRequest) -> NoteDetail:
     request = current()
     note_id = request.services.memory.add_note(
         request.access, body.scope.value(), body.text, body.author, body.id
     )
     return get_note(str(note_id))
+
+
+@router.post(
+    "/v1/experiences/<id>/invalidate", summary="Invalidate an experience and its run's evidence", tags=_TAGS
+)
+@needs(Need.STEER)
+def invalidate_experience(id: str, body: InvalidateRequest) -> ExperienceDetail:
+    request = current()
+    request.services.memory.invalidate_experience(request.access, path_id("experience", id), body.reason)
+    return get_experience(id)
+
+
+@router.post("/v1/lessons/<id>/invalidate", summary="Invalidate a lesson", tags=_TAGS)
+@needs(Need.STEER)
+def invalidate_lesson(id: str, body: InvalidateRequest) -> LessonDetail:
+    request = current()
+    request.services.memory.invalidate_lesson(request.access, path_id("lesson", id), body.reason)
+    return get_lesson(id)
+
+
+@router.post("/v1/notes/<id>/invalidate", summary="Invalidate a note", tags=_TAGS)
+@needs(Need.STEER)
+def invalidate_note(id: str, body: InvalidateRequest) -> NoteDetail:
+    request = current()
+    request.services.memory.invalidate_note(request.access, path_id("note", id), body.reason)
+    return get_note(id)

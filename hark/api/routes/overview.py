@@ -7,9 +7,9 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
+from hark.api.listing import Exactly
 from hark.api.schemas.common import Scope
-from hark.api.schemas.queries import Exactly
 from hark.domain.errors import BadInput
 from hark.memory.analytics.overview import MOST_LISTED, overview
 from hark.redaction import clean
@@ -63,6 +63,7 @@ class Overview(BaseModel):
 
 
 @router.get("/v1/overview", summary="Sum runs up over time, by scope and by tool", tags=["Workspace"])
+@needs(Need.READ)
 def get_overview(
     skill: Exactly = None, workflow: Exactly = None, environment: Exactly = None, days: Days = None
 ) -> Overview:

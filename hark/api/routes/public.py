@@ -9,7 +9,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field
 
 from hark import __version__
-from hark.api.context import current
+from hark.api.context import current, needs
 from hark.hosted.demos import SHOWCASE_KEY
 
 router = Router()
@@ -52,12 +52,14 @@ class Demo(BaseModel):
 
 
 @router.get("/health", summary="Check that Hark and its database answer", tags=_TAGS)
+@needs(None)
 def health() -> Health:
     current().services.database.only("ping")
     return Health(status="ok", version=__version__)
 
 
 @router.get("/openapi.json", include_in_schema=False, enable_validation=False)
+@needs(None)
 def openapi() -> Response[str]:
     from hark.api.openapi import openapi_document
 
@@ -65,6 +67,7 @@ def openapi() -> Response[str]:
 
 
 @router.get("/v1/site", summary="Read what this server offers to visitors", tags=_TAGS)
+@needs(None)
 def site() -> Site:
     services = current().services
     demos, plan = services.demos, services.demos.plan
@@ -84,6 +87,7 @@ def site() -> Site:
 
 
 @router.post("/v1/demos", summary="Make an anonymous demo workspace", tags=_TAGS)
+@needs(None)
 def create_demo() -> Demo:
     request = current()
     return Demo.model_validate(request.services.demos.create(request.client))

@@ -5,7 +5,7 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.api.schemas.briefs import Brief
 from hark.api.schemas.common import TaskRequest
 from hark.memory.recall.search import DEFAULT_LIMIT
@@ -31,6 +31,7 @@ class Recalled(Brief):
 
 
 @router.post("/v1/recall", summary="Get a brief and record nothing", tags=["Runs"])
+@needs(Need.READ, hot=True)
 def recall(body: RecallRequest) -> Recalled:
     request = current()
     found = request.services.memory.recall(

@@ -8,10 +8,9 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
-from hark.api.context import current, path_id
-from hark.api.listing import page
+from hark.api.context import Need, current, needs, path_id
+from hark.api.listing import Cursor, Exactly, Limit, page
 from hark.api.schemas.common import Body, Dollars, Page, Scope, Text, Time
-from hark.api.schemas.queries import Cursor, Exactly, Limit
 from hark.api.schemas.runs import Run, RunSummary
 from hark.domain import limits
 from hark.domain.runs import RunKind, RunStatus
@@ -51,6 +50,7 @@ class AuditEntry(BaseModel):
 
 
 @router.post("/v1/runs/<id>/finish", summary="Finish a run and learn from it", tags=_TAGS)
+@needs(Need.WRITE)
 def finish_run(id: str, body: FinishRequest) -> Finished:
     request = current()
     experience_id = request.services.memory.finish(
@@ -65,6 +65,7 @@ def finish_run(id: str, body: FinishRequest) -> Finished:
 
 
 @router.get("/v1/runs/<id>", summary="Read a run, its steps and the memory that reached it", tags=_TAGS)
+@needs(Need.READ)
 def get_run(
     id: str,
     after: Annotated[int, Query(ge=0, le=limits.STEPS_PER_RUN, description="Steps after this number.")] = 0,
@@ -76,6 +77,7 @@ def get_run(
 
 
 @router.get("/v1/runs", summary="List runs, newest first", tags=_TAGS)
+@needs(Need.READ)
 def list_runs(
     skill: Exactly = None,
     workflow: Exactly = None,
@@ -92,6 +94,7 @@ def list_runs(
 
 
 @router.get("/v1/scopes", summary="List scopes", tags=["Workspace"])
+@needs(Need.READ)
 def list_scopes(
     skill: Exactly = None,
     workflow: Exactly = None,
@@ -104,5 +107,6 @@ def list_scopes(
 
 
 @router.get("/v1/audit", summary="List invalidations, erasures and changes of keys", tags=["Workspace"])
+@needs(Need.READ)
 def list_audit(cursor: Cursor = None, limit: Limit = 50) -> Page[AuditEntry]:
     return Page[AuditEntry].model_validate(page(views.AUDIT, cursor, limit))

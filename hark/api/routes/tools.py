@@ -3,7 +3,7 @@
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictInt
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.api.schemas.common import Body, Name, Scope, Task, Text
 from hark.domain.workflows import ToolSpec
 from hark.hosted.planners.model.ranking import ToolRanker
@@ -46,6 +46,7 @@ class BestTools(BaseModel):
 
 
 @router.post("/v1/tools/best", summary="Rank tools by relevance, success, latency and cost", tags=["Runs"])
+@needs(Need.READ)
 def rank_tools(body: BestToolsRequest) -> BestTools:
     request = current()
     memory = request.services.memory

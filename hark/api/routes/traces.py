@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 
 from hark.api.bodies import parse_json
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.domain import limits
 from hark.domain.errors import BadInput, TooLarge
 from hark.domain.values import JsonObject
@@ -31,6 +31,7 @@ _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
     tags=["Runs"],
     responses={200: {"description": "An ExportTraceServiceResponse, in the request's content type."}},
 )
+@needs(Need.WRITE, raw=True, body_limit=limits.TRACE_BYTES)
 def export_traces():  # type: ignore[no-untyped-def]  # an annotation would make Powertools encode the bytes
     request = current()
     as_protobuf = "protobuf" in (request.header("content-type") or "").lower()

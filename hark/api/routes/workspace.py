@@ -6,7 +6,7 @@ from uuid import UUID
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field
 
-from hark.api.context import current
+from hark.api.context import Need, current, needs
 from hark.domain.access import Role
 from hark.hosted.demos import share_key
 
@@ -34,6 +34,7 @@ class Workspace(BaseModel):
 
 
 @router.get("/v1/workspace", summary="Read the workspace and the rights of this key", tags=["Workspace"])
+@needs(Need.READ)
 def get_workspace() -> Workspace:
     request = current()
     services, access = request.services, request.access

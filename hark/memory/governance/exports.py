@@ -11,7 +11,7 @@ from uuid import UUID
 from hark import __version__
 from hark.domain.errors import BadInput, Conflict
 from hark.domain.values import canonical
-from hark.memory.recall.index import shelf_id
+from hark.memory.recall.index import partition_id
 from hark.store.database import Database
 from hark.store.session import Row, Session
 from hark.store.transfer import TABLES, read_rows, write_rows
@@ -61,10 +61,14 @@ def restore(database: Database, workspace_id: UUID, lines: Lines) -> dict[str, i
         for name, group in groupby(_rows(lines()), key=lambda pair: pair[0]):
             while batch := [row for _, row in islice(group, _BATCH_ROWS)]:
                 write_rows(tx, _TABLES[name], workspace_id, batch)
-        for shelf in tx.all("shelves_to_restock", workspace_id=workspace_id):
-            where = {"workspace_id": workspace_id, "shelf_id": shelf_id(workspace_id, **shelf), **shelf}
-            tx.execute("ensure_shelf", **where)
-            tx.execute("restock_shelf", **where)
+        for partition in tx.all("partitions_to_refill", workspace_id=workspace_id):
+            where = {
+                "workspace_id": workspace_id,
+                "partition_id": partition_id(workspace_id, **partition),
+                **partition,
+            }
+            tx.execute("ensure_partition", **where)
+            tx.execute("refill_partition", **where)
         return tx.only("count_runs", workspace_id=workspace_id) | {"known_runs": 0}
 
     return database.transaction(load)

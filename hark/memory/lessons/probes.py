@@ -22,11 +22,15 @@ class Schedule:
     next_probe_at: datetime | None = None
     probe_run_id: UUID | None = None
     probe_until: datetime | None = None
+    # How many runs it may hold back before it is due, whatever the time, and how many it has.
+    runs_to_probe: int | None = None
+    runs_held_back: int = 0
 
 
 def is_due(schedule: Schedule, setting: Setting, now: datetime) -> bool:
     return (
         (schedule.next_probe_at is not None and schedule.next_probe_at <= now)
+        or (schedule.runs_to_probe is not None and schedule.runs_held_back >= schedule.runs_to_probe)
         or _is_new(setting.revision, schedule.revisions)
         or _is_new(setting.skill_digest, schedule.skill_digests)
     )

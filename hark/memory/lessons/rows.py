@@ -32,6 +32,8 @@ def stored_lesson(row: Row) -> StoredLesson:
         next_probe_at=row["next_probe_at"] and as_time(row["next_probe_at"]),
         probe_run_id=row["probe_run_id"] and as_uuid(row["probe_run_id"]),
         probe_until=row["probe_until"] and as_time(row["probe_until"]),
+        runs_to_probe=row["runs_to_probe"],
+        runs_held_back=row.get("runs_held_back", 0),
     )
     return StoredLesson(lesson, schedule)
 

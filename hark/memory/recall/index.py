@@ -1,4 +1,4 @@
-"""The recall index: one vector for each group of near-identical live experiences on a shelf."""
+"""The recall index: one vector for each group of near-identical live experiences in a partition."""
 
 import logging
 import math
@@ -22,13 +22,18 @@ MERGE_SIMILARITY = 0.97
 _EMBED_SECONDS = 3
 # How many rows an HNSW search keeps in view, at the least.
 SEARCH_BREADTH = 24
-# Each statement that searches a shelf, and its form for a shelf with an index of its own.
-_BY_INDEX = {"recall": "recall_by_index", "nearest_twin": "nearest_twin_by_index"}
+# Each statement that searches a partition, and its form for a partition with an index of its own.
+_BY_INDEX = {
+    "recall": "recall_by_index",
+    "nearest_twin": "nearest_twin_by_index",
+    "more_experiences": "more_experiences_by_index",
+}
 
 
 @lru_cache(maxsize=4_096)
-def shelf_id(workspace_id: UUID, scope_id: UUID, space: str) -> UUID:
-    return derived_id("shelf", workspace_id, scope_id, space)
+def partition_id(workspace_id: UUID, scope_id: UUID, space: str, user: str | None = None) -> UUID:
+    """What runs did for a user has a partition of its own, which no other user's recall searches."""
+    return derived_id("shelf", workspace_id, scope_id, space, *filter(None, [user]))
 
 
 class RecallIndex:
@@ -36,7 +41,7 @@ class RecallIndex:
         self.embedder = embedder
         # A run's task is embedded at its start and wanted again at its finish.
         self._embed = lru_cache(maxsize=256)(partial(_embed, embedder)) if embedder else None
-        self._indexed_shelves: set[UUID] = set()
+        self._indexed_partitions: set[UUID] = set()
 
     @property
     def space(self) -> str | None:
@@ -56,29 +61,29 @@ class RecallIndex:
             return None
 
     def search(
-        self, on: Database | Session, name: str, shelf: UUID, candidates: int, **parameters: object
+        self, on: Database | Session, name: str, partition: UUID, candidates: int, **parameters: object
     ) -> Row:
-        """The one row of a statement that searches a shelf.
+        """The one row of a statement that searches a partition.
 
-        A shelf with an index of its own needs a statement of its own. The wrong one searches nothing and
-        says so, which costs a process one more round trip the first time that it meets such a shelf.
+        A partition with an index of its own needs a statement of its own. The wrong one searches nothing and
+        says so, which costs a process one more round trip the first time that it meets such a partition.
         """
-        indexed = shelf in self._indexed_shelves
+        indexed = partition in self._indexed_partitions
         while True:
             if indexed:
                 row = on.only(
                     _BY_INDEX[name],
-                    shelf_id=Inlined(shelf),
+                    partition_id=Inlined(partition),
                     candidates=Inlined(candidates),
                     breadth=str(max(SEARCH_BREADTH, 2 * candidates)),
                     **parameters,
                 )
             else:
-                row = on.only(name, shelf_id=shelf, candidates=candidates, **parameters)
+                row = on.only(name, partition_id=partition, candidates=candidates, **parameters)
             if row["indexed"] == indexed:
                 return row
             indexed = row["indexed"]
-            (self._indexed_shelves.add if indexed else self._indexed_shelves.discard)(shelf)
+            (self._indexed_partitions.add if indexed else self._indexed_partitions.discard)(partition)
 
     def place(self, tx: Session, workspace_id: UUID, experience_id: UUID, vector: Vector) -> None:
         """Give a live experience its vector in this embedder's space, in place of any that it had."""
@@ -87,11 +92,11 @@ class RecallIndex:
         row = tx.one("lock_experience", workspace_id=workspace_id, id=experience_id)
         if row is None or row["invalidated_at"] is not None:
             return
-        shelf = shelf_id(workspace_id, row["scope_id"], space)
+        partition = partition_id(workspace_id, row["scope_id"], space, row["user"])
         twin = self.search(
             tx,
             "nearest_twin",
-            shelf,
+            partition,
             candidates=4,
             workspace_id=workspace_id,
             vector=vector,
@@ -99,9 +104,9 @@ class RecallIndex:
             outcome=row["outcome"],
         )
         # Identical runs that finish at once find no twin, and meet in the group named after their vector.
-        group_id = twin["group_id"] or derived_id(shelf, row["outcome"], vector.to_binary().hex())
-        group = {"workspace_id": workspace_id, "shelf_id": shelf, "group_id": group_id}
-        tx.execute("ensure_shelf", **group, scope_id=row["scope_id"], space=space)
+        group_id = twin["group_id"] or derived_id(partition, row["outcome"], vector.to_binary().hex())
+        group = {"workspace_id": workspace_id, "partition_id": partition, "group_id": group_id}
+        tx.execute("ensure_partition", **group, scope_id=row["scope_id"], space=space)
         tx.execute("set_experience_vector", **group, id=experience_id, space=space, vector=vector)
         if row["group_id"] not in (None, group_id):
             leave_group(tx, workspace_id, row)
@@ -123,12 +128,14 @@ class RecallIndex:
 
 
 def leave_group(tx: Session, workspace_id: UUID, experience: Row) -> None:
-    """Mend the group that `experience`, a `lock_experience` row, has moved or been invalidated out of."""
+    """Update the group that `experience`, a `lock_experience` row, has moved or been invalidated out of."""
     if experience["group_id"] is None:
         return
     group = {
         "workspace_id": workspace_id,
-        "shelf_id": shelf_id(workspace_id, experience["scope_id"], experience["space"]),
+        "partition_id": partition_id(
+            workspace_id, experience["scope_id"], experience["space"], experience["user"]
+        ),
         "group_id": experience["group_id"],
     }
     tx.execute("lock_group", **group)

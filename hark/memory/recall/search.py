@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from hark.access.keys import require_live_key
@@ -11,7 +12,7 @@ from hark.domain.runs import Outcome, Scope, Start
 from hark.memory.lessons.probes import is_open_to_probe
 from hark.memory.lessons.rows import as_time, stored_lesson
 from hark.memory.recall.briefs import Briefing, Note, compose
-from hark.memory.recall.index import RecallIndex, shelf_id
+from hark.memory.recall.index import RecallIndex, partition_id
 from hark.memory.recall.ranking import Experience, ranked
 from hark.store.database import Database
 from hark.store.session import Row
@@ -28,8 +29,9 @@ class Recollection:
     threshold: float | None
     # The nearest experiences that were left out, when they were asked for.
     misses: list[Experience]
-    # None when the scope has no row yet.
-    holdout: float | None
+    # The scope's own share, or else the largest of its aliases'.
+    holdout: float
+    scope_exists: bool
 
 
 def recall(
@@ -41,27 +43,36 @@ def recall(
     *,
     with_misses: bool = False,
 ) -> Recollection:
-    scope_id = _id_of(start.scope)
+    scope_ids = [_id_of(scope) for scope in (start.scope, *start.aliases)]
     vector = index.vector(start.task)
-    asked = {
+    asked: dict[str, Any] = {
         "workspace_id": access.workspace_id,
         "key_id": access.key_id,
-        "scope_id": scope_id,
+        "scope_id": scope_ids[0],
+        "scope_ids": scope_ids,
+        "machine": start.origin.machine,
+        "user": start.origin.user,
         "space": index.space,
         "default_threshold": index.embedder.default_threshold if index.embedder else None,
     }
+    candidates = limit + _SPARE_CANDIDATES
     if vector is None:
         row = database.only("recall_without_vector", **asked)
     else:
-        shelf = shelf_id(access.workspace_id, scope_id, index.space)
-        candidates = limit + _SPARE_CANDIDATES
-        row = index.search(
-            database, "recall", shelf, candidates, **asked, vector=vector, with_misses=with_misses
+        asked |= {"vector": vector, "with_misses": with_misses}
+        own, *others = (
+            partition_id(access.workspace_id, scope_id, index.space, user)
+            for scope_id in scope_ids
+            for user in dict.fromkeys((start.origin.user, None))
         )
+        row = index.search(database, "recall", own, candidates, **asked, other_partitions=others)
     require_live_key(row)
+    similar = row["experiences"] or []
+    for other in row["other_partitions"] or ():
+        similar += index.search(database, "more_experiences", other, candidates, **asked)["experiences"] or []
 
     now = row["now"]
-    near = ranked(map(_experience, row["experiences"] or ()), now)
+    near = ranked(map(_experience, similar), now)
     passing = [candidate for candidate in near if candidate.similarity >= row["threshold"]][:limit]
     # Briefing against a call that is due for a probe would keep any run from making it.
     lessons = [
@@ -74,11 +85,13 @@ def recall(
         Note(UUID(note["id"]), note["text"], note["author"], as_time(note["created_at"]))
         for note in row["notes"] or ()
     ]
+    holdouts = row["holdouts"] or {}
     return Recollection(
         briefing=compose(passing, lessons, notes),
         threshold=None if vector is None else row["threshold"],
         misses=[candidate for candidate in near if candidate not in passing] if with_misses else [],
-        holdout=row["holdout"],
+        holdout=holdouts.get(str(scope_ids[0])) or max(holdouts.values(), default=0.0),
+        scope_exists=str(scope_ids[0]) in holdouts,
     )
 
 

@@ -5,8 +5,12 @@ VALUES (%(workspace_id)s, %(id)s, %(scope_id)s, %(run_id)s, %(outcome)s, %(conte
 ON CONFLICT (workspace_id, id) DO UPDATE SET outcome = excluded.outcome, content = excluded.content
 RETURNING invalidated_at;
 
+-- fragment: user_of_experience
+(SELECT end_user FROM hark.runs WHERE workspace_id = e.workspace_id AND id = e.run_id)
+
 -- name: lock_experience
-SELECT id, scope_id, run_id, outcome, content, space, group_id, invalidated_at FROM hark.experiences
+SELECT id, scope_id, run_id, outcome, content, space, group_id, invalidated_at, {user_of_experience} AS "user"
+FROM hark.experiences e
 WHERE workspace_id = %(workspace_id)s AND id = %(id)s
 FOR UPDATE;
 
@@ -14,20 +18,20 @@ FOR UPDATE;
 UPDATE hark.experiences SET space = %(space)s, embedding = %(vector)s::vector, group_id = %(group_id)s
 WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
 
--- name: ensure_shelf
+-- name: ensure_partition
 INSERT INTO hark.shelves (id, workspace_id, scope_id, space)
-VALUES (%(shelf_id)s, %(workspace_id)s, %(scope_id)s, %(space)s)
+VALUES (%(partition_id)s, %(workspace_id)s, %(scope_id)s, %(space)s)
 ON CONFLICT DO NOTHING;
 
 -- name: open_group
 -- Locks the group's row, so that two members arriving at once are both counted.
 INSERT INTO hark.recall_index AS i (shelf_id, group_id, experience_id, copies, embedding)
-VALUES (%(shelf_id)s, %(group_id)s, %(id)s, 1, %(vector)s::vector)
+VALUES (%(partition_id)s, %(group_id)s, %(id)s, 1, %(vector)s::vector)
 ON CONFLICT (shelf_id, group_id) DO UPDATE SET copies = i.copies + 1
 RETURNING copies;
 
 -- name: lock_group
-SELECT 1 FROM hark.recall_index WHERE shelf_id = %(shelf_id)s AND group_id = %(group_id)s FOR UPDATE;
+SELECT 1 FROM hark.recall_index WHERE shelf_id = %(partition_id)s AND group_id = %(group_id)s FOR UPDATE;
 
 -- fragment: live_group_members
 FROM hark.experiences
@@ -38,10 +42,10 @@ WHERE workspace_id = %(workspace_id)s AND group_id = %(group_id)s AND invalidate
 UPDATE hark.recall_index
 SET experience_id = newest.id, embedding = newest.embedding, copies = (SELECT count(*) {live_group_members})
 FROM (SELECT id, embedding {live_group_members} ORDER BY created_at DESC LIMIT 1) AS newest
-WHERE shelf_id = %(shelf_id)s AND group_id = %(group_id)s;
+WHERE shelf_id = %(partition_id)s AND group_id = %(group_id)s;
 
 -- name: delete_group
-DELETE FROM hark.recall_index WHERE shelf_id = %(shelf_id)s AND group_id = %(group_id)s;
+DELETE FROM hark.recall_index WHERE shelf_id = %(partition_id)s AND group_id = %(group_id)s;
 
 -- name: experiences_without_vector
 SELECT e.workspace_id, e.id, r.task

@@ -30,15 +30,16 @@ WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s AND (r.start_diges
     SELECT 1 FROM hark.steps s WHERE s.workspace_id = r.workspace_id AND s.run_id = r.id AND s.chain = %(chain)s
 ));
 
--- name: shelves_to_restock
-SELECT DISTINCT scope_id, space FROM hark.experiences
+-- name: partitions_to_refill
+SELECT DISTINCT scope_id, space, {user_of_experience} AS "user" FROM hark.experiences e
 WHERE workspace_id = %(workspace_id)s AND space IS NOT NULL AND invalidated_at IS NULL;
 
--- name: restock_shelf
+-- name: refill_partition
 INSERT INTO hark.recall_index (shelf_id, group_id, experience_id, copies, embedding)
-SELECT DISTINCT ON (group_id) %(shelf_id)s::uuid, group_id, id, count(*) OVER (PARTITION BY group_id), embedding
-FROM hark.experiences
+SELECT DISTINCT ON (group_id) %(partition_id)s::uuid, group_id, id, count(*) OVER (PARTITION BY group_id), embedding
+FROM hark.experiences e
 WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s AND space = %(space)s AND invalidated_at IS NULL
+  AND {user_of_experience} IS NOT DISTINCT FROM %(user)s::text
 ORDER BY group_id, created_at DESC;
 
 -- name: erase_run

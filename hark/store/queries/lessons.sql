@@ -1,6 +1,35 @@
 -- fragment: lesson_columns
 l.id, l.key, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
-l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until
+l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until, l.runs_to_probe
+
+-- fragment: runs_held_back
+-- Counts the runs that the lesson `l` has reached, under any of its keys, since its failure was last seen.
+SELECT count(DISTINCT u.run_id) FROM hark.lessons sibling, LATERAL (
+    SELECT run_id, effect FROM hark.uses
+    WHERE memory_id = sibling.id AND workspace_id = sibling.workspace_id AND at > l.last_seen_at LIMIT 100
+) AS u
+WHERE l.runs_to_probe IS NOT NULL AND sibling.fingerprint_digest = l.fingerprint_digest
+  AND sibling.scope_id = l.scope_id AND sibling.workspace_id = l.workspace_id AND sibling.kind = 'dead_end'
+
+-- fragment: lesson_applies
+-- Whether the lesson `l` is for the run `r`. An alias's lesson gives way to what the run's own scope has found.
+l.state = 'active'
+AND (l.only_machines IS NULL OR coalesce(r.machine, '') = ANY(l.only_machines))
+AND (l.only_users IS NULL OR coalesce(r.end_user, '') = ANY(l.only_users))
+AND (l.scope_id = r.scope_id OR (
+    coalesce((
+        SELECT state NOT IN ('active', 'held', 'invalidated') AND counts_after < l.last_seen_at FROM hark.lessons
+        WHERE key = l.key AND scope_id = r.scope_id AND workspace_id = l.workspace_id
+        ORDER BY counts_after DESC LIMIT 1
+    ), true)
+    AND (
+        SELECT at FROM hark.evidence
+        WHERE key = l.key AND scope_id = r.scope_id AND workspace_id = l.workspace_id AND supports = false
+          AND at > l.last_seen_at AND NOT withdrawn AND (l.only_users IS NULL OR end_user = r.end_user)
+          AND (l.only_machines IS NULL OR machine = r.machine OR '' = ANY(l.only_machines))
+        ORDER BY at DESC LIMIT 1
+    ) IS NULL
+))
 
 -- fragment: current_lesson
 -- Ends a lookup of one key. Only lessons_by_key gives this order, so it is used whatever the statistics
@@ -11,15 +40,16 @@ AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 -- Needs a CTE `wanted` that holds the keys. Always one row at least, so that a revoked key, an absent run
 -- and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
-       {lesson_columns}
+       {lesson_columns},
+       ({runs_held_back} AND u.effect IN ('warned', 'withheld') AND u.run_id <> r.id) AS runs_held_back
 FROM (SELECT 1) AS always
 LEFT JOIN hark.runs r ON r.workspace_id = (SELECT %(workspace_id)s::uuid) AND r.id = %(run_id)s
 LEFT JOIN LATERAL (
-    SELECT l.* FROM unnest((SELECT keys FROM wanted)) AS k (key), LATERAL (
+    SELECT l.* FROM unnest((SELECT keys FROM wanted)) AS k (key), unnest(r.scope_id || r.alias_ids) AS scope (id), LATERAL (
         SELECT * FROM hark.lessons
-        WHERE key = k.key AND scope_id = r.scope_id AND workspace_id = r.workspace_id {current_lesson}
+        WHERE key = k.key AND scope_id = scope.id AND workspace_id = r.workspace_id {current_lesson}
     ) AS l
-) AS l ON l.state = 'active'
+) AS l ON {lesson_applies}
 
 -- fragment: unsilenced_dead_ends
 {run_and_lessons}
@@ -55,11 +85,11 @@ WITH wanted AS (SELECT %(keys)s::text[] || ARRAY({imports_of_script}) AS keys)
 WITH wanted AS (SELECT %(keys)s::text[] AS keys)
 {run_and_lessons}
     AND NOT EXISTS (
-        SELECT 1 FROM unnest(l.silenced_by) AS way (key), LATERAL (
-            SELECT state, kind FROM hark.lessons
-            WHERE key = way.key AND scope_id = l.scope_id AND workspace_id = l.workspace_id {current_lesson}
-        ) AS d
-        WHERE d.state = 'active' AND d.kind = 'dead_end'
+        SELECT 1 FROM unnest(l.silenced_by) AS way (key), unnest(r.scope_id || r.alias_ids) AS scope (id), LATERAL (
+            SELECT * FROM hark.lessons
+            WHERE key = way.key AND scope_id = scope.id AND workspace_id = r.workspace_id {current_lesson}
+        ) AS l
+        WHERE l.kind = 'dead_end' AND {lesson_applies}
     );
 
 -- name: lock_free_probes

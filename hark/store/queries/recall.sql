@@ -1,41 +1,43 @@
--- fragment: nearest_on_shelf (cockroach)
--- The shelf is the only filter and the bare distance the only order: the vector index is passed over for
+-- A partition holds the vectors of one scope, user and embedding space. The schema's word for it is shelf.
+
+-- fragment: nearest_in_partition (cockroach)
+-- The partition is the only filter and the bare distance the only order: the vector index is passed over for
 -- anything more. Thresholds and joins come after.
 SELECT group_id, experience_id, copies, embedding <=> %(vector)s::vector AS distance
 FROM hark.recall_index
-WHERE shelf_id = %(shelf_id)s
+WHERE shelf_id = %(partition_id)s
 ORDER BY embedding <=> %(vector)s::vector
 LIMIT %(candidates)s
 
--- fragment: nearest_on_shelf (postgres)
--- An exact scan, which reads nothing of a shelf that has outgrown it. The subqueries also hide the values
--- from the planner, which would otherwise plan every execution anew once shelves differ in size.
+-- fragment: nearest_in_partition (postgres)
+-- An exact scan, which reads nothing of a partition that has outgrown it. The subqueries also hide the values
+-- from the planner, which would otherwise plan every execution anew once partitions differ in size.
 SELECT group_id, experience_id, copies, embedding <=> %(vector)s::vector AS distance
 FROM hark.recall_index
-WHERE shelf_id = (SELECT id FROM hark.shelves WHERE id = %(shelf_id)s AND NOT indexed)
+WHERE shelf_id = (SELECT id FROM hark.shelves WHERE id = %(partition_id)s AND NOT indexed)
 ORDER BY distance
 LIMIT (SELECT %(candidates)s::bigint)
 
 -- fragment: nearest_by_index (postgres)
--- IS TRUE matches the shelf's own index and not the primary key, so no statistics can make a scan of the
--- shelf look cheaper. The settings take effect before the search, and last for this transaction alone.
+-- IS TRUE matches the partition's own index and not the primary key, so no statistics can make a scan of the
+-- partition look cheaper. The settings take effect before the search, and last for this transaction alone.
 -- The index holds half-precision vectors, and the distance that is reported is the exact one.
 -- An iterative scan (pgvector 0.8) keeps going when replaced rows fill the first batch.
 SELECT group_id, experience_id, copies, embedding <=> %(vector)s::vector AS distance
 FROM hark.recall_index
-WHERE (shelf_id = %(shelf_id)s) IS TRUE AND (
+WHERE (shelf_id = %(partition_id)s) IS TRUE AND (
     SELECT concat(
         set_config('hnsw.ef_search', %(breadth)s::text, true),
         CASE WHEN current_setting('hnsw.iterative_scan', true) IS NOT NULL
             THEN set_config('hnsw.iterative_scan', 'relaxed_order', true) END
     ) <> ''
-    FROM hark.shelves WHERE id = %(shelf_id)s AND indexed
+    FROM hark.shelves WHERE id = %(partition_id)s AND indexed
 )
 ORDER BY embedding::halfvec(256) <=> %(vector)s::vector::halfvec(256)
 LIMIT %(candidates)s
 
--- fragment: shelf_is_indexed
-EXISTS (SELECT 1 FROM hark.shelves WHERE id = %(shelf_id)s AND indexed) AS indexed
+-- fragment: partition_is_indexed
+EXISTS (SELECT 1 FROM hark.shelves WHERE id = %(partition_id)s AND indexed) AS indexed
 
 -- fragment: nearest_experiences
 -- With a limit inside, each is looked up by its key however few rows the planner expects.
@@ -48,31 +50,43 @@ FROM nearest n, LATERAL (
 -- fragment: threshold
 coalesce((SELECT threshold FROM hark.embedding_spaces WHERE space = %(space)s), %(default_threshold)s::double precision)
 
+-- fragment: each_scope
+-- The run's own, and its aliases. The subquery hides their number, so that one plan serves all.
+unnest((SELECT %(scope_ids)s::uuid[])) AS scope (id)
+
 -- fragment: scope_memory
 {key_is_live} AS key_is_live,
 now() AS now,
 {threshold} AS threshold,
-(SELECT holdout FROM hark.scopes WHERE workspace_id = %(workspace_id)s AND id = %(scope_id)s) AS holdout,
 (
-    SELECT json_agg(to_json(l)) FROM (
-        SELECT {lesson_columns} FROM hark.lessons l
-        WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = %(scope_id)s AND l.state = 'active'
+    SELECT json_object_agg(s.id, s.holdout) FROM {each_scope}, LATERAL (
+        SELECT id, holdout FROM hark.scopes WHERE workspace_id = %(workspace_id)s AND id = scope.id LIMIT 1
+    ) AS s
+) AS holdouts,
+(
+    SELECT json_agg(to_json(l) ORDER BY l.calls_lost DESC, l.id DESC)
+    FROM {each_scope}, (
+        SELECT %(scope_id)s::uuid AS scope_id, %(machine)s::text AS machine, %(user)s::text AS end_user
+    ) AS r, LATERAL (
+        SELECT {lesson_columns}, ({runs_held_back} AND u.effect IN ('briefed', 'warned', 'withheld')) AS runs_held_back
+        FROM hark.lessons l
+        WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = scope.id AND {lesson_applies}
+          AND (l.private_to IS NULL OR l.private_to = r.end_user)
         ORDER BY l.calls_lost DESC, l.id DESC
         LIMIT 32
     ) AS l
 ) AS lessons,
 (
-    SELECT json_agg(to_json(n)) FROM (
+    SELECT json_agg(to_json(n) ORDER BY n.created_at DESC) FROM {each_scope}, LATERAL (
         SELECT id, text, author, created_at FROM hark.notes
-        WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s AND invalidated_at IS NULL
+        WHERE workspace_id = %(workspace_id)s AND scope_id = scope.id AND invalidated_at IS NULL
         ORDER BY created_at DESC
         LIMIT 8
     ) AS n
 ) AS notes
 
--- fragment: recollection
-SELECT {scope_memory},
-{shelf_is_indexed},
+-- fragment: similar_experiences
+{partition_is_indexed},
 (
     SELECT json_agg(to_json(e)) FROM (
         SELECT e.id, e.run_id, e.outcome, e.content, e.created_at, n.copies, 1 - n.distance AS similarity
@@ -81,9 +95,17 @@ SELECT {scope_memory},
     ) AS e
 ) AS experiences
 
+-- fragment: recollection
+SELECT {scope_memory},
+{similar_experiences},
+(
+    SELECT array_agg(id) FROM unnest((SELECT %(other_partitions)s::uuid[])) AS other (id)
+    WHERE (SELECT true FROM hark.shelves WHERE id = other.id)
+) AS other_partitions
+
 -- name: recall
 -- Everything that a brief needs, in one round trip.
-WITH nearest AS MATERIALIZED ({nearest_on_shelf})
+WITH nearest AS MATERIALIZED ({nearest_in_partition})
 {recollection};
 
 -- name: recall_by_index (postgres)
@@ -91,10 +113,19 @@ WITH nearest AS MATERIALIZED ({nearest_by_index})
 {recollection};
 
 -- name: recall_without_vector
-SELECT {scope_memory}, NULL::jsonb AS experiences;
+SELECT {scope_memory}, NULL::jsonb AS experiences, NULL::uuid[] AS other_partitions;
+
+-- name: more_experiences
+-- From an alias's partition, or a user's.
+WITH nearest AS MATERIALIZED ({nearest_in_partition})
+SELECT {similar_experiences};
+
+-- name: more_experiences_by_index (postgres)
+WITH nearest AS MATERIALIZED ({nearest_by_index})
+SELECT {similar_experiences};
 
 -- fragment: twin
-SELECT {shelf_is_indexed}, (
+SELECT {partition_is_indexed}, (
     SELECT n.group_id {nearest_experiences}
     WHERE n.distance <= %(within)s AND e.outcome = %(outcome)s
     ORDER BY n.distance
@@ -102,7 +133,7 @@ SELECT {shelf_is_indexed}, (
 ) AS group_id
 
 -- name: nearest_twin
-WITH nearest AS MATERIALIZED ({nearest_on_shelf})
+WITH nearest AS MATERIALIZED ({nearest_in_partition})
 {twin};
 
 -- name: nearest_twin_by_index (postgres)

@@ -47,21 +47,21 @@ SELECT table_name FROM information_schema.tables WHERE table_schema = 'hark' AND
 -- name: ping
 SELECT now() AS now;
 
--- name: shelves_needing_an_index (postgres)
+-- name: partitions_needing_an_index (postgres)
 SELECT s.id, (SELECT count(*) FROM hark.recall_index i WHERE i.shelf_id = s.id) AS rows
 FROM hark.shelves s
 WHERE NOT s.indexed
   AND EXISTS (SELECT 1 FROM hark.recall_index i WHERE i.shelf_id = s.id OFFSET %(rows)s::bigint - 1);
 
 -- name: abandoned_vector_indexes (postgres)
--- Those whose shelf is gone, and those whose build was interrupted.
+-- Those whose partition is gone, and those whose build was interrupted.
 SELECT c.relname AS name
 FROM pg_index x JOIN pg_class c ON c.oid = x.indexrelid
 WHERE x.indrelid = 'hark.recall_index'::regclass AND starts_with(c.relname, %(prefix)s)
   AND NOT EXISTS (SELECT 1 FROM pg_stat_progress_create_index p WHERE p.relid = x.indrelid)
   AND (NOT x.indisvalid OR NOT EXISTS (SELECT 1 FROM hark.shelves s WHERE s.id = right(c.relname, 32)::uuid));
 
--- name: unmark_shelves_without_an_index (postgres)
+-- name: unmark_partitions_without_an_index (postgres)
 -- Somebody dropped it, or a restore left it out.
 UPDATE hark.shelves SET indexed = false
 WHERE indexed AND to_regclass('hark.' || %(prefix)s || replace(id::text, '-', '')) IS NULL;
@@ -71,7 +71,7 @@ WHERE indexed AND to_regclass('hark.' || %(prefix)s || replace(id::text, '-', ''
 SELECT set_config('maintenance_work_mem', %(memory)s, false),
        set_config('max_parallel_maintenance_workers', '0', false);
 
--- name: mark_shelf_indexed (postgres)
+-- name: mark_partition_indexed (postgres)
 UPDATE hark.shelves SET indexed = true
 WHERE id = %(id)s
   AND EXISTS (SELECT 1 FROM pg_index WHERE indexrelid = to_regclass('hark.' || %(index)s) AND indisvalid);
