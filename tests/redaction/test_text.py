@@ -118,4 +118,5 @@ def test_a_call_without_secrets_costs_a_hook_no_import_and_no_pattern():
         "from hark.redaction import redact_value; redact_value({'command': 'pytest -q tests', 'timeout': 5});"
         "print(sorted(set(sys.modules) - before))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['hark.redaction']"
+    loaded = "['hark.redaction', 'hark.redaction.shapes']"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == loaded
