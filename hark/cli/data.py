@@ -4,7 +4,6 @@ import gzip
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -18,7 +17,9 @@ from hark.cli.context import json_option, local_access, open_store, print_json, 
 from hark.cli.rendering import counted
 from hark.cli.runs import find
 from hark.domain.errors import BadInput
+from hark.formats.importers.records import RECORD_CHARACTERS, TOO_LONG
 from hark.formats.inputs import safe_text
+from hark.formats.text import GZIP_ERRORS, as_text, uncompressed
 
 
 @click.command()
@@ -136,12 +137,10 @@ def _replace(path: Path, text: TextIO) -> None:
 
 def _lines(path: Path) -> Iterator[str]:
     try:
-        with path.open("rb") as file:
-            opener = gzip.open if file.read(2) == b"\x1f\x8b" else open
-        with opener(path, "rb") as file:
-            # A shell on Windows redirects output as UTF-16.
-            encoding = "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        with opener(path, "rt", encoding=encoding) as text:
-            yield from text
-    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        with path.open("rb") as file, as_text(uncompressed(file)) as text:
+            for number, line in enumerate(iter(partial(text.readline, RECORD_CHARACTERS + 2), ""), 1):
+                if len(line) > RECORD_CHARACTERS + 1:
+                    raise BadInput(f"{path}:{number}: {TOO_LONG}. Nothing was imported.")
+                yield line
+    except (OSError, *GZIP_ERRORS) as error:
         raise BadInput(f"Cannot read {path}: {error}. Nothing was imported.") from error

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,21 +10,22 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from hark.cli.context import in_workspace, json_option, open_api, print_json, workspace_option
 from hark.client.destination import Destination
 from hark.client.outbox import Outbox
 from hark.client.upload import Counts, Upload
 from hark.domain import limits
+from hark.domain.errors import BadInput
 from hark.domain.transport import Transport
 from hark.formats.importers.files import UnreadableFile, files_in, read_path
-from hark.formats.importers.text import first_line
+from hark.formats.importers.sessions.histories import client_folders
+from hark.formats.text import GZIP_ERRORS, as_text, uncompressed
 from hark.redaction import clean, redact
 from hark.settings import Settings
 
 _SHOWN_PROBLEMS = 200
+_HEADER_CHARACTERS = 100_000
 
 
 def _scope_name(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
@@ -33,24 +35,24 @@ def _scope_name(_context: click.Context, _option: click.Parameter, name: str | N
 
 
 @click.command("import")
-@click.argument(
-    "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
-)
+@click.argument("paths", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, allow_dash=True))
 @click.option("--skill", callback=_scope_name, help="In place of the one that the files name or imply.")
 @click.option("--workflow", callback=_scope_name, help="Likewise.")
 @click.option("--environment", callback=_scope_name, help="Likewise. Lessons hold within one environment.")
 @click.option("--contents", is_flag=True, help="Also send file contents and the output of successful calls.")
+@click.option("--yes", "-y", is_flag=True, help="With no FILE, import every history that is found, unasked.")
 @workspace_option
 @json_option
 def import_files(
-    paths: Sequence[str], contents: bool, workspace: str | None, as_json: bool, **scope: str | None
+    paths: Sequence[str], contents: bool, yes: bool, workspace: str | None, as_json: bool, **scope: str | None
 ) -> None:
     """Learn from recorded runs, in files or folders.
 
-    Reads Claude Code transcripts, OpenAI and Anthropic messages, ATIF, OTLP JSON and Hark's own run lines
-    and exports. Importing again adds only what is new. `-` is standard input.
+    With no FILE, finds the sessions of Claude Code, Codex, Gemini CLI and OpenCode, and offers them. Also
+    reads OpenAI and Anthropic messages, ATIF, OTLP JSON and Hark's own run lines and exports. Importing
+    again adds only what is new. `-` is standard input.
     """
-    named = [Path("/dev/stdin" if path == "-" else path) for path in paths]
+    named = [Path("/dev/stdin" if path == "-" else path) for path in paths] or _chosen_histories(yes)
     exports = [path for path in named if _is_export(path)]
     recordings = [path for path in named if path not in exports]
     counts, unreadable, landed_in = Counts(), 0, workspace
@@ -71,13 +73,34 @@ def import_files(
         raise SystemExit(1)
 
 
+def _chosen_histories(yes: bool) -> list[Path]:
+    found = {title: (folder, _size(folder)) for title, folder in client_folders().items()}
+    if not any(size for _, size in found.values()):
+        raise BadInput(
+            "Found no sessions of Claude Code, Codex, Gemini CLI or OpenCode. Name a file or folder."
+        )
+    chosen = []
+    for title, (folder, size) in found.items():
+        if size:
+            click.echo(f"{title}: {max(size / 1e6, 0.1):,.1f} MB of sessions in {folder}", err=True)
+    for title, (folder, size) in found.items():
+        try:
+            if size and (yes or click.confirm(f"Import {title}'s?", default=True, err=True)):
+                chosen.append(folder)
+        except click.Abort:
+            raise BadInput("Nothing was imported. `hark import --yes` imports them all.") from None
+    return chosen
+
+
 def _is_export(path: Path) -> bool:
     # A pipe can be read only once.
     if not path.is_file():
         return False
     try:
-        header = json.loads(first_line(path))
-    except (OSError, ValueError, RecursionError):
+        with path.open("rb") as file, as_text(uncompressed(file)) as text:
+            lines = (text.readline(_HEADER_CHARACTERS).strip() for _ in range(100))
+            header = json.loads(next(filter(None, lines), ""))
+    except (OSError, ValueError, RecursionError, *GZIP_ERRORS):
         return False
     return isinstance(header, dict) and "hark_export" in header
 
@@ -142,37 +165,37 @@ def _display(
     paths: Sequence[Path], counts: Counts
 ) -> Iterator[tuple[Callable[[str], None], Callable[[int], None]]]:
     """Problems and a bar of the bytes read, on standard error."""
-    errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    columns = (TextColumn("Importing"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
-    bar = Progress(
-        *columns,
-        TextColumn("{task.description}"),
-        console=errors,
-        transient=True,
-        disable=not errors.is_terminal,
+    total = sum(map(_size, paths))
+    is_shown = total > 0 and sys.stderr.isatty()
+    clear_line = "\r\033[K" if is_shown else ""
+    bar = click.progressbar(
+        length=total,
+        label="Importing",
+        item_show_func=lambda _: _counted(counts.runs, "new run"),
+        hidden=not is_shown,
+        file=sys.stderr,
+        update_min_steps=total // 500,
     )
-    task = bar.add_task("", total=sum(_size(file) for path in paths for file in files_in(path)) or None)
     problems = 0
 
     def on_problem(problem: str) -> None:
         nonlocal problems
         problems += 1
         if problems <= _SHOWN_PROBLEMS or "unknown format" in problem:
-            errors.print(clean(problem))
-
-    def on_bytes(count: int) -> None:
-        bar.update(task, advance=count, description=_counted(counts.runs, "new run"))
+            click.echo(clear_line + clean(problem), err=True)
 
     with bar:
-        yield on_problem, on_bytes
+        yield on_problem, bar.update
     if problems > _SHOWN_PROBLEMS:
-        errors.print(f"There were {problems:,} problems in all.")
+        click.echo(f"There were {problems:,} problems in all.", err=True)
 
 
-def _size(file: Path) -> int:
-    with suppress(OSError):
-        return file.stat().st_size
-    return 0
+def _size(path: Path) -> int:
+    size = 0
+    for file in files_in(path):
+        with suppress(OSError):
+            size += file.stat().st_size
+    return size
 
 
 def _summary(counts: Counts, workspace: str | None) -> str:

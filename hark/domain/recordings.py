@@ -44,3 +44,6 @@ class RecordedRun:
     partial: bool = False
     origin: Origin = field(default_factory=Origin)
     aliases: Sequence[Scope] = ()
+    # What its agent said that later runs should know, and the terms of that which stood in its output.
+    learned: Sequence[str] = ()
+    seen: Sequence[str] = ()

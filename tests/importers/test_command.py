@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,9 @@ import pytest
 from click.testing import CliRunner
 
 from hark.cli.group import cli
+from tests.importers import sessions
 from tests.importers.samples import chat, run_line, transcript, write_lines
+from tests.support.commands import HARK
 
 
 def hark_import(*arguments):
@@ -71,14 +74,51 @@ def test_bad_arguments_are_refused_before_anything_is_opened(tmp_path):
     assert "--environment" in hark_import(tmp_path, "--environment", " ").stderr
 
 
-def test_a_terminal_gets_a_progress_bar(remote, tmp_path, monkeypatch):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
-    monkeypatch.setenv("TERM", "xterm")
+def test_a_terminal_gets_a_progress_bar(remote, tmp_path):
+    screen, terminal = os.openpty()
+    command = [*HARK, "import", write_lines(tmp_path / "runs", [run_line()]), "--json"]
 
-    result = hark_import(write_lines(tmp_path / "runs", [run_line()]), "--json")
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True)
 
-    assert "100%" in result.stderr
+    assert b"100%" in os.read(screen, 10_000)
     assert json.loads(result.stdout)["runs"] == 1
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+def test_with_no_argument_the_installed_clients_histories_are_offered(remote, home, stored, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
+    write_lines(home / ".claude/projects/shop/1.jsonl", transcript())
+    write_lines(home / "elsewhere/sessions/2026/06/01/rollout.jsonl", sessions.codex())
+    write_lines(home / "elsewhere/history.jsonl", [{"text": "Fix the cart"}])
+    sessions.gemini_chat(home / ".gemini", sessions.gemini())
+    sessions.opencode_database(home / ".local/share/opencode/opencode.db", sessions.opencode())
+
+    unanswered = hark_import()
+    assert (unanswered.exit_code, stored()) == (1, [])
+    assert "hark import --yes" in unanswered.stderr
+    assert re.findall(r"(?m)^(.*): 0.1 MB", unanswered.stderr) == [
+        "Claude Code",
+        "Codex",
+        "Gemini CLI",
+        "OpenCode",
+    ]
+
+    assert "Imported 1 run," in CliRunner().invoke(cli, ["import"], input="n\ny\nn\nn\n").stdout
+    rest = hark_import("--yes")
+    assert rest.stdout.startswith("Imported 3 runs, 6 steps and 3 failures. Hark already had 1 run.")
+    assert len(rest.stderr.splitlines()) == 4
+    assert len({tuple(run["scope"].values()) for run in stored()}) == 1
+
+
+def test_with_no_argument_and_no_history(home):
+    assert "Found no sessions" in hark_import().stderr
 
 
 def test_without_a_server_from_standard_input(store, key, stored):

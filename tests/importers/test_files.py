@@ -12,7 +12,15 @@ from hypothesis import strategies as st
 from hark.formats.importers import read_runs
 from hark.formats.importers.payloads import run_fields, step_fields
 from hark.formats.importers.records import END_OF_ARRAY, Records
-from tests.importers.samples import EVERY_FORMAT, read, run_line, write_lines
+from tests.importers import samples, sessions
+from tests.importers.samples import read, run_line, write_lines
+
+EVERY_FORMAT = {
+    **samples.EVERY_FORMAT,
+    "codex": sessions.codex(),
+    "gemini": sessions.gemini(),
+    "opencode": [sessions.opencode()],
+}
 
 
 def lines(records):
@@ -146,6 +154,64 @@ def test_a_folder_is_read_to_its_depth_and_its_strangers_are_named_together(tmp_
 
     assert [run.name for run in runs] == ["top", "deep"]
     assert problems == [f"{tmp_path}: passed over a.md, b.md, c.md and 2 more (unknown format)"]
+
+
+def test_linked_folders_are_followed_once(tmp_path):
+    write_lines(tmp_path / "elsewhere" / "runs", [run_line()])
+    logs = tmp_path / "logs"
+    logs.mkdir()
+    for name, target in {
+        "one": "../elsewhere",
+        "two": "../elsewhere",
+        "loop": ".",
+        "gone": "nowhere",
+    }.items():
+        (logs / name).symlink_to(target)
+
+    runs, problems = read(logs)
+
+    assert [run.source for run in runs] == [str(logs / "one" / "runs")]
+    assert problems == [f"{logs / 'gone'}: cannot be read (No such file or directory)."]
+
+
+def test_a_clients_side_files_are_passed_over_in_silence(tmp_path):
+    write_lines(tmp_path / "shop" / "1.jsonl", samples.transcript())
+    for name in (
+        "1/subagents/a.meta.json",
+        "1/tool-results/b.txt",
+        "memory/MEMORY.md",
+        "sessions-index.json",
+    ):
+        write_lines(tmp_path / "shop" / name, [{"entries": []}])
+    (tmp_path / "shop" / "logs.json").write_text("[]")
+    (tmp_path / "shop" / "runs.csv").write_text("a,b")
+
+    runs, problems = read(tmp_path)
+
+    assert (len(runs), problems) == (1, [f"{tmp_path}: passed over shop/runs.csv (unknown format)"])
+
+
+@pytest.mark.parametrize("long", ['{"task": "' + "x" * 3_000_000 + '"}', '{"steps": [' + "1," * 1_000_000])
+def test_a_line_past_the_limit_is_refused_without_being_held(tmp_path, monkeypatch, long):
+    monkeypatch.setattr("hark.formats.importers.records.RECORD_CHARACTERS", 50_000)
+    path = tmp_path / "runs"
+    path.write_text("\n".join([json.dumps(run_line("a")), long, " " * 3_000_000, json.dumps(run_line("b"))]))
+
+    tracemalloc.start()
+    runs, [problem] = read(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert [run.name for run in runs] == ["a", "b"]
+    assert problem.startswith(f"{path}:2: the record has more than 32,000,000 characters")
+    assert peak < 1_000_000
+
+
+def test_a_character_that_was_cut_off_garbles_no_other(tmp_path):
+    path = tmp_path / "runs"
+    path.write_bytes(lines([run_line()]).encode() + '{"task": "é'.encode()[:-1])
+
+    assert read(path)[0][0].task == "Who ordered a café table?"
 
 
 def test_absent_and_empty_files_are_reported(tmp_path):

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hark.domain.runs import FailureKind, Outcome, Scope
-from hark.formats import privacy
+from hark.domain.runs import Outcome, Scope
+from hark.formats import client_ids, repositories
 from hark.formats.importers.inference import inferred_result
 from tests.importers import samples
 from tests.importers.samples import (
@@ -136,8 +136,8 @@ def test_each_prompt_of_a_transcript_is_one_run(tmp_path):
 
     first, second = read_records(tmp_path, records)
 
-    assert str(first.id) == privacy.claude_code_run_id("session-1", "prompt-1")
-    assert first.scope == Scope("claude-code", "coding", privacy.repository_environment("/srv/shop"))
+    assert str(first.id) == client_ids.run_id("claude-code", "session-1", "prompt-1")
+    assert first.scope == Scope(**repositories.shared_scope("/srv/shop"))
     assert [(step.id, step.result.exit_code) for step in first.steps] == [("toolu_1", 127), ("toolu_2", None)]
     assert first.started_at == datetime(2025, 3, 1, 10, tzinfo=UTC)
     assert (second.task, [step.id for step in second.steps]) == ("/review src", ["toolu_3", "toolu_4"])
@@ -155,10 +155,7 @@ def test_parallel_calls_are_matched_by_id_even_after_the_next_prompt(tmp_path):
 
     [run] = read_records(tmp_path, records)
 
-    assert [(step.call.tool, step.result.kind) for step in run.steps] == [
-        ("Grep", FailureKind.TRANSIENT),
-        ("Read", None),
-    ]
+    assert [(step.call.tool, step.result.unknown) for step in run.steps] == [("Grep", True), ("Read", False)]
 
 
 def test_a_resumed_session_repeats_its_earlier_runs_under_the_same_ids(tmp_path):

@@ -12,7 +12,7 @@ from hark.api.events import InProcessTransport
 from hark.client import upload
 from hark.domain import limits
 from hark.domain.errors import Unavailable
-from hark.formats import privacy
+from hark.formats import client_ids
 from hark.memory.runs.steps import next_link
 from tests.importers.samples import (
     EVERY_FORMAT,
@@ -147,7 +147,9 @@ def test_an_erased_run_is_not_revived(send, store, access):
 
 @pytest.mark.parametrize("finished", [True, False])
 def test_a_transcript_completes_the_run_that_hooks_recorded(send, api, stored, finished):
-    run = Agent(api, SCOPE).start("Run the tests", id=privacy.claude_code_run_id("session-1", "prompt-1"))
+    run = Agent(api, SCOPE).start(
+        "Run the tests", id=client_ids.run_id("claude-code", "session-1", "prompt-1")
+    )
     run.step("Bash", {"command": "pytest tests/a.py"}, ok=False, output="not found", id="toolu_1")
     if finished:
         run.finish()

@@ -22,6 +22,7 @@ class ImportedRun(TaskRequest):
         max_length=limits.STEPS_PER_RUN, description="A step without an id is known by its place and content."
     )
     parent_run_id: UUID | None = None
+    conversation: Text | None = None
     outcome: Outcome = Outcome.UNKNOWN
     summary: Text | None = None
     revision: Text | None = None
@@ -53,7 +54,7 @@ class ImportedRun(TaskRequest):
             started_at=self.started_at,
             ended_at=self.ended_at,
             partial=self.partial or self.unique_step_ids,
-            origin=Origin(self.machine, self.user, self.parent_run_id),
+            origin=Origin(self.machine, self.user, self.parent_run_id, self.conversation),
             aliases=self.alias_scopes(),
         )
         return Part(run, self.offset, self.more, self.keep_scope, self.unique_step_ids)

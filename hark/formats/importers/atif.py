@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Call, Result, Scope
 from hark.domain.values import JsonObject, derived_id
 from hark.formats.importers import reader
 from hark.formats.importers.inference import flagged_result, inferred_result
-from hark.formats.importers.reader import BadRecord, Reader, name_in, object_in, objects_in, text_of, time_of
+from hark.formats.importers.reader import Reader, with_context
+from hark.formats.importers.values import BadRecord, arguments_of, name_in, object_in, objects_in, text_of
 from hark.formats.sanitize import NO_TASK
 
 # What Harbor appends to a result that the agent's own log flagged.
@@ -31,12 +33,13 @@ class Atif(Reader):
         own_turns = [turn for turn in turns if turn.get("is_copied_context") is not True]
         prompts = (text_of(turn.get("message")).strip() for turn in turns if turn.get("source") == "user")
         task = next(filter(None, prompts), NO_TASK)
-        steps = reader.in_sequence(step for turn in own_turns for step in _steps(turn))
-        times = [time for turn in own_turns if (time := time_of(turn.get("timestamp")))]
+        dated = [(turn, self.time_in(turn, "timestamp")) for turn in own_turns]
+        steps = reader.in_sequence(step for turn, at in dated for step in _steps(turn, at))
+        times = [at for _, at in dated if at]
         names = [name_in(trajectory, "trajectory_id"), name_in(trajectory, "session_id")]
         identity = names if any(names) else [step.id for step in steps[:1]]
         run_id = derived_id("atif", parent, scope.skill, task, identity)
-        yield RecordedRun(
+        run = RecordedRun(
             id=run_id,
             source=self.source,
             scope=scope,
@@ -47,11 +50,12 @@ class Atif(Reader):
             started_at=min(times, default=None),
             ended_at=max(times, default=None),
         )
+        yield with_context(run, {"session_id": names[1], **object_in(trajectory.get("extra"))})
         for place, subagent in enumerate(objects_in(trajectory.get("subagent_trajectories"))):
             yield from self._runs(subagent, scope, [run_id, place])
 
 
-def _steps(turn: JsonObject) -> Iterator[RecordedStep]:
+def _steps(turn: JsonObject, at: datetime | None) -> Iterator[RecordedStep]:
     calls = objects_in(turn.get("tool_calls"))
     results = objects_in(object_in(turn.get("observation")).get("results"))
     named = {name: result for result in results if (name := name_in(result, "source_call_id"))}
@@ -64,10 +68,10 @@ def _steps(turn: JsonObject) -> Iterator[RecordedStep]:
         result = named[call_id] if call_id in named else next(in_order, None)
         if tool and result is not None:
             yield RecordedStep(
-                Call(tool, reader.arguments_of(call.get("arguments"))),
+                Call(tool, arguments_of(call.get("arguments"))),
                 _result(result),
                 call_id,
-                time_of(turn.get("timestamp")),
+                at,
             )
 
 

@@ -5,10 +5,13 @@ that merely mentions an error, as a log, a search or a source file does, is a su
 """
 
 import re
+from dataclasses import replace
 
 from hark.domain.runs import Result
 from hark.domain.values import JsonObject
-from hark.formats.importers.reader import exit_code_of, name_in, object_in, structure_in, text_of
+from hark.formats.importers.values import exit_code_of, name_in, object_in, structure_in, text_of
+from hark.formats.printed_errors import went_to_background
+from hark.formats.privacy import CLAUDE_CODE_CANCELLED
 
 # How harnesses state an exit code, above the command's own output.
 _EXIT_HEADER = re.compile(
@@ -29,7 +32,7 @@ _ERROR_OPENING = re.compile(
     )""",
     re.VERBOSE,
 )
-_EXIT_FIELDS = ("exit_code", "exitCode", "returncode", "return_code")
+EXIT_FIELDS = ("exit_code", "exitCode", "returncode", "return_code")
 # An object with other fields is a record about an error, such as a job's status, and not the tool's own.
 _ERROR_FIELDS = {"error", "errors", "message", "code", "status", "status_code", "type", "detail", "details"}
 
@@ -50,6 +53,13 @@ def flagged_result(ok: bool, output: str) -> Result:
     return Result(ok, output, exit_code=None if ok else _stated_exit_code(output.strip()))
 
 
+def with_unknown_outcome(result: Result) -> Result:
+    """A call that was cancelled or went to the background has neither worked nor failed."""
+    opening = result.output[:200].removeprefix("<tool_use_error>")
+    is_unknown = went_to_background(opening) if result.ok else opening.startswith(CLAUDE_CODE_CANCELLED)
+    return replace(result, unknown=True) if is_unknown else result
+
+
 def _stated_exit_code(text: str) -> int | None:
     match = _EXIT_HEADER.match(text) or _EXIT_FOOTER.search(text[-80:])
     return int(match[1]) if match else None
@@ -57,7 +67,7 @@ def _stated_exit_code(text: str) -> int | None:
 
 def _from_object(fields: JsonObject, output: str) -> Result:
     holder = {**object_in(fields.get("metadata")), **fields}
-    exit_code = exit_code_of(name_in(holder, *_EXIT_FIELDS))
+    exit_code = exit_code_of(name_in(holder, *EXIT_FIELDS))
     streams = [text_of(fields[name]) for name in ("output", "stdout", "stderr") if name in fields]
     if exit_code is not None and streams:
         return Result(exit_code == 0, "\n".join(filter(None, streams)), exit_code=exit_code, inferred=True)

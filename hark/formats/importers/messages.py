@@ -8,8 +8,9 @@ from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Call, Result
 from hark.domain.values import JsonObject, derived_id
 from hark.formats.importers import reader
-from hark.formats.importers.inference import flagged_result, inferred_result
-from hark.formats.importers.reader import Reader, arguments_of, name_in, object_in, objects_in, text_of
+from hark.formats.importers.inference import flagged_result, inferred_result, with_unknown_outcome
+from hark.formats.importers.reader import Reader, with_context
+from hark.formats.importers.values import arguments_of, name_in, object_in, objects_in, text_of
 from hark.formats.sanitize import NO_TASK
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -23,29 +24,25 @@ class Messages(Reader):
     _loose: "_Conversation | None" = None
 
     def recognises(self, record: JsonObject) -> bool:
-        return _is_message(_unwrapped(record)) or bool(_messages_in(record))
+        return _is_message(record) or bool(_messages_in(record))
 
     def read(self, record: JsonObject) -> Iterator[RecordedRun]:
-        if _is_message(message := _unwrapped(record)):
+        if _is_message(record):
             self._loose = self._loose or _Conversation()
-            self._loose.add(message)
+            self._loose.add(record)
             return
         conversation = _Conversation()
         for message in _messages_in(record):
             conversation.add(message)
-        yield from conversation.as_run(self.source, record)
+        yield from conversation.as_run(self, record)
 
     def end_of_array(self) -> Iterator[RecordedRun]:
         loose, self._loose = self._loose, None
         if loose:
-            yield from loose.as_run(self.source, {})
+            yield from loose.as_run(self, {})
 
     def end_of_file(self) -> Iterator[RecordedRun]:
         return self.end_of_array()
-
-
-def _unwrapped(record: JsonObject) -> JsonObject:
-    return object_in(record.get("payload")) if record.get("type") == "response_item" else record
 
 
 def _role_of(record: JsonObject) -> str:
@@ -117,11 +114,11 @@ class _Conversation:
         if call_id is None and None not in self._waiting:
             call_id = next(iter(self._waiting), None)
         if calls := self._waiting.get(call_id):
-            self._steps.append(RecordedStep(calls.popleft(), result, call_id))
+            self._steps.append(RecordedStep(calls.popleft(), with_unknown_outcome(result), call_id))
             if not calls:
                 del self._waiting[call_id]
 
-    def as_run(self, source: str, record: JsonObject) -> Iterator[RecordedRun]:
+    def as_run(self, origin: Reader, record: JsonObject) -> Iterator[RecordedRun]:
         """Nothing for a conversation in which no tool has answered: it has no evidence and no identity."""
         if not self._steps:
             return
@@ -129,16 +126,17 @@ class _Conversation:
         scope = reader.scope_in(record)
         task = self._task or NO_TASK
         name = name_in(record, "id")
-        yield RecordedRun(
+        run = RecordedRun(
             id=derived_id("messages", scope.environment, task, name, steps[0].id),
-            source=source,
+            source=origin.source,
             scope=scope,
             task=task,
             outcome=reader.outcome_in(record),
             steps=steps,
             name=name,
-            started_at=reader.time_of(record.get("created_at") or record.get("created")),
+            started_at=origin.time_in(record, "created_at", "created", "started_at", "timestamp"),
         )
+        yield with_context(run, record)
 
 
 def _tool_message_result(message: JsonObject) -> Result:

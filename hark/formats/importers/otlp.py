@@ -8,8 +8,9 @@ from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Outcome, Scope
 from hark.domain.values import JsonObject, derived_id
 from hark.formats.importers import reader
-from hark.formats.importers.reader import Reader, name_in
+from hark.formats.importers.reader import Reader
 from hark.formats.importers.spans import Span, holds_spans, read_spans
+from hark.formats.importers.values import name_in
 from hark.formats.sanitize import NO_TASK
 
 # A collector's file interleaves traces. Spans that come later still reach their run, after its other steps.

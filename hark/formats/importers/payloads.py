@@ -9,11 +9,22 @@ from typing import Any
 from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.values import derived_id
-from hark.formats.privacy import CLAUDE_CODE_SKILL
-from hark.formats.sanitize import present, sanitized_name, sanitized_task, sanitized_text, step_body
+from hark.formats.printed_errors import own_error
+from hark.formats.privacy import without_file_contents, without_quoted_contents
+from hark.formats.repositories import SHARED_SKILL
+from hark.formats.sanitize import (
+    present,
+    sanitized_label,
+    sanitized_name,
+    sanitized_task,
+    sanitized_text,
+    step_body,
+)
+from hark.redaction import redact
 
 # Such as toolu_01A09q90qw90lq917835lq9. Some gateways number a conversation's calls instead.
 _RANDOM_ID = re.compile(r"[a-z_-]*[A-Za-z0-9]{20,}")
+_READS_FILES = re.compile(r"(?i)(?:.*__)?(?:(?:notebook)?read|view|grep|search_file)(?:_\w+)?")
 
 
 def within_step_limit(run: RecordedRun) -> Iterator[RecordedRun]:
@@ -21,7 +32,21 @@ def within_step_limit(run: RecordedRun) -> Iterator[RecordedRun]:
     yield replace(run, steps=run.steps[: limits.STEPS_PER_RUN])
     for start in range(limits.STEPS_PER_RUN, len(run.steps), limits.STEPS_PER_RUN):
         steps = run.steps[start : start + limits.STEPS_PER_RUN]
-        yield replace(run, id=derived_id(run.id, "from step", start), steps=steps)
+        yield replace(run, id=derived_id(run.id, "from step", start), steps=steps, learned=())
+
+
+def without_contents(run: RecordedRun) -> RecordedRun:
+    """Of a call that worked, only the error line that it printed is kept."""
+    steps = []
+    for step in run.steps:
+        tool, arguments, output = step.call.tool, step.call.arguments, step.result.output
+        if step.result.ok or step.result.unknown:
+            output = "" if _READS_FILES.fullmatch(tool) else own_error(arguments, output) or ""
+        call = replace(step.call, arguments=without_file_contents(tool, arguments))
+        result = replace(step.result, output=output and without_quoted_contents(tool, arguments, output))
+        steps.append(replace(step, call=call, result=result))
+    # An agent's closing words often quote what it read.
+    return replace(run, steps=steps, summary=None)
 
 
 def run_fields(run: RecordedRun) -> dict[str, Any]:
@@ -33,16 +58,21 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
         outcome=run.outcome.value,
         summary=run.summary and sanitized_text(run.summary, limits.SUMMARY_CHARACTERS),
         revision=run.revision and sanitized_name(run.revision),
+        machine=_label(run.origin.machine),
+        user=_label(run.origin.user),
+        conversation=_label(run.origin.conversation),
+        learned=[sanitized_text(text, limits.SUMMARY_CHARACTERS) for text in run.learned] or None,
+        seen=[term for term in run.seen if redact(term) == term] or None,
         started_at=_spelled(run.started_at),
         ended_at=_spelled(run.ended_at),
         partial=run.partial,
-        unique_step_ids=_is_known_by_its_calls(run),
+        unique_step_ids=is_known_by_its_calls(run),
     )
 
 
-def _is_known_by_its_calls(run: RecordedRun) -> bool:
+def is_known_by_its_calls(run: RecordedRun) -> bool:
     """Hooks and transcripts do not always agree on a prompt's id, but they do on each call's."""
-    is_prompt = run.partial and run.scope.skill == CLAUDE_CODE_SKILL
+    is_prompt = run.partial and run.scope.skill == SHARED_SKILL
     return is_prompt and all(_RANDOM_ID.fullmatch(step.id or "") for step in run.steps)
 
 
@@ -56,6 +86,8 @@ def step_fields(step: RecordedStep) -> dict[str, Any]:
         result.ok,
         result.output,
         contents=True,
+        cwd=call.cwd,
+        unknown=result.unknown,
         error_code=result.error_code,
         exit_code=result.exit_code,
         duration_ms=result.duration_ms,
@@ -66,6 +98,10 @@ def step_fields(step: RecordedStep) -> dict[str, Any]:
         inferred=result.inferred or None,
         at=_spelled(step.at),
     )
+
+
+def _label(text: str | None) -> str | None:
+    return text and sanitized_label(text)
 
 
 def _spelled(moment: datetime | None) -> str | None:

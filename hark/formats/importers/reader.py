@@ -1,23 +1,17 @@
 """What every format's reader has in common."""
 
-import ast
-import json
-import math
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
 
 from hark.domain.recordings import RecordedRun, RecordedStep
-from hark.domain.runs import Outcome, Scope
+from hark.domain.runs import Origin, Outcome, Scope
 from hark.domain.values import JsonObject, digest
+from hark.formats.importers.times import time_in
+from hark.formats.importers.values import BadRecord, name_in, object_in, text_of
+from hark.formats.terms import terms_seen
 
 DEFAULT_SCOPE = Scope(skill="agent", workflow="imported", environment="default")
-
-
-class BadRecord(ValueError):
-    """A record of a known format that cannot be used. The message says what is wrong with it."""
 
 
 class Reader:
@@ -41,32 +35,25 @@ class Reader:
     def end_of_file(self) -> Iterable[RecordedRun]:
         return ()
 
+    def time_in(self, record: JsonObject, *fields: str) -> datetime | None:
+        """A time that cannot be read is reported, and costs the record nothing else."""
+        try:
+            return time_in(record, *fields)
+        except BadRecord as error:
+            self.on_problem(str(error))
+            return None
+
 
 def in_sequence(steps: Iterable[RecordedStep]) -> Sequence[RecordedStep]:
     """Name each step by all that led up to it, for sources whose own ids are absent or repeat."""
     named = []
     name = ""
     for step in steps:
-        name = digest(name, step.id, step.call.to_json(), step.result.ok, step.result.output)[:20]
+        # Without its folder, so that a file keeps the ids under which its steps were stored.
+        call = replace(step.call, cwd=None).to_json()
+        name = digest(name, step.id, call, step.result.ok, step.result.output)[:20]
         named.append(replace(step, id=name))
     return named
-
-
-def object_in(value: object) -> JsonObject:
-    return value if isinstance(value, dict) else {}
-
-
-def objects_in(value: object) -> list[JsonObject]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def name_in(record: JsonObject, *fields: str) -> str | None:
-    """The first of these fields that holds a name or a number."""
-    for field in fields:
-        value = record.get(field)
-        if isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
-            return str(value)
-    return None
 
 
 def scope_in(record: JsonObject, default: Scope = DEFAULT_SCOPE) -> Scope:
@@ -83,76 +70,19 @@ def outcome_in(record: JsonObject) -> Outcome:
     return Outcome(stated) if stated in set(Outcome) else Outcome.UNKNOWN
 
 
-def text_of(content: object) -> str:
-    """The text of a string, of a list of content blocks, or of any other JSON value."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, list) and all(map(_is_block, content)):
-        return "\n".join(filter(None, map(_block_text, content)))
-    return json.dumps(content, ensure_ascii=False, default=str)
-
-
-def _is_block(value: object) -> bool:
-    kind = object_in(value).get("type")
-    return isinstance(kind, str) and any(
-        word in kind for word in ("text", "image", "audio", "file", "document", "tool", "thinking", "refusal")
+def with_context(run: RecordedRun, record: JsonObject) -> RecordedRun:
+    """Adds what a record says of where the run worked, for whom, and what its agent learned."""
+    stated = record.get("learned")
+    texts = (text_of(text).strip() for text in (stated if isinstance(stated, list) else [stated]))
+    learned = tuple(filter(None, texts))
+    outputs = [step.result.output for step in run.steps]
+    return replace(
+        run,
+        origin=Origin(
+            name_in(record, "machine"),
+            name_in(record, "user"),
+            conversation=name_in(record, "conversation", "session", "session_id"),
+        ),
+        learned=learned,
+        seen=tuple(dict.fromkeys(term for text in learned for term in terms_seen(text, outputs))),
     )
-
-
-def _block_text(block: JsonObject) -> str:
-    text = block.get("text", block.get("content") if block["type"] == "text" else None)
-    return text if isinstance(text, str) else ""
-
-
-def arguments_of(value: object) -> JsonObject:
-    """Arguments come as an object, as its JSON or Python spelling, or as whatever a model made up."""
-    if value is None or value == "":
-        return {}
-    parsed = structure_in(value) if isinstance(value, str) else value
-    return parsed if isinstance(parsed, dict) else {"input": value}
-
-
-def structure_in(text: str) -> Any:
-    """The object or list that a text spells, else None."""
-    if not text.lstrip().startswith(("{", "[")):
-        return None
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        pass
-    if len(text) > 100_000:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(text.strip())))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
-
-
-def number_of(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        return None
-    try:
-        number = float(value)
-    except (ValueError, OverflowError):
-        return None
-    return number if math.isfinite(number) else None
-
-
-def exit_code_of(value: object) -> int | None:
-    number = number_of(value)
-    return int(number) if number is not None and abs(number) < 2**31 else None
-
-
-def time_of(value: object) -> datetime | None:
-    """ISO 8601 (UTC unless it says otherwise), or seconds, milli-, micro- or nanoseconds since 1970."""
-    try:
-        if (number := number_of(value)) is not None:
-            while number > 1e11:
-                number /= 1000
-            return datetime.fromtimestamp(number, UTC) if number > 0 else None
-        moment = datetime.fromisoformat(str(value).strip())
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return moment if moment.year >= 1970 else None
-    except (ValueError, OverflowError, OSError):
-        return None

@@ -13,8 +13,11 @@ _DECODER = json.JSONDecoder()
 # A byte-order mark turns up between records when files are joined; NUL, after a crash.
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _LINE_OPENING = re.compile(r"\n([ \t]*)[\ufeff\x00]*([\[\]{])")
+_LONGEST_INDENT = 1_000
 
 END_OF_ARRAY = object()
+RECORD_CHARACTERS = 32_000_000
+TOO_LONG = f"the record has more than {RECORD_CHARACTERS:,} characters, which is the most that Hark reads"
 DAMAGED = "bad or cut-off JSON"
 
 
@@ -54,8 +57,12 @@ class Records:
             except json.JSONDecodeError as error:
                 length = error.pos - self._position
                 # No token spans lines, so with a line's end in sight more text cannot mend it.
-                if self._text.find("\n", error.pos) < 0 and self._read_more():
-                    continue
+                if self._text.find("\n", error.pos) < 0:
+                    if len(self._text) - self._position > RECORD_CHARACTERS:
+                        yield from self._skip_record(0, TOO_LONG)
+                        return
+                    if self._read_more():
+                        continue
                 reason = error.msg.removesuffix(" at").removesuffix(" starting")
                 began = length > 0 and self._text[self._position] in "{["
                 yield from self._skip_record(length, f"{DAMAGED} ({reason.lower()})" if began else "not JSON")
@@ -89,6 +96,7 @@ class Records:
                     return True
             last_line = self._text.rfind("\n", self._position)
             undecided = last_line >= 0 and not self._text[last_line:].strip()
+            undecided = undecided and len(self._text) - last_line < _LONGEST_INDENT
             self._advance(last_line if undecided else len(self._text))
             if not self._read_more():
                 return False
@@ -97,12 +105,16 @@ class Records:
         while True:
             gap = _BETWEEN_RECORDS.match(self._text, self._position)
             assert gap is not None
-            if gap.end() == len(self._text) and self._read_more():
-                continue
+            if gap.end() == len(self._text):
+                # Only its end bears on the next record's indentation.
+                self._advance(max(self._position, gap.end() - _LONGEST_INDENT))
+                if self._read_more():
+                    continue
+                return False
             if "\n" in gap[0] or self.line == 1:
                 self._indent = len(gap[0].rpartition("\n")[2].strip("\ufeff\x00,"))
             self._advance(gap.end())
-            return self._position < len(self._text)
+            return True
 
     def _advance(self, position: int) -> None:
         self.line += self._text.count("\n", self._position, position)
@@ -116,7 +128,7 @@ class Records:
         for chunk in self._chunks:
             more.append(chunk)
             size += len(chunk)
-            if size > len(held):
+            if size > min(len(held), RECORD_CHARACTERS - len(held)):
                 break
         if size:
             self._text, self._position = "".join([held, *more]), 0

@@ -11,9 +11,17 @@ from typing import Any, Literal
 
 from hark.domain.runs import Call, Result
 from hark.domain.values import JsonObject
-from hark.formats.importers import reader
 from hark.formats.importers.inference import flagged_result, inferred_result
-from hark.formats.importers.reader import name_in, object_in, objects_in, structure_in, text_of
+from hark.formats.importers.values import (
+    arguments_of,
+    first_in,
+    name_in,
+    number_of,
+    object_in,
+    objects_in,
+    structure_in,
+    text_of,
+)
 
 Role = Literal["tool", "agent", "model", "other"]
 
@@ -125,7 +133,7 @@ def _value(holder: JsonObject) -> Any:
 
 def _integer(value: object) -> int:
     text = str(value)
-    return int(text) if re.fullmatch(r"-?[0-9]{1,19}", text) else int(reader.number_of(value) or 0)
+    return int(text) if re.fullmatch(r"-?[0-9]{1,19}", text) else int(number_of(value) or 0)
 
 
 def _nanoseconds(value: object) -> int:
@@ -154,7 +162,7 @@ def _span(trace_id: str, span_id: str, fields: JsonObject, shared: JsonObject) -
     if span.role != "tool":
         return replace(span, task=_task(attributes, span.role))
     tool = name_in(attributes, "gen_ai.tool.name", "tool.name") or span.name.removeprefix("execute_tool ")
-    call = Call(tool or "tool", reader.arguments_of(_first(attributes, _ARGUMENTS)))
+    call = Call(tool or "tool", arguments_of(first_in(attributes, *_ARGUMENTS)))
     return replace(span, call=call, result=_result(span, fields, attributes))
 
 
@@ -171,12 +179,8 @@ def _role(attributes: JsonObject) -> Role:
     return "model" if operation or kind == "LLM" or "gen_ai.request.model" in attributes else "other"
 
 
-def _first(attributes: JsonObject, names: tuple[str, ...]) -> Any:
-    return next((attributes[name] for name in names if attributes.get(name) is not None), None)
-
-
 def _result(span: Span, fields: JsonObject, attributes: JsonObject) -> Result:
-    output = text_of(_first(attributes, _RESULTS))
+    output = text_of(first_in(attributes, *_RESULTS))
     status = object_in(fields.get("status"))
     if span.failed:
         error_type = name_in(attributes, "error.type")

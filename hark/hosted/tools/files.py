@@ -14,6 +14,7 @@ from pydantic import Field
 
 from hark.domain.errors import ToolError
 from hark.domain.values import JsonObject
+from hark.formats.text import as_text
 from hark.hosted.tools.arguments import Parameter, Signature
 from hark.hosted.tools.declarations import Declaration, Site
 from hark.hosted.tools.output import fit
@@ -130,7 +131,7 @@ def _is_binary(file: Path) -> bool:
 
 def _lines(file: Path, deadline: _Deadline) -> Iterator[str]:
     """A very long line is cut, and never held whole."""
-    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+    with file.open("rb") as content, as_text(content) as stream:
         while line := stream.readline(_LINE_CHARACTERS):
             rest, cut = line, False
             while rest and not rest.endswith("\n"):

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from hark.domain.errors import BadInput, NotFound, SetupError, ToolError
 from hark.domain.workflows import Skill
+from hark.formats.text import decode
 from hark.hosted.tools import network
 from hark.hosted.workflows.format import Pin
-from hark.hosted.workflows.problems import decode
 from hark.hosted.workflows.skills import LoadedSkill, linked_files, parse_skill
 
 _SECONDS = 20

@@ -1,12 +1,12 @@
 """Mistakes in a workflow's files."""
 
-import codecs
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hark.domain.errors import BadInput, Unavailable
+from hark.formats.text import decode
 from hark.redaction import clean
 
 MANIFEST = "workflow.toml"
@@ -58,18 +58,6 @@ def read_text(file: Path) -> str:
         raise broken(
             file, "", f"The file cannot be read ({error.strerror}). Check its permissions."
         ) from None
-
-
-def decode(content: bytes) -> str:
-    """Text as any editor saves it, with one kind of line ending."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", "replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class NoTarget(BadInput):

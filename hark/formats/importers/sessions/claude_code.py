@@ -1,22 +1,24 @@
-"""Claude Code's transcripts. Each prompt is one run, under the ids that the hooks give it."""
+"""Claude Code's transcripts. A subagent's calls are steps of the prompt that it works for."""
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from functools import lru_cache
+from functools import partial
+from pathlib import Path
 from uuid import UUID
 
-from hark.domain.recordings import RecordedRun, RecordedStep
-from hark.domain.runs import Call, FailureKind, Outcome, Result, Scope
+from hark.domain.recordings import RecordedRun
+from hark.domain.runs import Call, Result
 from hark.domain.values import JsonObject, digest
 from hark.formats import privacy
-from hark.formats.advice import WARNING_OPENING
-from hark.formats.importers import reader
 from hark.formats.importers.messages import block_result
-from hark.formats.importers.reader import Reader, name_in, object_in, objects_in, text_of
+from hark.formats.importers.reader import Reader
+from hark.formats.importers.records import Records
+from hark.formats.importers.sessions.turns import Project, Turn
+from hark.formats.importers.values import arguments_of, name_in, object_in, objects_in, text_of
 from hark.formats.sanitize import NO_TASK
-from hark.redaction import clean
+from hark.formats.text import as_text
 
 # A result can follow the next prompt, so a few runs stay open.
 _OPEN_RUNS = 8
@@ -26,17 +28,17 @@ _NOT_PROMPTS = ("<local-command-", "<bash-", "[Request interrupted", "Caveat: Th
 
 @dataclass
 class _Prompt:
-    run: RecordedRun
+    turn: Turn
     by_subagent: bool
-    steps: list[RecordedStep] = field(default_factory=list)
     waiting: dict[str, Call] = field(default_factory=dict)
-    ended_at: datetime | None = None
 
 
 class ClaudeCode(Reader):
     def __init__(self, source: str, on_problem: Callable[[str], None]) -> None:
         super().__init__(source, on_problem)
         self._current: dict[str, _Prompt] = {}
+        # A line's `cwd` follows the shell's `cd`, so a session's first one names its project.
+        self._projects: dict[str, Project] = {}
         # Prompts that the model has answered, oldest first. A local command never gets here.
         self._open: dict[UUID, _Prompt] = {}
 
@@ -64,77 +66,72 @@ class ClaudeCode(Reader):
     def _read_prompt(self, record: JsonObject, task: str) -> None:
         current = self._current.get(_session_of(record))
         prompt = self._prompt(record, task)
-        # A subagent's instructions are part of the prompt that it works for.
         delegated = current and prompt.by_subagent and not current.by_subagent
-        if not delegated and (current is None or current.run.id != prompt.run.id):
+        if not delegated and (current is None or current.turn.run_id != prompt.turn.run_id):
             self._current[_session_of(record)] = prompt
 
     def _read_calls(self, record: JsonObject, blocks: list[JsonObject]) -> None:
         session = _session_of(record)
         if session not in self._current:
             self._current[session] = self._prompt(record, NO_TASK)
-        prompt = self._open.setdefault(self._current[session].run.id, self._current[session])
-        prompt.ended_at = reader.time_of(record.get("timestamp")) or prompt.ended_at
+        prompt = self._open.setdefault(self._current[session].turn.run_id, self._current[session])
+        prompt.turn.ended_at = self.time_in(record, "timestamp") or prompt.turn.ended_at
         for block in blocks:
             call_id, tool = name_in(block, "id"), name_in(block, "name")
             if block.get("type") == "tool_use" and call_id and tool:
-                prompt.waiting[call_id] = Call(tool, reader.arguments_of(block.get("input")))
+                arguments = arguments_of(block.get("input"))
+                prompt.waiting[call_id] = prompt.turn.call(tool, arguments, name_in(record, "cwd"))
 
     def _read_results(self, record: JsonObject, blocks: list[JsonObject]) -> None:
-        at = reader.time_of(record.get("timestamp"))
+        at = self.time_in(record, "timestamp")
+        details = object_in(record.get("toolUseResult")) if len(blocks) == 1 else {}
         for block in blocks:
-            if block.get("is_error") and WARNING_OPENING in text_of(block.get("content"))[:200]:
-                continue  # Hark's hook denied it, so it never ran.
-            call_id = name_in(block, "tool_use_id")
+            call_id = name_in(block, "tool_use_id") or ""
             for prompt in self._open.values():
-                if call_id in prompt.waiting:
-                    prompt.steps.append(
-                        RecordedStep(prompt.waiting.pop(call_id), _result(block), call_id, at)
-                    )
-                    prompt.ended_at = at or prompt.ended_at
+                if call := prompt.waiting.pop(call_id, None):
+                    prompt.turn.add(call_id, call, _result(block, details), at)
 
     def _prompt(self, record: JsonObject, task: str) -> _Prompt:
-        session = _session_of(record)
-        if prompt_id := name_in(record, "promptId", "prompt_id"):
-            run_id = privacy.claude_code_run_id(session, prompt_id)
-        elif line_id := name_in(record, "uuid"):
-            # A resumed session copies earlier lines under its own id, and keeps theirs.
-            run_id = privacy.claude_code_run_id("", line_id + task)
-        else:
-            run_id = privacy.claude_code_run_id(session, digest(task, record.get("timestamp")))
-        run = RecordedRun(
-            id=UUID(run_id),
-            source=self.source,
-            scope=_scope_of(name_in(record, "cwd")),
-            task=task,
-            outcome=Outcome.UNKNOWN,
-            steps=(),
-            name=session or None,
-            started_at=reader.time_of(record.get("timestamp")),
-            partial=True,
+        session, cwd = _session_of(record), name_in(record, "cwd")
+        if cwd and session not in self._projects:
+            first = _first_line_of_parent(Path(self.source)) or record
+            self._projects[session] = Project(name_in(first, "cwd"), name_in(first, "gitBranch"))
+        prompt_id, line_id = name_in(record, "promptId", "prompt_id"), name_in(record, "uuid")
+        turn = Turn(
+            "claude-code",
+            session,
+            prompt_id or (line_id + task if line_id else digest(task, record.get("timestamp"))),
+            self._projects.get(session, Project()),
+            task,
+            self.time_in(record, "timestamp"),
+            id_needs_session=bool(prompt_id or not line_id),
         )
-        return _Prompt(run, by_subagent=record.get("isSidechain") is True)
+        return _Prompt(turn, by_subagent=record.get("isSidechain") is True)
 
     def _close_oldest(self) -> RecordedRun:
-        prompt = self._open.pop(next(iter(self._open)))
-        steps = {step.id: step for step in prompt.steps}
-        prompt.steps = []
-        return replace(prompt.run, steps=list(steps.values()), ended_at=prompt.ended_at)
+        turn = self._open.pop(next(iter(self._open))).turn
+        run = turn.as_run(self.source)
+        turn.steps.clear()
+        return run
+
+
+def _first_line_of_parent(transcript: Path) -> JsonObject | None:
+    """A subagent begins wherever the shell was. Its file is SESSION/subagents/NAME, beside SESSION.jsonl."""
+    if transcript.parent.name == "subagents":
+        with (
+            suppress(OSError),
+            Path(f"{transcript.parent.parent}.jsonl").open("rb") as file,
+            as_text(file) as text,
+        ):
+            records = Records(iter(partial(text.read, 1 << 16), ""), lambda line, reason: None)
+            return next((line for line in map(object_in, records) if "cwd" in line), None)
+    return None
 
 
 def _session_of(record: JsonObject) -> str:
     """A forked session's copied lines still belong to the session in which they ran."""
     origin = object_in(record.get("forkedFrom"))
     return name_in(origin, "sessionId") or name_in(record, "sessionId", "session_id") or ""
-
-
-@lru_cache(maxsize=256)
-def _scope_of(cwd: str | None) -> Scope:
-    environment = clean(cwd or reader.DEFAULT_SCOPE.environment)
-    # Any other path is not of this machine, and must not be looked up from the working folder.
-    if environment.startswith("/"):
-        environment = privacy.repository_environment(environment)
-    return Scope(privacy.CLAUDE_CODE_SKILL, privacy.CLAUDE_CODE_WORKFLOW, environment)
 
 
 def _task_of(record: JsonObject, content: object) -> str | None:
@@ -148,11 +145,9 @@ def _task_of(record: JsonObject, content: object) -> str | None:
     return text
 
 
-def _result(block: JsonObject) -> Result:
+def _result(block: JsonObject, details: JsonObject) -> Result:
     result = block_result(block)
-    if result.ok:
-        return result
-    output = result.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-    if output.startswith(privacy.CLAUDE_CODE_CANCELLED):
-        return Result(False, output, error_code="cancelled", kind=FailureKind.TRANSIENT)
-    return replace(result, output=output)
+    if not result.ok:
+        output = result.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+        result = replace(result, output=output)
+    return replace(result, unknown=any(map(details.get, ("backgroundTaskId", "interrupted", "isAsync"))))
