@@ -152,7 +152,7 @@ def _upload(
         for path in paths:
             try:
                 for run in read_path(path, on_problem, on_bytes, contents=contents):
-                    upload.add(replace(run, scope=replace(run.scope, **scope)))
+                    upload.add(replace(run, scope=replace(run.scope, **scope), aliases=()) if scope else run)
             except UnreadableFile as error:
                 on_problem(error.message)
                 unreadable += 1
@@ -168,7 +168,7 @@ def _display(
     total = sum(map(_size, paths))
     is_shown = total > 0 and sys.stderr.isatty()
     clear_line = "\r\033[K" if is_shown else ""
-    bar = click.progressbar(
+    bar: Any = click.progressbar(
         length=total,
         label="Importing",
         item_show_func=lambda _: _counted(counts.runs, "new run"),

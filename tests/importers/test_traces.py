@@ -133,6 +133,80 @@ def test_held_spans_are_redacted_and_belong_to_one_workspace(instance, api, held
     assert [run["tool_calls"] for run in stranger.get("/v1/runs")["items"]] == [0]
 
 
+def test_what_is_dropped_is_reported(api, stored):
+    stranger = span(4, {"acme.tool.name": "refund"})
+    query = span(5, {"db.system": "postgresql"})
+    other = "a" * 32
+
+    assert post(api, span(6, {"gen_ai.operation.name": "chat"}), query) == {}
+    in_a_run = post(api, *trace_spans(), stranger, query)["partialSuccess"]
+    no_run = post(api, span(1, {}, parent=None, trace=other), span(2, {}, trace=other))["partialSuccess"]
+
+    assert (in_a_run["rejectedSpans"], "unknown convention" in in_a_run["errorMessage"]) == ("1", True)
+    assert (no_run["rejectedSpans"], "makes no run" in no_run["errorMessage"]) == ("2", True)
+    assert tools(stored()) == [["refund", "cancel"]]
+
+
+NOT_DELIVERED = "Error: order is not delivered"
+CONVENTIONS = {
+    "vercel": (
+        {
+            "ai.operationId": "ai.generateText",
+            "ai.prompt": '{"prompt": "Refund order 7"}',
+            "ai.telemetry.metadata.userId": "u7",
+        },
+        {
+            "ai.toolCall.name": "refund",
+            "ai.toolCall.args": '{"order": 7}',
+            "ai.toolCall.result": json.dumps(NOT_DELIVERED),
+        },
+    ),
+    "openllmetry": (
+        {
+            "traceloop.span.kind": "workflow",
+            "traceloop.entity.input": '{"args": ["Refund order 7"], "kwargs": {}}',
+            "traceloop.association.properties.user_id": "u7",
+        },
+        {
+            "traceloop.span.kind": "tool",
+            "traceloop.entity.name": "refund",
+            "traceloop.entity.input": '{"args": [], "kwargs": {"order": 7}}',
+            "traceloop.entity.output": json.dumps(NOT_DELIVERED),
+        },
+    ),
+    "openinference": (
+        {
+            "openinference.span.kind": "AGENT",
+            "user.id": "u7",
+            "llm.input_messages.0.message.role": "user",
+            "llm.input_messages.0.message.contents.0.message_content.type": "image",
+            "llm.input_messages.0.message.contents.1.message_content.text": "Refund order 7",
+        },
+        {
+            "openinference.span.kind": "TOOL",
+            "tool.name": "refund",
+            "input.value": '{"order": 7}',
+            "output.value": json.dumps(
+                {"type": "tool", "data": {"content": NOT_DELIVERED, "tool_call_id": "c", "status": "error"}}
+            ),
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_each_convention_and_an_error_under_status_ok(api, stored, convention):
+    agent, tool = CONVENTIONS[convention]
+
+    assert post(api, span(2, tool, status={"code": 1}), span(1, agent, parent=None)) == {}
+
+    [run] = stored()
+    assert (run["task"], run["user"]) == ("Refund order 7", "u7")
+    assert [(step["tool"], step["arguments"], step["ok"], step["output"]) for step in run["steps"]] == [
+        ("refund", {"order": 7}, False, NOT_DELIVERED)
+    ]
+
+
 def test_a_bad_span_is_a_partial_success_in_either_content_type(api, stored):
     answer = post(api, *trace_spans(), tool_span(4, "x", "done", trace="not an id"))
     request = trace_service_pb2.ExportTraceServiceRequest()

@@ -209,7 +209,7 @@ class _File:
             self._report_here("the record is nested too deeply")
 
     def _report_here(self, reason: str) -> None:
-        self._report(self._records and self._records.line, reason)
+        self._report(self._records.line if self._records else None, reason)
 
     def _report(self, line: int | None, reason: str) -> None:
         problem = f"{self._path}:{line}: {reason}" if line else f"{self._path}: {reason}"

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from hark.domain.recordings import RecordedRun, RecordedStep
-from hark.domain.runs import Outcome, Scope
+from hark.domain.runs import Origin, Outcome, Scope
 from hark.domain.values import JsonObject, derived_id
-from hark.formats.importers import reader
+from hark.formats.importers import conventions, reader
 from hark.formats.importers.reader import Reader
 from hark.formats.importers.spans import Span, holds_spans, read_spans
 from hark.formats.importers.values import name_in
@@ -15,6 +15,10 @@ from hark.formats.sanitize import NO_TASK
 
 # A collector's file interleaves traces. Spans that come later still reach their run, after its other steps.
 _OPEN_TRACES = 500
+
+_KNOWN = "Hark reads the GenAI conventions, OpenInference, OpenLLMetry and the Vercel AI SDK."
+UNREAD_TOOL = f"A tool's span is in an unknown convention. {_KNOWN}"
+_NO_AGENT = f"A trace has no agent's or tool's span, so it makes no run. {_KNOWN}"
 
 
 class Otlp(Reader):
@@ -28,6 +32,8 @@ class Otlp(Reader):
 
     def read(self, record: JsonObject) -> Iterator[RecordedRun]:
         for span in read_spans(record, self.on_problem):
+            if span.role == "unread tool":
+                self.on_problem(UNREAD_TOOL)
             if span.matters:
                 self._traces[span.trace_id] = self._traces.pop(span.trace_id, {})
                 self._traces[span.trace_id][span.id] = span
@@ -61,6 +67,17 @@ def is_finished(spans: Collection[Span]) -> bool:
     )
 
 
+def why_dropped(span: Span, trace: Collection[Span]) -> str | None:
+    """`trace` is what is held of its trace. An agent's other spans, such as its queries, are no loss."""
+    if span.role == "unread tool":
+        return UNREAD_TOOL
+    if any(other.role in ("agent", "tool") for other in trace):
+        return None
+    # A model's span comes before its agent's, and waits for it until the outermost span is here.
+    may_come = any(other.role == "model" for other in trace) and all(other.parent_id for other in trace)
+    return None if may_come else _NO_AGENT
+
+
 def run_of(spans: Collection[Span], source: str) -> RecordedRun | None:
     """None for a trace without an agent or a tool."""
     # Of two spans that start together, the longer encloses the other.
@@ -85,6 +102,11 @@ def run_of(spans: Collection[Span], source: str) -> RecordedRun | None:
         started_at=_time(min((span.start for span in ordered if span.start), default=0)),
         ended_at=_time(max(span.end for span in ordered)),
         partial=True,
+        origin=Origin(
+            hints.get("hark.machine"),
+            name_in(hints, *conventions.USER),
+            conversation=name_in(hints, *conventions.CONVERSATION),
+        ),
     )
 
 
@@ -101,10 +123,9 @@ def _scope(hints: JsonObject) -> Scope:
     service = hints.get("service.name", "unknown_service")
     service = None if service.startswith("unknown_service") else service
     return Scope(
-        name_in(hints, "hark.skill", "gen_ai.agent.name", "agent.name") or service or default.skill,
-        name_in(hints, "hark.workflow", "gen_ai.workflow.name") or service or default.workflow,
-        name_in(hints, "hark.environment", "deployment.environment.name", "deployment.environment")
-        or default.environment,
+        name_in(hints, *conventions.SKILL) or service or default.skill,
+        name_in(hints, *conventions.WORKFLOW) or service or default.workflow,
+        name_in(hints, *conventions.ENVIRONMENT) or default.environment,
     )
 
 

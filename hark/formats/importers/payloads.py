@@ -8,6 +8,7 @@ from typing import Any
 
 from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
+from hark.domain.runs import Scope
 from hark.domain.values import derived_id
 from hark.formats.printed_errors import own_error
 from hark.formats.privacy import without_file_contents, without_quoted_contents
@@ -53,7 +54,8 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
     """All but the steps."""
     return present(
         id=str(run.id),
-        scope={field: sanitized_name(name) for field, name in asdict(run.scope).items()},
+        scope=_names(run.scope),
+        aliases=list(map(_names, run.aliases)) or None,
         task=sanitized_task(run.task),
         outcome=run.outcome.value,
         summary=run.summary and sanitized_text(run.summary, limits.SUMMARY_CHARACTERS),
@@ -98,6 +100,10 @@ def step_fields(step: RecordedStep) -> dict[str, Any]:
         inferred=result.inferred or None,
         at=_spelled(step.at),
     )
+
+
+def _names(scope: Scope) -> dict[str, str]:
+    return {field: sanitized_name(name) for field, name in asdict(scope).items()}
 
 
 def _label(text: str | None) -> str | None:

@@ -6,7 +6,7 @@ lets a run's steps be written once and in the order in which they began.
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from datetime import timedelta
 from uuid import UUID
@@ -14,7 +14,7 @@ from uuid import UUID
 from hark.domain.access import Access
 from hark.domain.runs import Call, Result
 from hark.formats import inputs
-from hark.formats.importers.otlp import is_finished, run_of, trace_run_id
+from hark.formats.importers.otlp import is_finished, run_of, trace_run_id, why_dropped
 from hark.formats.importers.payloads import within_step_limit
 from hark.formats.importers.spans import Span
 from hark.formats.sanitize import call_body, sanitized_name, sanitized_task
@@ -25,22 +25,24 @@ from hark.memory.service import Memory
 QUIET = timedelta(minutes=15)
 
 
-def receive_spans(memory: Memory, access: Access, spans: Iterable[Span]) -> list[str]:
+def receive_spans(memory: Memory, access: Access, spans: Collection[Span]) -> list[str]:
     """Returns the reason for each span that could not be kept."""
-    held = {(span.trace_id, span.id): _stored_form(span) for span in spans if span.matters}
-    if not held:
-        return []
-    trace_ids = [trace_id for trace_id, _ in held]
     where = {"workspace_id": access.workspace_id}
     # Written before the trace is read, so of two batches that arrive at once, one sees both.
-    memory.database.execute(
-        "hold_spans", **where, trace_ids=trace_ids, ids=[id_ for _, id_ in held], spans=list(held.values())
-    )
-    traces = _held_traces(memory, access, set(trace_ids))
-    run_ids = [trace_run_id(trace_id) for trace_id in traces]
-    stored = {row["id"] for row in memory.database.all("existing_runs", **where, ids=run_ids)}
-    ended = [trace for id_, trace in traces.items() if trace_run_id(id_) in stored or is_finished(trace)]
-    return _store(memory, access, ended)
+    if held := {(span.trace_id, span.id): _stored_form(span) for span in spans if span.matters}:
+        trace_ids, ids = map(list, zip(*held, strict=True))
+        memory.database.execute(
+            "hold_spans", **where, trace_ids=trace_ids, ids=ids, spans=list(held.values())
+        )
+    run_ids = {span.trace_id: trace_run_id(span.trace_id) for span in spans}
+    traces = _held_traces(memory, access, run_ids)
+    rows = memory.database.all("existing_runs", **where, ids=list(run_ids.values()))
+    existing = {row["id"] for row in rows}
+    stored = {trace_id for trace_id, run_id in run_ids.items() if run_id in existing}
+    unused = (span for span in spans if span.trace_id not in stored or span.role == "unread tool")
+    dropped = [why for span in unused if (why := why_dropped(span, traces.get(span.trace_id, ())))]
+    ended = [trace for trace_id, trace in traces.items() if trace_id in stored or is_finished(trace)]
+    return dropped + _store(memory, access, ended)
 
 
 def close_quiet_traces(

@@ -27,7 +27,8 @@ _ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted(?: by user.*)?\Z")
 # A call that Codex could not or would not run has one of these, and no exit code.
 _NOT_RUN = re.compile(
     r"apply_patch verification failed|(?:exec command |patch )?rejected\b|execution error|unsupported call"
-    r"|failed (?:to parse function arguments|in sandbox)|\w+ failed(?::| for )|tool call error|err: |[\w ]{,20} blocked by "
+    r"|failed (?:to parse function arguments|in sandbox)|\w+ failed(?::| for )|tool call error|err: "
+    r"|[\w ]{,20} blocked by "
 )
 
 
@@ -55,7 +56,8 @@ class Codex(Reader):
         if kind == "session_meta":
             yield from self.end_of_file()
             git = object_in(payload.get("git"))
-            self._session, self._cwd = name_in(payload, "id", "session_id") or "", name_in(payload, "cwd")
+            # A subagent's rollout has an `id` of its own, and its hooks report the main `session_id`.
+            self._session, self._cwd = name_in(payload, "session_id", "id") or "", name_in(payload, "cwd")
             self._project = Project(self._cwd, name_in(git, "branch"), name_in(git, "repository_url"))
             self._names_turns = False
         elif kind in ("task_started", "turn_context"):

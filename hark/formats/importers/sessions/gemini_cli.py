@@ -85,7 +85,7 @@ class GeminiCli(Reader):
         calls = (call for message in messages for call in objects_in(message.get("toolCalls")))
         values = (value for call in calls for value in object_in(call.get("args")).values())
         paths = {value for value in values if isinstance(value, str) and re.fullmatch(r"/.{,1000}", value)}
-        for path in map(PurePosixPath, (*paths, Path.cwd())):
+        for path in map(PurePosixPath, (*paths, str(Path.cwd()))):
             for candidate in map(str, (path, *path.parents)):
                 if hashlib.sha256(candidate.encode(errors="replace")).hexdigest() == header["projectHash"]:
                     return Project(candidate)

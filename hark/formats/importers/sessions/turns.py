@@ -1,7 +1,7 @@
 """What the clients' readers share: a prompt and its calls become the run that the hooks would have made."""
 
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from uuid import UUID
@@ -13,6 +13,7 @@ from hark.formats import client_ids, repositories
 from hark.formats.advice import WARNING_OPENING
 from hark.formats.importers.inference import with_unknown_outcome
 from hark.formats.importers.reader import DEFAULT_SCOPE
+from hark.formats.remembering import without_remembering
 from hark.formats.sanitize import NO_TASK
 from hark.redaction import clean
 
@@ -52,14 +53,18 @@ class Turn:
         """A later report of a call replaces the earlier one."""
         self.ended_at = at or self.ended_at
         was_denied_by_hark = not result.ok and WARNING_OPENING in result.output[:200]
-        if not was_denied_by_hark:
+        arguments = without_remembering(call.tool, call.arguments)
+        if arguments is not None and not was_denied_by_hark:
+            call = replace(call, arguments=arguments)
             self.steps[step_id] = RecordedStep(call, with_unknown_outcome(result), step_id, at)
 
     def as_run(self, source: str) -> RecordedRun:
+        scope, *aliases = _scopes(self.project)
         return RecordedRun(
             id=self.run_id,
             source=source,
-            scope=_scope(self.project),
+            scope=scope,
+            aliases=aliases,
             task=self.task or NO_TASK,
             outcome=Outcome.UNKNOWN,
             steps=list(self.steps.values()),
@@ -72,12 +77,15 @@ class Turn:
 
 
 @lru_cache(maxsize=256)
-def _scope(project: Project) -> Scope:
+def _scopes(project: Project) -> list[Scope]:
+    """The project's scope, and then its aliases."""
     folder = clean(project.folder or DEFAULT_SCOPE.environment)
     # Any other path is not of this machine, and must not be looked up from the working folder.
-    environment = None if folder.startswith("/") else folder
+    is_local = folder.startswith("/")
     branch, remote = (name and clean(name) for name in (project.branch, project.remote))
-    return Scope(**repositories.shared_scope(folder, environment, branch=branch, remote=remote))
+    checkout = repositories.main_checkout(folder, branch=branch, remote=remote) if is_local else None
+    scope = repositories.shared_scope(checkout or folder, None if is_local else folder)
+    return [Scope(**names) for names in (scope, *repositories.aliases_of(scope, checkout))]
 
 
 @lru_cache(maxsize=1024)
