@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,12 @@ from hark.client.outbox import Outbox
 from hark.client.upload import Counts, Upload
 from hark.domain import limits
 from hark.domain.errors import BadInput
+from hark.domain.recordings import RecordedRun
+from hark.domain.runs import Scope
 from hark.domain.transport import Transport
 from hark.formats.importers.files import UnreadableFile, files_in, read_path
 from hark.formats.importers.sessions.histories import client_folders
+from hark.formats.repositories import aliases_of
 from hark.formats.text import GZIP_ERRORS, as_text, uncompressed
 from hark.redaction import clean, redact
 from hark.settings import Settings
@@ -152,12 +155,18 @@ def _upload(
         for path in paths:
             try:
                 for run in read_path(path, on_problem, on_bytes, contents=contents):
-                    upload.add(replace(run, scope=replace(run.scope, **scope), aliases=()) if scope else run)
+                    upload.add(_moved(run, scope) if scope else run)
             except UnreadableFile as error:
                 on_problem(error.message)
                 unreadable += 1
         upload.flush()
     return unreadable
+
+
+def _moved(run: RecordedRun, names: Mapping[str, str]) -> RecordedRun:
+    scope = replace(run.scope, **names)
+    aliases = aliases_of(asdict(scope)) if run.aliases else []
+    return replace(run, scope=scope, aliases=[Scope(**alias) for alias in aliases])
 
 
 @contextmanager
