@@ -1,11 +1,12 @@
 """The server's settings. Each field is the environment variable HARK_ and its name in capitals."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationError
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -23,6 +24,9 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 # Far longer, and a date that is reckoned from them cannot be written.
 Seconds = Annotated[Amount, Field(le=1_000_000_000)]
 Days = Annotated[Amount, Field(le=36_500)]
+Networks = Annotated[
+    tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(lambda text: text.replace(",", " ").split())
+]
 
 
 def bundled(name: str) -> Path:
@@ -53,6 +57,11 @@ class Settings(BaseSettings):
     abandoned_after_seconds: Seconds = 2 * 3600
     upkeep_seconds: Seconds = 15
     ssm_cache_seconds: Seconds = 60
+
+    workers: Annotated[int, Field(ge=1)] = 1
+    trusted_proxies: Networks = ()
+    drain_seconds: Seconds = 0
+    shutdown_seconds: Seconds = 10
 
     workflows: str = ""
     lease_seconds: Seconds = 30
@@ -93,12 +102,7 @@ class Settings(BaseSettings):
         try:
             super().__init__(environ=dict(os.environ if environ is None else environ))
         except ValidationError as error:
-            problems = (
-                f"{variable_of(str(each['loc'][0]))} is {each['input']!r}. "
-                f"{each['msg'].replace('Input', 'It', 1).partition(', unable')[0]}."
-                for each in error.errors()
-            )
-            raise SetupError(" ".join(problems)) from None
+            raise SetupError(" ".join(map(_sentences, error.errors()))) from None
 
     @classmethod
     def settings_customise_sources(
@@ -127,3 +131,8 @@ class Settings(BaseSettings):
     def workflow_folders(self) -> list[Path]:
         extra = self.workflows.split(os.pathsep)
         return [bundled("workflows"), *(Path(folder).expanduser() for folder in extra if folder)]
+
+
+def _sentences(problem: Mapping[str, Any]) -> str:
+    rule = re.sub(r"^(Input|value)|, unable to .*", "", problem["msg"])
+    return f"{variable_of(problem['loc'][0])} is {problem['input']!r}. It{rule}."

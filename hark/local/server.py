@@ -1,140 +1,136 @@
-"""Turns HTTP into Function URL events, so that local and deployed requests take the same code."""
+"""Hark's HTTP server: a listening socket, served by uvicorn in this process or in several."""
 
+import errno
 import socket
-import socketserver
-from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from ipaddress import ip_address
+from typing import Any, Self
 
-from hark.api.answers import error_answer
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
 from hark.api.app import Api
-from hark.api.events import answer_body, url_event
-from hark.domain.errors import BadInput, HarkError, SetupError, TooLarge
-from hark.local.sign_in import SIGN_IN_PATH, SignIn
+from hark.domain.errors import SetupError
+from hark.local.http.app import App
+from hark.local.http.protocol import Protocol
+from hark.settings import Settings
 
-# What a Function URL takes. The routes' own limits are lower.
-_MOST_BYTES = 6_000_000
-# A client sends its whole body before it reads the refusal, so that much is read and dropped.
-_MOST_DROPPED_BYTES = 200_000_000
-_BLOCK = 1 << 16
-
-
-class LocalServer(ThreadingHTTPServer):
-    request_queue_size = 256
-    block_on_close = False
-
-    def __init__(self, api: Api, port: int, sign_in: SignIn | None = None) -> None:
-        self.api = api
-        self.sign_in = sign_in
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise SetupError(
-                f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
-            ) from error
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_address[1]}"
-
-    def server_bind(self) -> None:
-        # HTTPServer's own would look the host's name up.
-        socketserver.TCPServer.server_bind(self)
-
-    def handle_error(self, request: object, client_address: object) -> None:
-        """The API answers its own errors, so this is a client that went away."""
+LOOPBACK = "127.0.0.1"
+# Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
+_KEEP_ALIVE_SECONDS = 120
+_WORKER_START_SECONDS = 300
+_WORKER_HUNG_SECONDS = 60
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: LocalServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    wbufsize = _BLOCK
-    timeout = 120
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host.strip("[]"), port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, ValueError, TypeError) as error:
+        code = getattr(error, "errno", None)
+        option = "--port" if code in (errno.EADDRINUSE, errno.EACCES) else "--host"
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise SetupError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with {option}."
+        ) from error
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("do_"):
-            return self._serve
-        raise AttributeError(name)
 
-    def log_message(self, format: str, *args: object) -> None:
-        """Silent: a request line can hold anything, and the API logs what is safe."""
+def is_private(listener: socket.socket) -> bool:
+    """Whether only this machine can connect."""
+    return ip_address(listener.getsockname()[0]).is_loopback
 
-    def handle_expect_100(self) -> bool:
-        super().handle_expect_100()
-        self.wfile.flush()
-        return True
 
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """For a request that is not HTTP. `message` would quote it."""
-        self.request_version = self.protocol_version
-        error = BadInput(f"The request cannot be read as HTTP/1.1: {self.responses[code][0]}.")
-        self._refuse(error_answer(error) | {"statusCode": code})
+def url_of(listener: socket.socket) -> str:
+    """Where this machine reaches it."""
+    host, port = listener.getsockname()[:2]
+    host = LOOPBACK if ip_address(host).is_unspecified else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
-    def _refuse(self, answer: dict[str, Any]) -> None:
-        self.close_connection = True
-        self._send(answer)
-        self.wfile.flush()
-        self.connection.shutdown(socket.SHUT_WR)
 
-    def _serve(self) -> None:
-        try:
-            body = self._read_body()
-        except HarkError as error:
-            self._refuse(error_answer(error))
-            return
-        if self.server.sign_in and (self.command, self.path) == ("POST", SIGN_IN_PATH):
-            self._send(self.server.sign_in.redeem(self.headers.get("Authorization", ""), self.server.url))
-            return
-        # http.server reads the line as Latin-1, and curl sends what it was given.
-        target = self.path.encode("latin-1").decode(errors="replace")
-        event = url_event(self.command, target, self.headers.items(), body, self.client_address[0])
-        self._send(self.server.api.handle(event))
+def _config(app: Any, settings: Settings, workers: int = 1) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        workers=workers,
+        interface="asgi3",
+        http=Protocol,
+        ws="none",
+        lifespan="on",
+        # A request line can hold anything, and the API logs what is safe.
+        access_log=False,
+        log_config=None,
+        log_level="error",
+        server_header=False,
+        proxy_headers=bool(settings.trusted_proxies),
+        forwarded_allow_ips=[str(network) for network in settings.trusted_proxies],
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_lame_duck=round(settings.drain_seconds),
+        timeout_graceful_shutdown=round(settings.shutdown_seconds),
+        timeout_worker_healthcheck=_WORKER_HUNG_SECONDS,
+    )
 
-    def _read_body(self) -> bytes:
-        body = bytearray()
-        total = 0
-        try:
-            for size in self._part_sizes():
-                total += size
-                if size < 0:
-                    raise ValueError
-                if total > _MOST_DROPPED_BYTES:
-                    break
-                while size and (block := self.rfile.read(min(size, _BLOCK))):
-                    size -= len(block)
-                    body += block if total <= _MOST_BYTES else b""
-                if size:
-                    raise ValueError
-        except ValueError:
-            raise BadInput("The body does not have the length that the request states.") from None
-        if total > _MOST_BYTES:
-            raise TooLarge(f"The body has {total:,} bytes. Send at most 1 MB, or 4 MB of traces.")
-        return bytes(body)
 
-    def _part_sizes(self) -> Iterator[int]:
-        encoding = ",".join(self.headers.get_all("Transfer-Encoding", [])).lower()
-        if not encoding:
-            [length] = set(self.headers.get_all("Content-Length", ["0"]))
-            yield int(length)
-            return
-        if encoding != "chunked":
-            raise BadInput("Transfer-Encoding should be chunked or absent.")
-        while size := int(self.rfile.readline(200).partition(b";")[0], 16):
-            yield size
-            if self.rfile.readline(3).strip():
-                raise ValueError
-        while self.rfile.readline(_BLOCK).strip():
+class LocalServer:
+    """Serves in this process. A port alone is one of 127.0.0.1."""
+
+    def __init__(self, api: Api, where: int | socket.socket, settings: Settings | None = None) -> None:
+        self._listener = listen(LOOPBACK, where) if isinstance(where, int) else where
+        self.url = url_of(self._listener)
+        self.app = App(lambda: nullcontext(api), None)
+        self._server = uvicorn.Server(_config(self.app, settings or Settings({})))
+        self._serving = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self._listener.close()
+
+    def serve_forever(self) -> None:
+        with self._serving:
+            if not self._server.should_exit:
+                self._server.run([self._listener])
+
+    def shutdown(self) -> None:
+        """From another thread. Returns when the requests in hand have been answered."""
+        self.app.is_stopping = self._server.should_exit = True
+        with self._serving:
             pass
 
-    def _send(self, answer: dict[str, Any]) -> None:
-        body = answer_body(answer)
-        self.send_response_only(answer["statusCode"])
-        for name, value in answer["headers"].items():
-            self.send_header(name, value)
-        self.send_header("Content-Length", str(len(body)))
-        if self.close_connection:
-            self.send_header("Connection", "close")
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
+
+class Workers(Multiprocess):
+    """Serves in several processes, and replaces one that dies or hangs."""
+
+    def __init__(
+        self, app: App, listener: socket.socket, settings: Settings, count: int, on_ready: Callable[[], None]
+    ) -> None:
+        super().__init__(_config(app, settings, count), [listener])
+        self._on_ready = on_ready
+        self._has_failed = False
+
+    def serve_forever(self) -> None:
+        self.run()
+        if self._has_failed:
+            raise SetupError("A worker could not start. Its error is above.")
+
+    def shutdown(self) -> None:
+        self.should_exit.set()
+
+    def init_processes(self) -> None:
+        super().init_processes()
+        if all(process.wait_until_ready(_WORKER_START_SECONDS) for process in self.processes):
+            self._on_ready()
+        else:
+            self._has_failed = not self.signal_queue
+            self.shutdown()
+
+    def terminate_all(self) -> None:
+        super().terminate_all()
+        # Otherwise new connections would wait in its queue for workers that no longer take them.
+        self.sockets[0].close()
+
+    def handle_hup(self) -> None:
+        """A closed terminal stops the server. uvicorn would restart the workers."""
+        self.shutdown()

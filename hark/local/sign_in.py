@@ -2,9 +2,11 @@
 
 import json
 import secrets
-import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from hark.api.answers import error_answer
@@ -13,26 +15,30 @@ from hark.domain.errors import Unauthorized
 SIGN_IN_PATH = "/local/sign-in"
 
 
+@dataclass(frozen=True)
 class SignIn:
-    def __init__(self, key: str, say: Callable[[str], None]) -> None:
-        self._key = key
-        self._say = say
-        self._code = secrets.token_urlsafe(18)
-        self._lock = threading.Lock()
+    key: str = field(repr=False)
+    url: str
+    # An unused code is a file here, so that of all the workers only one can use it up.
+    folder: Path
+    say: Callable[[str], None]
 
-    def offer(self, url: str) -> None:
+    def offer(self) -> None:
+        code = secrets.token_urlsafe(18)
         with suppress(OSError):  # nobody may be reading any more
-            self._say(f"Sign in to the console (the link works once): {url}/#sign-in={self._code}")
+            self._file(f"Bearer {code}").touch()
+            self.say(f"Sign in to the console (the link works once): {self.url}/#sign-in={code}")
 
-    def redeem(self, authorization: str, url: str) -> dict[str, Any]:
+    def redeem(self, authorization: str) -> dict[str, Any]:
         """Give the key for `Bearer CODE`, and print a link for the next browser."""
-        with self._lock:
-            if not secrets.compare_digest(
-                authorization.encode(errors="replace"), f"Bearer {self._code}".encode()
-            ):
-                spent = "This sign-in link has been used. `hark serve` has printed a new one."
-                return error_answer(Unauthorized(spent, code="expired"))
-            self._code = secrets.token_urlsafe(18)
-            self.offer(url)
+        try:
+            self._file(authorization).unlink()
+        except FileNotFoundError:
+            spent = "This sign-in link has been used. `hark serve` has printed a new one."
+            return error_answer(Unauthorized(spent, code="expired"))
+        self.offer()
         headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
-        return {"statusCode": 200, "headers": headers, "body": json.dumps({"key": self._key})}
+        return {"statusCode": 200, "headers": headers, "body": json.dumps({"key": self.key})}
+
+    def _file(self, authorization: str) -> Path:
+        return self.folder / sha256(authorization.encode()).hexdigest()

@@ -111,7 +111,7 @@ def make_site(make_instance, own_store, demo_target):
     def make(**settings):
         instance = make_instance(store=own_store, HARK_DEMO_TARGET_URL=demo_target, **settings)
         server = stack.enter_context(LocalServer(instance.api, 0))
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         stack.callback(server.shutdown)
         return Site(instance, server)
 

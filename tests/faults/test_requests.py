@@ -134,6 +134,17 @@ def test_a_query_that_is_not_percent_encoded_is_read_as_utf_8(server_url, agent,
     assert [each["id"] for each in over_http(server_url, request.encode())[1]["items"]] == [run.id]
 
 
+def test_an_offer_of_http_2_as_javas_client_makes_it_keeps_the_body(server_url, key):
+    head = f"POST /v1/keys HTTP/1.1\r\nAuthorization: Bearer {key}\r\nContent-Length: 13\r\n"
+    offer = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEAAEAA\r\n\r\n"
+    status, answer = over_http(server_url, (head + offer).encode() + b'{"name": "a"}')
+    assert (status, answer["name"]) == (200, "a")
+
+
+def test_headers_that_never_end_are_refused(server_url):
+    assert over_http(server_url, b"GET /health HTTP/1.1\r\nX: " + b"a" * (2**16 - 24))[0] == 400
+
+
 def admitted(limiters, limit, each):
     name, count = f"test {uuid4()}", 0
     for limiter in limiters * each:

@@ -28,9 +28,9 @@ def hark_json(*arguments, **settings):
 
 
 @contextmanager
-def serving(**settings):
+def serving(*options, **settings):
     """The process of `hark serve`, and its URL."""
-    command = [*HARK, "serve", "--port", "0"]
+    command = [*HARK, "serve", "--port", "0", *options]
     with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server, server.stdout.readline().split()[-1]

@@ -47,7 +47,6 @@ class Functions:
         self.reset()
         for server in self._urls.values():
             server.shutdown()
-            server.server_close()
 
     def settle(self):
         """Wait for every asynchronous invocation."""
