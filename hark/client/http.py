@@ -1,6 +1,5 @@
 """The API over HTTP, with the standard library alone. Hooks load this, so its imports are light."""
 
-import _thread
 import http.client
 import json
 import os
@@ -10,11 +9,12 @@ import time
 from contextlib import suppress
 from urllib.parse import unquote, urlencode, urlsplit
 
+from hark.domain.deadlines import in_time
 from hark.domain.errors import SetupError, Unavailable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
     Reply = tuple[http.client.HTTPResponse, bytes]
@@ -92,7 +92,9 @@ class HttpTransport:
             return response, response.read(_ANSWER_BYTES)
 
         try:
-            response, content = _within(seconds, exchange)
+            if (outcome := in_time(exchange, seconds)) is None:
+                raise TimeoutError
+            response, content = outcome()
         except (OSError, http.client.HTTPException, ValueError) as error:
             with suppress(OSError, AttributeError):
                 connection.sock.shutdown(socket.SHUT_RDWR)
@@ -138,24 +140,3 @@ def _tunnel(proxy: str, host: str, port: int) -> http.client.HTTPConnection:
     connection = http.client.HTTPSConnection(parts.hostname or "", parts.port or 80)
     connection.set_tunnel(host, port, {"Proxy-Authorization": f"Basic {login}"} if parts.username else None)
     return connection
-
-
-def _within(seconds: float, work: "Callable[[], Reply]") -> "Reply":
-    """A socket's timeout covers neither a name lookup nor an answer that trickles, hence the thread."""
-    outcome: list[Reply | Exception] = []
-    done = _thread.allocate_lock()
-    done.acquire()
-
-    def attempt() -> None:
-        try:
-            outcome.append(work())
-        except Exception as error:
-            outcome.append(error)
-        done.release()
-
-    _thread.start_new_thread(attempt, ())
-    if not done.acquire(timeout=seconds):
-        raise TimeoutError
-    if isinstance(outcome[0], Exception):
-        raise outcome.pop()  # type: ignore[misc]
-    return outcome[0]

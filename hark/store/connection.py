@@ -1,10 +1,8 @@
 """One connection: how it is opened, what it speaks, and how long it may keep us waiting."""
 
 import json
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -18,6 +16,7 @@ from psycopg.pq import Format
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import JsonbDumper, set_json_dumps
 
+from hark.domain.deadlines import in_time
 from hark.domain.errors import SetupError
 from hark.store.statements import Engine
 
@@ -74,24 +73,14 @@ def connect(
     """Open a connection that has passed `check`, within `timeout` in all.
 
     The driver's own timeout is at least 2 s, starts again for each of a host's addresses and leaves out
-    the name's lookup. So a thread connects, and is left behind if it is late.
+    the name's lookup.
     """
     if timeout is None:
         return _connect(url, timeout, check)
-    opened: Future[Connection] = Future()
-
-    def attempt() -> None:
-        try:
-            opened.set_result(_connect(url, timeout, check))
-        except BaseException as error:
-            opened.set_exception(error)
-
-    threading.Thread(target=attempt, name="hark-connect", daemon=True).start()
-    try:
-        return opened.result(timeout)
-    except TimeoutError:
-        opened.add_done_callback(lambda late: None if late.exception() else late.result().close())
-        raise DatabaseHung(f"no connection within {timeout:.2g} s") from None
+    opened = in_time(partial(_connect, url, timeout, check), timeout, discard=Connection.close)
+    if opened is None:
+        raise DatabaseHung(f"no connection within {timeout:.2g} s")
+    return opened()
 
 
 def _connect(url: str, timeout: float | None, check: Callable[[Connection], None]) -> Connection:

@@ -1,17 +1,23 @@
 """Why a request to a model gave no usable reply, in the same words for every provider."""
 
-import threading
+import re
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from enum import StrEnum
 from typing import TypeVar
 
+from hark.domain.deadlines import in_time
 from hark.hosted.models.messages import Usage
 from hark.redaction import redact
 
 T = TypeVar("T")
 
 NOTHING = Usage(0, 0)
+_TOO_LONG = re.compile(
+    r"(?:input|prompt|request|text|conversation) (?:is )?too long|too many (?:input )?tokens"
+    r"|context.(?:length|size|window|limit)|input tokens? (?:count )?(?:\(\d+\) )?exceed"
+    r"|exceeds the maximum number of tokens|maximum prompt length",
+    re.IGNORECASE,
+)
 
 
 class Trouble(StrEnum):
@@ -71,6 +77,11 @@ def trouble_of_status(status: int) -> Trouble:
     return known.get(status, Trouble.OUTAGE if status >= 500 else Trouble.REJECTED)
 
 
+def is_too_long(message: str) -> bool:
+    """One list for all providers, as gateways and Bedrock pass on the words of whoever made the model."""
+    return bool(_TOO_LONG.search(message))
+
+
 def seconds_of(text: object) -> float | None:
     """Reads a Retry-After header ("7") or a protobuf duration ("7.5s")."""
     try:
@@ -81,20 +92,10 @@ def seconds_of(text: object) -> float | None:
 
 
 def within(seconds: float, request: Callable[[], T]) -> T:
-    """Hold a request to the clock. A socket's timeout starts again with each byte that trickles in."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(request())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="hark-model", daemon=True).start()
-    if not wait([future], seconds).done:
+    if (outcome := in_time(request, seconds)) is None:
         raise timed_out(seconds)
     try:
-        return future.result()
+        return outcome()
     except ModelFailure:
         raise
     except Exception as error:

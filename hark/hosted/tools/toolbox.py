@@ -4,14 +4,14 @@ import json
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from threading import Thread
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from hark.domain.deadlines import in_time
 from hark.domain.errors import BadInput, HarkError, ToolError
 from hark.domain.runs import Call, FailureKind, Result
 from hark.domain.values import JsonObject
@@ -20,7 +20,6 @@ from hark.hosted.tools.cancellation import current_cancellation
 from hark.hosted.tools.vault import Vault
 from hark.redaction import redact, redact_value
 
-_T = TypeVar("_T")
 _CLOSE_SECONDS = 5
 # A tool is told to stop a little early, so that its own account of a timeout arrives first.
 _SHARE_OF_TIMEOUT = 0.9
@@ -69,20 +68,21 @@ class Toolbox:
         closers, self._closers = self._closers, []
         for closer in closers:
             # A tool that timed out may still hold what the closer needs.
-            closing = in_background(closer, _CLOSE_SECONDS)
-            if closing.done() and (error := closing.exception()):
+            closed = in_time(closer, _CLOSE_SECONDS) or (lambda: None)
+            try:
+                closed()
+            except BaseException as error:
                 _log.warning("Closing a workflow's tools failed: %s", self._failure(error).output)
 
     def _attempt(self, work: Callable[[float], Any], seconds: float, writes: bool) -> Result:
         started = time.monotonic()
         cancelled = current_cancellation().signal
-        outcome = in_background(lambda: self._render(work(seconds * _SHARE_OF_TIMEOUT)), seconds, cancelled)
-        if not outcome.done():
-            result = self._failure(timed_out(seconds))
-        elif (error := outcome.exception()) is not None:
+        rendered = partial(copy_context().run, lambda: self._render(work(seconds * _SHARE_OF_TIMEOUT)))
+        outcome = in_time(rendered, seconds, unless=cancelled)
+        try:
+            result = Result(True, outcome()) if outcome else self._failure(timed_out(seconds))
+        except BaseException as error:
             result = self._failure(error)
-        else:
-            result = Result(True, outcome.result())
         if writes and result.error_code in ("timeout", "connection_lost"):
             result = replace(
                 result, output=f"{result.output}\nThe write may have happened. Look before repeating it."
@@ -116,21 +116,6 @@ class Toolbox:
 def timed_out(seconds: float, detail: str = "") -> ToolError:
     message = f"The call timed out after {seconds:.3g} s.\n{detail}".strip()
     return ToolError(message, kind="transient", code="timeout")
-
-
-def in_background(work: Callable[[], _T], seconds: float, *unless: Future[Any]) -> Future[_T]:
-    """Wait that long, or until one of `unless` is done. A thread that hangs is left behind."""
-    outcome: Future[_T] = Future()
-
-    def settle() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    Thread(target=copy_context().run, args=(settle,), daemon=True, name="hark-tool").start()
-    wait([outcome, *unless], max(seconds, 0), FIRST_COMPLETED)
-    return outcome
 
 
 def _translated(error: BaseException) -> ToolError:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import replace
 from pathlib import Path
 
+from hark.domain.deadlines import in_time
 from hark.domain.errors import BadInput, HarkError, ToolError, Unavailable
 from hark.domain.investigations import Procedure
 from hark.domain.limits import NAME_CHARACTERS
@@ -19,7 +20,7 @@ from hark.hosted.tools.functions import function_tool
 from hark.hosted.tools.mcp_servers import McpServer
 from hark.hosted.tools.tables import unknown
 from hark.hosted.tools.templates import fill, secrets_in, strings_in
-from hark.hosted.tools.toolbox import Tool, Toolbox, in_background
+from hark.hosted.tools.toolbox import Tool, Toolbox
 from hark.hosted.tools.vault import Vault
 from hark.hosted.workflows.format import Manifest, Pin, PythonTool
 from hark.hosted.workflows.manifest import refusal
@@ -170,13 +171,13 @@ class _Opening:
             return Adapter([])
         key = f"{self._key}.adapter"
         connect = load_function(self._folder, key, self._environment.adapter)
-        outcome = in_background(lambda: connect(target), _ADAPTER_SECONDS)
-        if not outcome.done():
+        outcome = in_time(lambda: connect(target), _ADAPTER_SECONDS)
+        if outcome is None:
             raise Unavailable(
                 f"{self._environment.adapter} took over {_ADAPTER_SECONDS} s. Connect inside the tools."
             )
         with _blaming(self._folder, key, self._vault):
-            adapter = outcome.result()
+            adapter = outcome()
             if not isinstance(adapter, Adapter):
                 raise BadInput(f"It returned a {type(adapter).__name__}. Return hark.Adapter(tools=[...]).")
         if adapter.close:
