@@ -155,10 +155,11 @@ def _models(settings: Settings, database: "Database | None") -> Iterator[Examine
 
 def _model(name: str, settings: Settings, database: "Database | None") -> Examined:
     from hark.hosted.models.failures import ModelFailure
-    from hark.hosted.models.prices import price_of, read_prices
+    from hark.hosted.models.messages import Usage
+    from hark.hosted.models.prices import Prices
     from hark.hosted.models.probe import probe
 
-    price, started = price_of(read_prices(settings), name), time.monotonic()
+    price, started = Prices(settings).of(name), time.monotonic()
     try:
         probe(name, settings, settings.text, database)
     except ModelFailure as failure:
@@ -167,4 +168,6 @@ def _model(name: str, settings: Settings, database: "Database | None") -> Examin
     if price is None:
         unpriced = "Its price is unknown, so runs show no cost and no dollar cap can hold it."
         return Examined(name, "warning", f"{called} {unpriced} Add it to HARK_MODEL_PRICES.")
-    return Examined(name, "ok", f"{called} ${price.input:g} in and ${price.output:g} out a million tokens.")
+    # Of a short request: some models charge more for a long one.
+    read, written = (price(usage) * 1000 for usage in (Usage(1000, 0), Usage(0, 1000)))
+    return Examined(name, "ok", f"{called} ${read:g} in and ${written:g} out a million tokens.")

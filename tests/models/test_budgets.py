@@ -12,7 +12,7 @@ from hark.hosted.models.budgets import Budgets, Spender
 from hark.hosted.models.embedders import open_budgeted_embedder
 from hark.hosted.models.failures import ModelFailure
 from hark.hosted.models.messages import Usage
-from hark.hosted.models.prices import Price, read_prices
+from hark.hosted.models.prices import Prices
 from hark.settings import Settings
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script
@@ -129,8 +129,35 @@ def test_an_unknown_price_is_not_zero_and_cannot_slip_past_a_dollar_cap(rig):
 
 def test_prices_come_from_a_file_too(tmp_path):
     (tmp_path / "prices.json").write_text(DEAR)
-    prices = read_prices(Settings({"HARK_MODEL_PRICES": str(tmp_path / "prices.json")}))
-    assert (prices[OPENAI], prices[NOVA]) == (Price(10, 100), Price(0.035, 0.14))
+    prices = Prices(Settings({"HARK_MODEL_PRICES": str(tmp_path / "prices.json")}))
+    assert (per_million(prices, OPENAI), per_million(prices, NOVA)) == ((10, 100), (0.035, 0.14))
+
+
+def per_million(prices, model):
+    price = prices.of(model)
+    return price and tuple(round(price(usage) * 1000, 6) for usage in (Usage(1000, 0), Usage(0, 1000)))
+
+
+@pytest.mark.parametrize("model", ["amazon.nova-micro-v1:0", "amazon.nova-2-lite-v1:0"])
+@pytest.mark.parametrize(
+    "place", ["eu.", "apac.", "us-gov.", "ca.", "", "arn:aws:bedrock:eu-west-1:1:inference-profile/eu."]
+)
+def test_a_bedrock_model_has_a_price_in_every_geography(place, model):
+    prices = Prices(Settings({}))
+    in_the_us = per_million(prices, f"bedrock:us.{model}")
+    assert in_the_us and per_million(prices, f"bedrock:{place}{model}") == in_the_us
+
+
+def test_a_dollar_cap_holds_outside_the_us(rig):
+    report = rig.route({NOVA.replace("us.", "eu."): COMPETENT}, HARK_RUN_DOLLARS="0.5").run()
+    assert report["status"] == "succeeded" and 0 < report["dollars"] < 0.5
+
+
+def test_a_compatible_service_has_its_own_prices_and_a_long_prompt_its_own_rate():
+    elsewhere = Prices(Settings({"OPENAI_BASE_URL": "https://api.deepseek.com/v1"}))
+    assert elsewhere.of("openai:deepseek-chat") and not Prices(Settings({})).of("openai:deepseek-chat")
+    price = elsewhere.of("gemini:gemini-3.1-pro-preview")
+    assert price(Usage(400_000, 0)) == pytest.approx(8 * price(Usage(100_000, 0)))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +165,7 @@ def test_prices_come_from_a_file_too(tmp_path):
 )
 def test_mistaken_prices_are_explained(text):
     with pytest.raises(SetupError, match="dollars for a million"):
-        read_prices(Settings({"HARK_MODEL_PRICES": text}))
+        Prices(Settings({"HARK_MODEL_PRICES": text}))
 
 
 def test_a_demo_falls_back_to_the_procedure_and_says_so(rig):

@@ -11,7 +11,7 @@ from uuid import UUID, uuid4
 from hark.domain.errors import Unavailable
 from hark.hosted.models.failures import ModelFailure, Trouble
 from hark.hosted.models.messages import Usage, provider_of
-from hark.hosted.models.prices import PRICE_EXAMPLE, Price, price_of, read_prices
+from hark.hosted.models.prices import PRICE_EXAMPLE, Price, Prices
 from hark.settings import Settings, variable_of
 from hark.store.database import Database
 from hark.store.session import Session
@@ -55,7 +55,7 @@ class _Limit:
 class Budgets:
     def __init__(self, database: Database, settings: Settings, models: Sequence[str]) -> None:
         self._database = database
-        self._prices = read_prices(settings)
+        self._prices = Prices(settings)
         self._requests = {
             provider: {
                 window: _Limit.of(
@@ -75,7 +75,7 @@ class Budgets:
 
     def reserve(self, model: str, most: Usage, spender: Spender) -> Reservation:
         """All or nothing."""
-        price = price_of(self._prices, model)
+        price = self._prices.of(model)
         if price is None and self._stated_dollar_cap:
             raise ModelFailure(
                 Trouble.OVER_BUDGET,
@@ -158,5 +158,5 @@ def _take_request(session: Session, counter: str, what: str, limits: Mapping[str
 
 
 def _cost(usage: Usage, price: Price | None) -> dict[str, int]:
-    dollars = price.of(usage) if price else 0
+    dollars = price(usage) if price else 0
     return {"tokens": usage.input_tokens + usage.output_tokens, "nanodollars": math.ceil(dollars * _NANO)}

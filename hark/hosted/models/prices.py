@@ -1,72 +1,74 @@
-"""What a request costs. A model that is not in the table has no price, which is not a price of zero."""
+"""What a request costs. A model that nobody lists has no price, which is not a price of zero."""
 
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hark.domain.errors import SetupError
 from hark.hosted.models.messages import Usage, provider_of
 from hark.settings import Settings
 
+# US dollars for that usage.
+Price = Callable[[Usage], float]
 
-@dataclass(frozen=True)
-class Price:
-    """US dollars for a million tokens."""
-
-    input: float
-    output: float
-
-    def of(self, usage: Usage) -> float:
-        return (usage.input_tokens * self.input + usage.output_tokens * self.output) / 1e6
-
-
-# List prices in December 2026, as pydantic's genai-prices 0.4.0 records them, without cache discounts.
-_LIST_PRICES = {
-    "bedrock:us.amazon.nova-micro-v1:0": Price(0.035, 0.14),
-    "bedrock:us.amazon.nova-lite-v1:0": Price(0.06, 0.24),
-    "bedrock:us.amazon.nova-pro-v1:0": Price(0.80, 3.20),
-    "bedrock:us.amazon.nova-premier-v1:0": Price(2.50, 12.50),
-    "bedrock:us.amazon.nova-2-lite-v1:0": Price(0.33, 2.75),
-    "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0": Price(1.10, 5.50),
-    "bedrock:us.anthropic.claude-sonnet-4-6": Price(3.30, 16.50),
-    "gemini:gemini-3.1-flash-lite": Price(0.25, 1.50),
-    "gemini:gemini-3.5-flash-lite": Price(0.30, 2.50),
-    "gemini:gemini-3.5-flash": Price(1.50, 9.00),
-    "gemini:gemini-3.6-flash": Price(0.75, 3.75),
-    "openai:gpt-4o-mini": Price(0.15, 0.60),
-    "openai:gpt-4.1-mini": Price(0.40, 1.60),
-    "openai:gpt-4.1": Price(2.00, 8.00),
-    "openai:gpt-5-nano": Price(0.05, 0.40),
-    "openai:gpt-5-mini": Price(0.25, 2.00),
-    "openai:gpt-5": Price(1.25, 10.00),
-    "openai:gpt-5.4-nano": Price(0.20, 1.25),
-    "openai:gpt-5.4-mini": Price(0.75, 4.50),
-}
 PRICE_EXAMPLE = '{"openai:NAME": {"input": 0.25, "output": 2.0}}'
+_SELLERS = {"bedrock": "aws", "gemini": "google", "openai": "openai"}
+_GEOGRAPHY = re.compile(r"^(?:[a-z-]+\.)?(?=[a-z0-9]+\.[a-z])")
 
 
-def read_prices(settings: Settings) -> Mapping[str, Price]:
-    """The list prices, under those of HARK_MODEL_PRICES: JSON, or the path of a file of it."""
-    text = settings.model_prices or "{}"
+class Prices:
+    """Those of HARK_MODEL_PRICES, and then the list prices of genai-prices, without cache discounts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._own = _own_prices(settings.model_prices or "{}")
+        self._base_url = settings.text("OPENAI_BASE_URL")
+
+    def of(self, model: str) -> Price | None:
+        """A model costs the same in JSON-schema mode."""
+        provider, name = provider_of(model), model.partition(":")[2]
+        if own := self._own.get(model) or self._own.get(f"{provider}:{name}"):
+            return own
+        for listing in self._listings(provider, name):
+            with suppress(LookupError):
+                _list_price(listing, Usage(0, 0))
+                return partial(_list_price, listing)
+        return None
+
+    def _listings(self, provider: str, name: str) -> Iterator[dict[str, str]]:
+        if provider == "openai" and self._base_url:
+            yield {"model_ref": name, "provider_api_url": self._base_url}
+        name = name if provider == "openai" else name.rpartition("/")[2]
+        yield {"model_ref": name, "provider_id": _SELLERS[provider]}
+        if provider == "bedrock":
+            # The list has one price for all geographies, and does not name each of them for each model.
+            yield {"model_ref": _GEOGRAPHY.sub("us.", name), "provider_id": _SELLERS[provider]}
+
+
+def _list_price(listing: dict[str, Any], usage: Usage) -> float:
+    import genai_prices
+
+    tokens = genai_prices.Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+    return float(genai_prices.calc_price(tokens, **listing).total_price)
+
+
+def _own_prices(text: str) -> dict[str, Price]:
     try:
         entries = json.loads(text if text.startswith("{") else Path(text).expanduser().read_bytes())
-        own = {name: Price(_amount(e["input"]), _amount(e["output"])) for name, e in entries.items()}
+        return {name: _per_million(entry["input"], entry["output"]) for name, entry in entries.items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise SetupError(
             f"HARK_MODEL_PRICES cannot be read ({type(error).__name__}: {error}). Give dollars for a million "
             f"tokens as {PRICE_EXAMPLE}, or the path of a file that holds this."
         ) from error
-    return _LIST_PRICES | own
 
 
-def price_of(prices: Mapping[str, Price], model: str) -> Price | None:
-    """A model costs the same in JSON-schema mode."""
-    return prices.get(model) or prices.get(f"{provider_of(model)}:{model.partition(':')[2]}")
-
-
-def _amount(value: float) -> float:
-    if isinstance(value, bool) or not 0 <= value < math.inf:
-        raise ValueError(f"{value!r} is not a price")
-    return value
+def _per_million(read: float, written: float) -> Price:
+    for amount in (read, written):
+        if isinstance(amount, bool) or not 0 <= amount < math.inf:
+            raise ValueError(f"{amount!r} is not a price")
+    return lambda usage: (usage.input_tokens * read + usage.output_tokens * written) / 1e6

@@ -12,7 +12,7 @@ from hark.hosted.models.budgets import Budgets, Spender
 from hark.hosted.models.failures import NOTHING, ModelFailure, Trouble, timed_out, within
 from hark.hosted.models.health import Ailment, Health
 from hark.hosted.models.messages import Prompt, Reply, Usage
-from hark.hosted.models.prices import price_of, read_prices
+from hark.hosted.models.prices import Prices
 from hark.hosted.models.providers import open_model
 from hark.settings import Settings
 from hark.store.database import Database
@@ -79,7 +79,7 @@ class Router:
     ) -> None:
         self._models = {name: open_model(name, settings, secrets) for name in models}
         self._budgets = Budgets(database, settings, models)
-        self._prices = read_prices(settings)
+        self._prices = Prices(settings)
         self._health = Health(database)
         self._timeout, self.max_output_tokens = request_limits(settings)
 
@@ -178,6 +178,6 @@ class Router:
         duration_ms = None if started is None else round((time.monotonic() - started) * 1000, 1)
         if usage is None:
             return Attempt(model, str(outcome), duration_ms=duration_ms)
-        price = price_of(self._prices, model)
-        dollars = 0.0 if usage == NOTHING else (price.of(usage) if price else None)
+        price = self._prices.of(model)
+        dollars = 0.0 if usage == NOTHING else (price(usage) if price else None)
         return Attempt(model, str(outcome), usage.input_tokens, usage.output_tokens, dollars, duration_ms)
