@@ -91,9 +91,13 @@ def _planner(settings: Settings, database: Database, secrets: Secrets, embedder:
 def _span_exporters(settings: Settings) -> list[Callable[[JsonObject], None]]:
     if not any(name.startswith("OTEL_EXPORTER_OTLP") for name in settings.environ):
         return []
-    from hark.hosted.runs.spans import span_exporter
 
-    return [exporter] if (exporter := span_exporter(settings)) else []
+    def export(run: JsonObject) -> None:
+        from hark.hosted.runs.span_export import export_spans
+
+        export_spans(settings, run)
+
+    return [export]
 
 
 def _count_run(count: Count, run: JsonObject) -> None:

@@ -9,8 +9,6 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from hark.api.events import InProcessTransport
-from hark.hosted.runs.spans import span_exporter
-from hark.settings import Settings
 from tests.support.clients import Client
 from tests.workflows.authoring import READ, Author, serving
 
@@ -102,19 +100,21 @@ def test_spans_that_come_back_make_no_second_run(investigate, collector, api, st
     assert [(run["kind"], len(run["steps"])) for run in stored()] == [("hosted", 2)]
 
 
-@pytest.mark.parametrize("fault", ["the endpoint answered 503", "ReadTimeout"])
+@pytest.mark.parametrize("fault", ["the endpoint answered 403", "ReadTimeout"])
 def test_a_failing_collector_costs_only_a_warning(investigate, collector, caplog, fault):
     released = threading.Event()
     hangs = fault == "ReadTimeout"
-    collector.otherwise = lambda _: (hangs and released.wait(120), (503, {}, b""))[1]
+    collector.otherwise = lambda _: (hangs and released.wait(120), (403, {}, b""))[1]
 
     run = investigate(
-        OTEL_EXPORTER_OTLP_ENDPOINT=collector.url, OTEL_EXPORTER_OTLP_TIMEOUT="500" if hangs else "60000"
+        OTEL_EXPORTER_OTLP_ENDPOINT=f"{collector.url}/zebrafinch",
+        OTEL_EXPORTER_OTLP_TIMEOUT="500" if hangs else "60000",
     )
     released.set()
 
     assert run["status"] == "succeeded"
     assert f"were not exported: {fault}" in caplog.text
+    assert "zebrafinch" not in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -126,11 +126,26 @@ def test_a_failing_collector_costs_only_a_warning(investigate, collector, caplog
         {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"},
     ],
 )
-def test_nothing_is_exported_unless_asked_for_over_http(setting):
-    assert span_exporter(Settings({"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:9", **setting})) is None
+def test_nothing_is_exported_unless_asked_for_over_http(investigate, collector, setting):
+    assert investigate(**{"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url} | setting)["status"] == "succeeded"
+    assert collector.requests == []
 
 
-def test_the_exporter_loads_nothing_heavy_until_it_sends():
-    code = "import sys, hark.hosted.runs.spans; assert not {'httpx', 'google.protobuf'} & set(sys.modules)"
+def test_a_passing_fault_is_tried_again(investigate, collector, caplog):
+    collector.otherwise = lambda _: (503 if len(collector.requests) == 1 else 200, {}, b"")
 
+    investigate(OTEL_EXPORTER_OTLP_ENDPOINT=collector.url)
+
+    assert (len(collector.requests), "not exported" in caplog.text) == (2, False)
+
+
+def test_the_sdk_is_not_loaded_until_a_run_is_sent():
+    code = """
+import sys
+from hark.settings import Settings
+from hark.wiring import build_services
+settings = Settings({"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:9"})
+build_services(settings, database_url="", maintenance_url=None, secrets={}.get, switch=None, dispatch=None)
+assert not {"opentelemetry", "requests", "genai_prices"} & set(sys.modules)
+"""
     subprocess.run([sys.executable, "-c", code], check=True)

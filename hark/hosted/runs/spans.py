@@ -1,118 +1,65 @@
-"""Exports hosted runs as GenAI spans, configured by OpenTelemetry's standard variables.
+"""A finished run as OpenTelemetry's GenAI spans."""
 
-The SDK's exporter retries and batches on a thread, and Lambda freezes a process when it returns. So a
-finished run is sent at once, in one request, and is dropped with a warning when that fails.
-"""
-
-import base64
 import json
-import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
-from urllib.parse import unquote
+from itertools import count
+from uuid import UUID
+
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import Span, StatusCode, set_span_in_context
 
 from hark import __version__
 from hark.domain.values import JsonObject, digest
-from hark.settings import Settings
-
-logger = logging.getLogger(__name__)
-
-_TIMEOUT_MS = 2000
-_INTERNAL, _ERROR = 1, 2
 
 
-def span_exporter(settings: Settings) -> Callable[[JsonObject], None] | None:
-    """None unless an endpoint is set. The exporter takes a finished run as `GET /v1/runs/{id}` shows it."""
+class _RunIds(IdGenerator):
+    """The trace's id is the run's, and a run that is sent twice has the same spans."""
 
-    def option(name: str) -> str | None:
-        return settings.text(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or settings.text(
-            f"OTEL_EXPORTER_OTLP_{name}"
+    def __init__(self, run_id: str) -> None:
+        self._run_id = run_id
+        self._numbers = count()
+
+    def generate_trace_id(self) -> int:
+        return UUID(self._run_id).int
+
+    def generate_span_id(self) -> int:
+        return int(digest(self._run_id, next(self._numbers))[:16], 16)
+
+
+def spans_of(run: JsonObject, resource: Resource, *, content: bool) -> Sequence[ReadableSpan]:
+    """An `invoke_agent` span over an `execute_tool` span for each step."""
+    run_id, began = str(run["id"]), _nanoseconds(run["started_at"])
+    provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=_RunIds(run_id))
+    tracer = provider.get_tracer("hark", __version__)
+
+    def span(name: str, parent: Context, start: int, end: int, values: JsonObject) -> Span:
+        attributes = {key: value for key, value in values.items() if value is not None}
+        made = tracer.start_span(
+            name, parent, attributes=attributes | {"hark.run.id": run_id}, start_time=start
         )
+        if values["error.type"]:
+            made.set_status(StatusCode.ERROR)
+        made.end(end)
+        return made
 
-    def is_true(name: str, *also: str) -> bool:
-        return (settings.text(name) or "").lower() in ("true", *also)
-
-    endpoint, protocol = option("ENDPOINT"), option("PROTOCOL") or "http/protobuf"
-    exporters = (settings.text("OTEL_TRACES_EXPORTER") or "otlp").lower()
-    if endpoint is None or is_true("OTEL_SDK_DISABLED") or "otlp" not in exporters:
-        return None
-    if protocol not in ("http/protobuf", "http/json"):
-        logger.warning(
-            "No spans are exported: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json."
-        )
-        return None
-    resource = {"service.name": "hark", **_pairs(settings.text("OTEL_RESOURCE_ATTRIBUTES"))}
-    resource["service.name"] = settings.text("OTEL_SERVICE_NAME") or resource["service.name"]
-    timeout = option("TIMEOUT") or ""
-    return _Exporter(
-        url=settings.text("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or f"{endpoint.rstrip('/')}/v1/traces",
-        headers=_pairs(option("HEADERS")),
-        seconds=((int(timeout) if timeout.isdecimal() else 0) or _TIMEOUT_MS) / 1000,
-        as_json=protocol == "http/json",
-        resource=resource,
-        content=is_true("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "span_only", "span_and_event"),
-    )
+    name = f"invoke_agent {run['scope']['skill']}"
+    spans = [span(name, Context(), began, _nanoseconds(run["finished_at"]), _of_agent(run, content))]
+    agent = set_span_in_context(spans[0])
+    for step in run["steps"]:
+        # A step is recorded when its call has ended.
+        end = _nanoseconds(step["at"])
+        start = max(began, end - round((step["duration_ms"] or 0) * 1e6))
+        spans.append(span(f"execute_tool {step['tool']}", agent, start, end, _of_tool(step, content)))
+    return [each for each in spans if isinstance(each, ReadableSpan)]
 
 
-def _pairs(text: str | None) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in (text or "").split(","))
-    return {unquote(name).strip(): unquote(value).strip() for name, equals, value in pairs if equals}
-
-
-@dataclass(frozen=True)
-class _Exporter:
-    url: str = field(repr=False)
-    headers: dict[str, str] = field(repr=False)
-    seconds: float
-    as_json: bool
-    resource: dict[str, str]
-    content: bool
-
-    def __call__(self, run: JsonObject) -> None:
-        # Only the error's type is logged: its text may quote the endpoint's credentials.
-        try:
-            status = self._send(run)
-            failure = None if status < 300 else f"the endpoint answered {status}"
-        except Exception as error:
-            failure = type(error).__name__
-        if failure:
-            logger.warning("The spans of run %s were not exported: %s.", run.get("id"), failure)
-
-    def _send(self, run: JsonObject) -> int:
-        import httpx
-
-        spans = spans_of(run, content=self.content)
-        kind = "application/json" if self.as_json else "application/x-protobuf"
-        body = json.dumps(self._request(spans)).encode() if self.as_json else self._protobuf(spans)
-        headers = {**self.headers, "Content-Type": kind}
-        with httpx.stream("POST", self.url, content=body, headers=headers, timeout=self.seconds) as response:
-            return response.status_code
-
-    def _request(self, spans: list[dict[str, Any]]) -> dict[str, Any]:
-        library = {"scope": {"name": "hark", "version": __version__}, "spans": spans}
-        return {
-            "resourceSpans": [
-                {"resource": {"attributes": _attributes(self.resource)}, "scopeSpans": [library]}
-            ]
-        }
-
-    def _protobuf(self, spans: list[dict[str, Any]]) -> bytes:
-        from google.protobuf.json_format import ParseDict
-        from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
-        # OTLP's JSON spells ids in hex, and protobuf's parser wants base64.
-        for span in spans:
-            for name in ("traceId", "spanId", "parentSpanId"):
-                span[name] = base64.b64encode(bytes.fromhex(span[name])).decode()
-        return ParseDict(self._request(spans), ExportTraceServiceRequest()).SerializeToString()
-
-
-def spans_of(run: JsonObject, *, content: bool) -> list[dict[str, Any]]:
-    """An `invoke_agent` span over an `execute_tool` span for each step. The trace's id is the run's."""
+def _of_agent(run: JsonObject, content: bool) -> JsonObject:
     scope, report = run["scope"], run.get("report") or {}
-    start, end = _nanoseconds(run["started_at"]), _nanoseconds(run["finished_at"])
     attributes = {
         "gen_ai.operation.name": "invoke_agent",
         "gen_ai.provider.name": "hark",
@@ -129,11 +76,10 @@ def spans_of(run: JsonObject, *, content: bool) -> list[dict[str, Any]]:
     if content:
         attributes["gen_ai.input.messages"] = _message("user", run["task"])
         attributes["gen_ai.output.messages"] = _message("assistant", run["summary"], finish_reason="stop")
-    agent = _span(run, 0, f"invoke_agent {scope['skill']}", start, end, attributes)
-    return [agent, *(_tool_span(run, step, start, content) for step in run["steps"])]
+    return attributes
 
 
-def _tool_span(run: JsonObject, step: JsonObject, run_start: int, content: bool) -> dict[str, Any]:
+def _of_tool(step: JsonObject, content: bool) -> JsonObject:
     attributes = {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": step["tool"],
@@ -143,35 +89,7 @@ def _tool_span(run: JsonObject, step: JsonObject, run_start: int, content: bool)
     if content:
         attributes["gen_ai.tool.call.arguments"] = json.dumps(step["arguments"], ensure_ascii=False)
         attributes["gen_ai.tool.call.result"] = step["output"]
-    # A step is recorded when its call has ended.
-    end = _nanoseconds(step["at"])
-    start = max(run_start, end - round((step["duration_ms"] or 0) * 1e6))
-    return _span(run, step["number"], f"execute_tool {step['tool']}", start, end, attributes)
-
-
-def _span(
-    run: JsonObject, number: int, name: str, start: int, end: int, values: JsonObject
-) -> dict[str, Any]:
-    run_id = str(run["id"])
-    return {
-        "traceId": run_id.replace("-", ""),
-        "spanId": digest(run_id, number)[:16],
-        "parentSpanId": digest(run_id, 0)[:16] if number else "",
-        "name": name,
-        "kind": _INTERNAL,
-        "startTimeUnixNano": str(start),
-        "endTimeUnixNano": str(end),
-        "attributes": _attributes({**values, "hark.run.id": run_id}),
-        "status": {"code": _ERROR} if values["error.type"] else {},
-    }
-
-
-def _attributes(values: JsonObject) -> list[dict[str, Any]]:
-    return [
-        {"key": key, "value": {"intValue" if isinstance(value, int) else "stringValue": str(value)}}
-        for key, value in values.items()
-        if value is not None
-    ]
+    return attributes
 
 
 def _message(role: str, text: str | None, **fields: str) -> str | None:
