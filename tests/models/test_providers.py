@@ -1,24 +1,26 @@
 """The real SDKs, one request at a time."""
 
+import json
 import os
 import socket
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from hashlib import sha256
 
 import pytest
 
 from hark.domain.errors import SetupError
 from hark.domain.workflows import ToolSpec
-from hark.hosted.models.failures import NOTHING, ModelFailure, Trouble, within
+from hark.hosted.models.failures import NOTHING, ModelFailure, Trouble, is_too_long, within
 from hark.hosted.models.messages import Exchange, Prompt, ToolResult, Usage
 from hark.hosted.models.providers import open_model, route_in
 from hark.hosted.models.schemas import portable_name, portable_schema
 from hark.settings import Settings
 from tests.models.loopback import gemini
 from tests.models.loopback.common import KEY, Say
-from tests.models.rig import GEMINI, NOVA, OPENAI
+from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call
 
 NATIVE = [NOVA, GEMINI, OPENAI]
 SCHEMA = {
@@ -150,6 +152,56 @@ def test_missing_credentials_name_their_mend(providers, monkeypatch, name, absen
         opened(providers, name, two_calls).complete(PROMPT, 30)
 
 
+def test_credentials_from_aws_login_sign_a_request(providers, monkeypatch, tmp_path):
+    session = "arn:aws:iam::111111111111:user/testing"
+    access = {"accessKeyId": "testing", "secretAccessKey": "testing", "sessionToken": "testing"}
+    access |= {"accountId": "111111111111", "expiresAt": "2999-01-01T00:00:00Z"}
+    token = {"accessToken": access, "refreshToken": "testing", "dpopKey": "testing", "clientId": "testing"}
+    (tmp_path / f"{sha256(session.encode()).hexdigest()}.json").write_text(json.dumps(token))
+    (tmp_path / "config").write_text(f"[default]\nlogin_session = {session}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_LOGIN_CACHE_DIRECTORY", str(tmp_path))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+
+    assert len(opened(providers, NOVA, two_calls).complete(PROMPT, 30).requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Input is too long for requested model.", True),
+        ("The model returned the following errors: prompt is too long: 200049 tokens > 200000 maximum", True),
+        ("input length and `max_tokens` exceed context limit: 90402 + 116650 > 204648", True),
+        ("The input token count (1066750) exceeds the maximum number of tokens allowed (1048575).", True),
+        ("the request exceeds the available context size, try increasing it", True),
+        ("Invalid 'messages[2].tool_calls[0].id': string too long.", False),
+        ("The maximum tokens you requested exceeds the model limit of 10000.", False),
+    ],
+)
+def test_a_full_context_is_known_in_any_makers_words(message, expected):
+    assert is_too_long(message) is expected
+
+
+def test_nova_can_call_a_tool_whose_name_has_a_hyphen(rig):
+    rig.shop.specs = [
+        replace(tool, name=tool.name.replace("slowest", "slowest-query")) for tool in rig.shop.specs
+    ]
+
+    def mind(shown):
+        [offered] = [name for name in shown.tools if name.startswith("slowest")]
+        return answer() if shown.turn else call(offered)
+
+    report = rig.route({NOVA: mind}).run()
+    assert report["tool_calls"] and rig.shop.executed == ["slowest-query"]
+
+
+def test_gpt_5_6_is_told_not_to_reason_once_it_has_refused_tools(rig):
+    report = rig.route({"openai:gpt-5.6-luna": COMPETENT}).run()
+    assert report["status"] == "succeeded"
+    assert [attempt["outcome"] for attempt in report["route"]] == ["adapted"] * 2 + ["ok"] * 3
+
+
 def test_json_schema_mode_calls_tools_without_tool_messages(providers):
     name = "openai-json:ollama-tiny"
     model = opened(providers, name, lambda shown: Say([("look", {"title": str(shown.turn)})]))
@@ -165,7 +217,7 @@ def test_a_schema_stands_alone_and_keeps_a_property_called_title():
 
 
 def test_names_that_a_provider_would_refuse_stay_distinct():
-    names = ["a.b", "a/b", "a_b", "9lives", "", "é", "x" * 80, "x" * 81]
+    names = ["a.b", "a/b", "a-b", "a_b", "_a", "9lives", "", "é", "x" * 80, "x" * 81]
     portable = [portable_name(name) for name in names]
     assert len(set(portable)) == len(names)
     assert portable == [portable_name(name) for name in portable]

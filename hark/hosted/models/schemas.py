@@ -12,10 +12,10 @@ _DROPPED = {"$defs", "definitions", "$schema", "$id", "title"}
 
 
 def portable_name(name: str) -> str:
-    """Bedrock and OpenAI allow 64 letters, digits, _ and -; Gemini wants a letter or _ first."""
-    if re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}", name):
+    """Up to 64 letters, digits and _, a letter first. Bedrock takes a hyphen, but Nova cannot write one."""
+    if re.fullmatch(r"[a-zA-Z][a-zA-Z0-9_]{0,63}", name):
         return name
-    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:50]
+    plain = re.sub(r"[^a-zA-Z0-9_]", "_", name)[:50]
     return f"{'' if plain[:1].isalpha() else 't_'}{plain}_{digest(name)[:6]}"
 
 

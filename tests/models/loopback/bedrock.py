@@ -28,6 +28,14 @@ FAULTS = {
     "blocked": (200, _reply([{"text": "Sorry."}], "guardrail_intervened")),
     "garbage": (502, b"<html>Bad gateway</html>"),
 }
+_NOVA_FAULTS = {
+    "too_long": _error(
+        400,
+        "ValidationException",
+        "The model returned the following errors: Input Tokens Exceeded: Number of input tokens exceeds "
+        "maximum length. Please update the input to try again.",
+    )
+}
 
 
 def _require(condition, message):
@@ -54,7 +62,9 @@ def serve(path, headers, request, think):
             _require("$ref" not in str(schema), "The schema refers to a definition that it lacks")
     heard = _read(request["messages"], model, bool(specs))
     shown = Shown(model, request, [spec["name"] for spec in specs], request["system"][0]["text"], heard)
-    said = think(shown, FAULTS)
+    said = think(shown, FAULTS | _NOVA_FAULTS if "nova" in model else FAULTS)
+    if "nova" in model and any("-" in name for name, _ in said.calls):
+        raise Refusal(*FAULTS["malformed"])
     content = [{"text": f"<thinking>Let me see.</thinking> {said.text}"}]
     content += [
         {

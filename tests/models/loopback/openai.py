@@ -1,4 +1,4 @@
-"""Models named "ollama-…" have no tool calls, and those named "gpt-5…" refuse `max_tokens`."""
+"""Models named "ollama-…" have no tool calls, "gpt-5…" refuse `max_tokens`, and "gpt-5.6…" reasoning."""
 
 import json
 import re
@@ -52,6 +52,16 @@ def serve(path, headers, request, think):
         not (model.startswith("gpt-5") and "max_tokens" in request),
         "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
         violation=False,
+    )
+    _require(
+        not (model.startswith("gpt-5.6") and "tools" in request) or request.get("reasoning_effort") == "none",
+        f"Function tools with reasoning_effort are not supported for {model} in /v1/chat/completions. "
+        "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+        violation=False,
+    )
+    _require(
+        model.startswith("gpt-5") or "reasoning_effort" not in request,
+        "Unrecognized request argument supplied: reasoning_effort",
     )
     schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
     if schema:

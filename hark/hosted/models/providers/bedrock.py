@@ -6,7 +6,14 @@ import threading
 from typing import Any
 
 from hark.domain.workflows import ToolSpec
-from hark.hosted.models.failures import NOTHING, ModelFailure, Trouble, timed_out, trouble_of_status
+from hark.hosted.models.failures import (
+    NOTHING,
+    ModelFailure,
+    Trouble,
+    is_too_long,
+    timed_out,
+    trouble_of_status,
+)
 from hark.hosted.models.messages import Exchange, Prompt, Reply, ToolRequest, Usage
 
 _CONNECT_SECONDS = 5
@@ -94,7 +101,7 @@ def _refusal(response: dict[str, Any]) -> ModelFailure:
         trouble = Trouble.THROTTLED
     elif trouble is Trouble.REJECTED and re.search("model identifier|inference profile", message):
         trouble = Trouble.UNKNOWN_MODEL
-    elif trouble is Trouble.REJECTED and re.search("(?i)too long|too many input tokens", message):
+    elif trouble is Trouble.REJECTED and is_too_long(message):
         trouble = Trouble.TOO_LONG
     usage = None if trouble in {Trouble.TIMEOUT, Trouble.MALFORMED} else NOTHING
     return ModelFailure(trouble, f"{code}: {message}", mend=_MENDS.get(trouble, ""), usage=usage)

@@ -11,6 +11,7 @@ from hark.hosted.models.failures import (
     NOTHING,
     ModelFailure,
     Trouble,
+    is_too_long,
     seconds_of,
     timed_out,
     trouble_of_status,
@@ -92,7 +93,7 @@ def _refusal(error: Any, key: str) -> ModelFailure:
         # A bad key, and a region without the service, both come as 400.
         if "API_KEY" in str(details) or "API key" in message or error.status == "FAILED_PRECONDITION":
             trouble = Trouble.UNAUTHORIZED
-        elif "exceeds the maximum number of tokens" in message:
+        elif is_too_long(message):
             trouble = Trouble.TOO_LONG
     return ModelFailure(
         trouble,

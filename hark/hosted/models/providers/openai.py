@@ -12,6 +12,7 @@ from hark.hosted.models.failures import (
     NOTHING,
     ModelFailure,
     Trouble,
+    is_too_long,
     seconds_of,
     timed_out,
     trouble_of_status,
@@ -22,6 +23,7 @@ from hark.hosted.models.providers.keys import read_key, without_key
 
 _OPENAI = "https://api.openai.com/v1"
 _CONNECT_SECONDS = 5
+_NO_REASONING = re.compile(r"reasoning_effort.{1,12}none")
 _MENDS = {
     Trouble.UNAUTHORIZED: "Set OPENAI_API_KEY to a key with credit, for the server at OPENAI_BASE_URL.",
     Trouble.UNKNOWN_MODEL: "Check the model's name (for Ollama, pull it), and that OPENAI_BASE_URL ends "
@@ -38,6 +40,8 @@ class OpenAIModel:
         self._json_mode = name.startswith("openai-json:")
         # OpenAI's reasoning models refuse the older field, and Ollama ignores the newer one.
         self._limit_field = "max_completion_tokens" if self._base_url == _OPENAI else "max_tokens"
+        # Fields that the server has said it needs beside tools.
+        self._with_tools: dict[str, str] = {}
         self._lock = threading.Lock()
         self._http: Any = None
 
@@ -81,7 +85,8 @@ class OpenAIModel:
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in prompt.tools
         ]
-        return {"messages": messages, "tools": [{"type": "function", "function": f} for f in functions]}
+        tools = [{"type": "function", "function": function} for function in functions]
+        return {"messages": messages, "tools": tools, **self._with_tools}
 
     def _messages(self, exchange: Exchange, turn: int) -> list[dict[str, Any]]:
         reply = exchange.reply
@@ -129,7 +134,10 @@ class OpenAIModel:
     def _refusal(self, request: dict[str, Any], response: Any, key: str | None) -> ModelFailure:
         text = without_key(response.text, key)
         trouble = trouble_of_status(response.status_code)
-        if "tools" in request and re.search(
+        if "tools" in request and "reasoning_effort" not in request and _NO_REASONING.search(text):
+            # GPT-5.6 reasons unless told not to, and will not call tools here while it does.
+            self._with_tools, trouble = {"reasoning_effort": "none"}, Trouble.ADAPTED
+        elif "tools" in request and re.search(
             "does not support tools|tools param requires|auto.tool.choice", text
         ):
             self._json_mode, trouble = True, Trouble.ADAPTED
@@ -138,7 +146,7 @@ class OpenAIModel:
         elif "insufficient_quota" in text:
             # A 429 that no amount of waiting cures.
             trouble = Trouble.UNAUTHORIZED
-        elif trouble is Trouble.REJECTED and re.search("context.(?:length|size|window)", text):
+        elif trouble is Trouble.REJECTED and is_too_long(text):
             trouble = Trouble.TOO_LONG
         return ModelFailure(
             trouble,
