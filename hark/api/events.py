@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qs, urlencode
@@ -49,7 +50,7 @@ class InProcessTransport:
     def __init__(self, api: Api, credential: str | Access, seconds_left: float = float("inf")) -> None:
         self._api = api
         self._credential = credential
-        self._seconds_left = seconds_left
+        self._deadline = time.monotonic() + seconds_left
 
     def request(
         self, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
@@ -59,7 +60,7 @@ class InProcessTransport:
         parameters = urlencode({name: value for name, value in (query or {}).items() if value is not None})
         payload = b"" if body is None else json.dumps(body, default=str).encode()
         event = url_event(method, f"{path}?{parameters}", headers, payload)
-        answer = self._api.handle(event, granted=granted, seconds_left=self._seconds_left)
+        answer = self._api.handle(event, granted=granted, seconds_left=self._deadline - time.monotonic())
         value = json.loads(answer_body(answer) or "null")
         if answer["statusCode"] >= 400:
             raise error_from(answer["statusCode"], value, answer["headers"].get("Retry-After"))

@@ -136,7 +136,7 @@ FUTURE = META | {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
     [
         (b"{oops", {}, 400, -32700),
         (b"[" * 100_000, {}, 400, -32700),
-        ([message("ping")], {}, 400, -32600),
+        ([message("ping")], {"MCP-Protocol-Version": "2025-06-18"}, 400, -32600),
         (message("ping") | {"id": None}, {}, 400, -32600),
         (message("ping") | {"params": []}, {}, 400, -32602),
         (message("tools/call", name=["recall"]), {}, 200, -32602),

@@ -1,4 +1,4 @@
-"""Answers one JSON-RPC message. Nothing is kept between messages, in either style of the protocol.
+"""Answers a JSON-RPC message or batch. Nothing is kept between messages, in either style of the protocol.
 
 In the current revision every request names its version in `_meta`. In the earlier ones a client begins with
 `initialize`, and nothing that it says there changes a later answer.
@@ -18,6 +18,9 @@ from hark.redaction import redact
 
 CURRENT_VERSION = "2026-07-28"
 HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+# Their clients send no version with a request. Later revisions dropped batches.
+_BATCH_VERSIONS = ("2025-03-26", "2024-11-05")
+_MOST_IN_BATCH = 50
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -38,12 +41,40 @@ class _Refusal(Exception):
         self.status = status
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
 
+    def reply_to(self, request_id: object) -> tuple[int, Json]:
+        return self.status, {"jsonrpc": "2.0", "id": request_id, "error": self.error}
 
-def answer(raw: bytes, caller: Caller, headers: Mapping[str, str] | None = None) -> tuple[int, Json | None]:
+
+def answer(
+    raw: bytes, caller: Caller, headers: Mapping[str, str] | None = None
+) -> tuple[int, Json | list[Json] | None]:
     """The HTTP status, and the reply if one is due. `headers` are None on standard input."""
+    try:
+        message = parse_json(raw)
+    except HarkError as error:
+        return _Refusal(PARSE_ERROR, error.message).reply_to(None)
+    if not isinstance(message, list):
+        return _answer_one(message, caller, headers)
+    if (headers or {}).get("mcp-protocol-version") not in (None, *_BATCH_VERSIONS):
+        return _Refusal(
+            INVALID_REQUEST, "This revision has no batches. Send one message at a time."
+        ).reply_to(None)
+    if not 0 < len(message) <= _MOST_IN_BATCH:
+        return _Refusal(INVALID_REQUEST, f"A batch should have 1 to {_MOST_IN_BATCH} messages.").reply_to(
+            None
+        )
+    # In order, so that a run's steps are recorded as they were sent.
+    replies = [reply for each in message if (reply := _answer_one(each, caller, headers, batched=True)[1])]
+    return (200, replies) if replies else (202, None)
+
+
+def _answer_one(
+    message: Any, caller: Caller, headers: Mapping[str, str] | None, *, batched: bool = False
+) -> tuple[int, Json | None]:
     request_id = None
     try:
-        message = _parsed(raw)
+        if not isinstance(message, dict):
+            raise _Refusal(INVALID_REQUEST, "A JSON-RPC message should be an object.")
         if type(message.get("id")) in (str, int):
             request_id = message["id"]
         if "method" not in message and ("result" in message or "error" in message):
@@ -54,28 +85,22 @@ def answer(raw: bytes, caller: Caller, headers: Mapping[str, str] | None = None)
             return 202, None
         if request_id is None:
             raise _Refusal(INVALID_REQUEST, "id should be a string or an integer.")
-        result = _result(message["method"], message.get("params"), caller, headers)
+        result = _result(message["method"], message.get("params"), caller, headers, batched)
         return 200, {"jsonrpc": "2.0", "id": request_id, "result": result}
     except _Refusal as refusal:
-        return refusal.status, {"jsonrpc": "2.0", "id": request_id, "error": refusal.error}
+        return refusal.reply_to(request_id)
 
 
-def _parsed(raw: bytes) -> Json:
-    try:
-        message = parse_json(raw)
-    except HarkError as error:
-        raise _Refusal(PARSE_ERROR, error.message) from None
-    if not isinstance(message, dict):
-        raise _Refusal(INVALID_REQUEST, "Send one JSON-RPC message at a time, as an object.")
-    return message
-
-
-def _result(method: str, params: Any, caller: Caller, headers: Mapping[str, str] | None) -> Json:
+def _result(
+    method: str, params: Any, caller: Caller, headers: Mapping[str, str] | None, batched: bool
+) -> Json:
     params = {} if params is None else params
     if not isinstance(params, dict) or not isinstance(meta := params.get("_meta") or {}, dict):
         raise _Refusal(INVALID_PARAMS, "params and params._meta should be objects.")
     stated = (headers or {}).get("mcp-protocol-version")
     is_current = f"{_META}protocolVersion" in meta or stated == CURRENT_VERSION or method == "server/discover"
+    if batched and (method == "initialize" or is_current):
+        raise _Refusal(INVALID_REQUEST, "Send this message alone, not in a batch.")
     if method == "initialize" or not is_current:
         if method != "initialize" and stated not in (None, *HANDSHAKE_VERSIONS):
             raise _unsupported(stated)
