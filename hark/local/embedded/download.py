@@ -55,11 +55,18 @@ def end_with_parent() -> None:
     os._exit(1)
 
 
+def end(failure: str | None) -> None:
+    """Without Python's own shutdown, in which the installer's native threads could still crash."""
+    print(failure or "", file=sys.stderr, flush=True)
+    os._exit(failure is not None)
+
+
 if __name__ == "__main__":
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:
         asyncio.run(download(Path(sys.argv[1]), Path(sys.argv[2])))
     except TimeoutError:
-        sys.exit(f"no answer in {INDEX_SECONDS} s")
+        end(f"no answer in {INDEX_SECONDS} s")
     except Exception as error:
-        sys.exit(" ".join(str(error).split()))
+        end(" ".join(str(error).split()) or type(error).__name__)
+    end(None)

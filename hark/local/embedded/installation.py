@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,8 @@ from hark.local.embedded.locks import locked
 
 SYSTEM_CACHE = Path("/var/cache/hark")
 _NAME = "postgres-18"
+_DOWNLOADER = Path(__file__).with_name("download.py")
+_ATTEMPTS = 3
 # Packages leave 255 bytes for their own path, and initdb passes that path through a shell.
 _LONGEST_PREFIX = 250
 _SHELL_CHARACTERS = '"$`\\\n'
@@ -53,14 +56,34 @@ def _check_path(prefix: Path) -> None:
 
 
 def _install(prefix: Path, lock: int, progress: Callable[[str], None]) -> None:
+    # Kept between attempts, so that a later one fetches only what is missing.
     scratch = prefix.with_suffix(".download")
-    for unfinished in (prefix, scratch):
-        shutil.rmtree(unfinished, ignore_errors=True)
-    program = Path(__file__).with_name("download.py")
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            shutil.rmtree(prefix, ignore_errors=True)
+            if (cause := _download(prefix, scratch, lock, progress)) is None:
+                break
+            if not attempts_left:
+                raise SetupError(
+                    "Postgres could not be downloaded from conda-forge. Hark needs the network for this "
+                    "once: check the connection (HTTPS_PROXY and SSL_CERT_FILE are honoured) and run the "
+                    "command again, or set HARK_DATABASE_URL to a Postgres with pgvector. "
+                    f"The cause: {cause}"
+                )
+            progress(f"The download failed, and is tried again. The cause: {cause}")
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    os.sync()
+    (prefix / "installed-at").write_bytes(bytes(prefix))
+
+
+def _download(prefix: Path, scratch: Path, lock: int, progress: Callable[[str], None]) -> str | None:
+    """Why it failed, if it did."""
     with (
         tempfile.TemporaryFile("w+", errors="replace") as errors,
         subprocess.Popen(
-            [sys.executable, "-P", program, prefix, scratch],
+            [sys.executable, "-P", _DOWNLOADER, prefix, scratch],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -72,17 +95,11 @@ def _install(prefix: Path, lock: int, progress: Callable[[str], None]) -> None:
         try:
             for line in process.stdout or ():
                 progress(line.rstrip())
-            process.wait()
+            status = process.wait()
         finally:
             process.kill()
-            shutil.rmtree(scratch, ignore_errors=True)
-        if process.returncode != 0:
-            errors.seek(0)
-            raise SetupError(
-                "Postgres could not be downloaded from conda-forge. Hark needs the network for this once: "
-                "check the connection (HTTPS_PROXY and SSL_CERT_FILE are honoured) and run the command "
-                "again, or set HARK_DATABASE_URL to a Postgres with pgvector. "
-                f"The cause: {errors.read().strip()[-400:]}"
-            )
-    os.sync()
-    (prefix / "installed-at").write_bytes(bytes(prefix))
+        errors.seek(0)
+        said = errors.read().strip()[-400:]
+    if status < 0:
+        return f"the downloader was ended by signal {-status} ({signal.strsignal(-status)}). {said}".strip()
+    return (said or f"the downloader exited with status {status}") if status else None
