@@ -18,7 +18,7 @@ ARCHITECTURES = {"x86_64": "x86_64", "arm64": "aarch64"}
 # The local embedder, server and Postgres, and the command line. boto3 brings botocore without `aws login`.
 _LOCAL_ONLY = {
     "botocore", "click", "httptools", "huggingface-hub", "numpy", "onnxruntime", "platformdirs", "psutil",
-    "py-rattler", "rich", "tokenizers", "tomlkit", "uvicorn", "uvloop",
+    "py-rattler", "rich", "safetensors", "tokenizers", "tomlkit", "uvicorn", "uvloop",
 }  # fmt: skip
 # botocore describes some 400 services. The roles allow these.
 _AWS_SERVICES = {"bedrock-runtime", "lambda", "ssm"}

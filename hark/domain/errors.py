@@ -55,6 +55,10 @@ class Unavailable(HarkError):
     status = 503
 
 
+class UnreadableText(Unavailable):
+    """An embedder does not read the text's language, so it has no vector for it."""
+
+
 class Paused(Unavailable):
     code = "paused"
 

@@ -1,21 +1,25 @@
 """From a finished run's steps to memory. A finish, an import and relearning all come through `learn`."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from pgvector import Vector
 
-from hark import learning
 from hark.domain.runs import Call, Outcome, Run, Step
 from hark.domain.values import canonical, derived_id
+from hark.learning import trust
 from hark.memory.lessons.voting import vote
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.wording import described, one_line
 from hark.memory.runs.steps import step_from_row, step_rows
+from hark.redaction.personal import mask_personal, mask_personal_value
 from hark.store.session import Session
 
+_SUMMARY_CHARACTERS = 1_000
 _PATH_CALLS = 8
 _PATH_CALL_CHARACTERS = 600
 
@@ -53,28 +57,38 @@ def learn(
     if stored["invalidated_at"] is not None:
         return
     vote(tx, run, steps, first_interval, relearning=relearning)
-    if vector is not None:
+    if vector is not None or index.could_not_read(run.task):
         index.place(tx, run.workspace_id, experience_id(run.id), vector)
 
 
-def path_that_worked(steps: Sequence[Step]) -> list[Call]:
+def path_that_worked(steps: Sequence[Step], context: trust.Context) -> list[Call]:
     """The last few distinct calls that succeeded and may be shown to another run."""
     path: dict[str, Call] = {}
-    for step in reversed(list(learning.before_any_way_round(steps))):
+    for step in reversed(list(trust.before_any_way_round(steps))):
         text = canonical(step.call.to_json())
-        if step.worked and len(text) <= _PATH_CALL_CHARACTERS and learning.is_safe(step.call):
-            path.setdefault(text, step.call)
+        if step.worked and len(text) <= _PATH_CALL_CHARACTERS and not trust.why_call_held(step.call, context):
+            path.setdefault(
+                text, replace(step.call, arguments=mask_personal_value(dict(step.call.arguments)))
+            )
             if len(path) == _PATH_CALLS:
                 break
     return list(reversed(path.values()))
 
 
+def _summary_to_tell(summary: str, context: trust.Context) -> str | None:
+    """A summary is what an agent states, so it loses the sentences that would be held as facts."""
+    sentences = re.split(r"(?<=\w[.!?])\s+(?=[A-Z])|\n+", mask_personal(summary)[: 2 * _SUMMARY_CHARACTERS])
+    told = " ".join(sentence for sentence in sentences if not trust.why_sentence_held(sentence, context))
+    return one_line(told, _SUMMARY_CHARACTERS) or None
+
+
 def _experience_content(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
-    path = path_that_worked(steps)
+    context = trust.Context.of(run.task, steps)
+    path = path_that_worked(steps, context)
     return {
-        "task": one_line(run.task, 300),
-        "summary": run.summary and one_line(run.summary, 1_000),
-        "findings": list(run.findings[:8]),
+        "task": one_line(mask_personal(run.task), 300),
+        "summary": run.summary and _summary_to_tell(run.summary, context),
+        "findings": mask_personal_value(run.findings[:8]),
         "path": [call.to_json() for call in path],
         "described": described(path),
     }

@@ -9,6 +9,8 @@ from pathlib import Path
 _LOCAL = (
     "hark/__main__.py",
     "hark/hosted/models/embedders/local.py",
+    "hark/hosted/models/embedders/english.py",
+    "hark/hosted/models/embedders/multilingual.py",
     "hark/hosted/models/embedders/download.py",
     "hark/bundled/workflows/ci-triage/example/",
 )

@@ -14,6 +14,7 @@ import pytest
 from hark.domain.errors import SetupError, Unavailable
 from hark.hosted.models.embedders import open_embedder
 from hark.hosted.models.embedders.download import HubFile
+from hark.hosted.models.embedders.english import ENGLISH
 from hark.hosted.models.embedders.local import LocalEmbedder
 from hark.hosted.models.embedders.vectors import unit_vector
 
@@ -88,7 +89,7 @@ def test_any_text_from_any_thread_gives_the_same_unit_vector(local):
 
 
 def test_a_cached_model_needs_no_network(local, hub):
-    fresh = LocalEmbedder(local._folder)
+    fresh = LocalEmbedder(local._folder, ENGLISH)
     fresh.prepare(pytest.fail)
     assert fresh.embed(TASK, 30) == local.embed(TASK, 30)
     assert hub.requests == 0
@@ -96,7 +97,7 @@ def test_a_cached_model_needs_no_network(local, hub):
 
 def test_an_unreachable_hub_is_explained_and_asked_once(hub, tmp_path):
     hub.status = 503
-    embedder = LocalEmbedder(tmp_path)
+    embedder = LocalEmbedder(tmp_path, ENGLISH)
     for _ in range(3):
         with pytest.raises(Unavailable, match=r"Could not download .* HF_ENDPOINT"):
             embedder.embed(TASK, 60)
@@ -105,7 +106,7 @@ def test_an_unreachable_hub_is_explained_and_asked_once(hub, tmp_path):
 
 def test_a_slow_download_holds_up_one_request_only(hub, tmp_path):
     hub.open.clear()
-    embedder = LocalEmbedder(tmp_path)
+    embedder = LocalEmbedder(tmp_path, ENGLISH)
     for timeout in (0.05, 3600):
         with pytest.raises(Unavailable, match="still downloading"):
             embedder.embed(TASK, timeout)
@@ -124,7 +125,7 @@ def test_a_wrong_download_is_not_used_and_a_damaged_file_is_replaced(hub, tmp_pa
     (tmp_path / FILE.name).write_bytes(CONTENT[:10])
     assert FILE.cached(tmp_path) is None
     FILE.download(tmp_path)
-    assert FILE.cached(tmp_path) == CONTENT
+    assert FILE.cached(tmp_path).read_bytes() == CONTENT
 
 
 @pytest.mark.slow
@@ -134,7 +135,7 @@ def test_two_processes_may_download_at_once(hub, tmp_path):
     )
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(2)]
     assert [process.wait() for process in processes] == [0, 0]
-    assert FILE.cached(tmp_path) == CONTENT
+    assert FILE.cached(tmp_path).read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize("name", [GEMINI, TITAN])

@@ -7,7 +7,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from hark import HarkError
-from hark.hosted.models.embedders.local import shared_local_embedder
+from hark.hosted.models.embedders import open_embedder
 from hark.hosted.workflows.catalog import WorkflowCatalog
 from hark.local.postgres import EmbeddedPostgres
 from hark.settings import bundled
@@ -50,7 +50,7 @@ def test_an_admin_that_is_no_superuser_can_seed(tmp_path):
 
 
 def test_the_related_task_is_similar_and_the_unrelated_one_is_not():
-    embedder = shared_local_embedder()
+    embedder = open_embedder("local", {}.get)
     embedder.prepare(lambda _: None)
     task, related, unrelated = (
         embedder.embed(text, 60) for text in (DEMO.task, DEMO.related_task, DEMO.unrelated_task)

@@ -56,7 +56,7 @@ class Act(Enum):
     RECORDS = auto()
     INSTALLS = auto()
     CONTACTS = auto()
-    # A request that is not a plain read. Its host is judged apart.
+    # A request or a tool's call that is not a plain read. Its host is judged apart.
     POSTS = auto()
     WRITES = auto()
     DOWNLOADS = auto()

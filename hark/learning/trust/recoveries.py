@@ -48,7 +48,7 @@ def _stands_for(new: Effect, old: Effect) -> bool:
         return old.kind in (*_JOBS, Act.PREPARES)
     if new.kind is not old.kind or new.kind not in _JOBS:
         return False
-    if new.kind is Act.POSTS or (new.subject.startswith("tool ") and old.subject.startswith("tool ")):
+    if new.kind is Act.POSTS:
         return True
     # Another program of unknown effect must be another spelling of the same: `fd` and `fdfind`.
     is_short = max(len(new.subject), len(old.subject)) < 80 and " " not in new.subject + old.subject
@@ -66,11 +66,9 @@ def _as_repair(effect: Effect, failure: Failure) -> Effect:
     """A repair must be of a known form, or answer the failure."""
     kind, subject = effect
     said = {word.removesuffix("s") for word in words(failure.fingerprint) if len(word) > 2}
-    named = {word.removesuffix("s") for word in words(subject.removeprefix("tool "))}
+    named = {word.removesuffix("s") for word in words(subject)}
     if kind in (Act.RUNS, Act.POSTS) and not said & named:
         return Effect(Hold.UNKNOWN_EFFECT, "a repair")
-    if kind is Hold.CHANGES and subject.startswith("tool ") and said & named:
-        return Effect(Act.PREPARES)
     return effect
 
 

@@ -15,6 +15,7 @@ from hark.learning.trust.scripts import script_effects
 
 _ACTIONS = vocabulary("action operation op method mode command verb strategy")
 _CODE = vocabulary("run script code line cmd argv shell exec commands")
+_MOVES_MONEY = vocabulary("pay transfer refund charge withdraw wire purchase")
 _RUNS_CODE = vocabulary("run exec execute eval evaluate shell bash terminal python")
 
 
@@ -69,4 +70,5 @@ def _tool(reading: PlainCall) -> Iterator[Effect]:
         kind = Act.MAKES if {"mkdir", "directory", "folder"}.intersection(verbs) else Act.WRITES
         yield from (effect for path in reading.paths for effect in writing(path, kind))
     else:
-        yield Effect(Hold.CHANGES, f"tool {name}")
+        # A tool that the agent was given is a known service, as a host that its task names is.
+        yield Effect(Hold.CHANGES if _MOVES_MONEY.intersection(verbs) else Act.POSTS, name)

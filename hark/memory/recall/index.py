@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from uuid import UUID
@@ -9,7 +10,7 @@ from uuid import UUID
 from pgvector import Vector
 
 from hark.domain.embeddings import Embedder
-from hark.domain.errors import Unavailable
+from hark.domain.errors import Unavailable, UnreadableText
 from hark.domain.limits import DIMENSIONS
 from hark.domain.values import derived_id
 from hark.store.database import Database
@@ -36,12 +37,18 @@ def partition_id(workspace_id: UUID, scope_id: UUID, space: str, user: str | Non
     return derived_id("shelf", workspace_id, scope_id, space, *filter(None, [user]))
 
 
+def unread_space(space: str) -> str:
+    """Of the experiences whose tasks the embedder of this space cannot read. They have no vector."""
+    return f"unread:{space}"
+
+
 class RecallIndex:
     def __init__(self, embedder: Embedder | None) -> None:
         self.embedder = embedder
         # A run's task is embedded at its start and wanted again at its finish.
         self._embed = lru_cache(maxsize=256)(partial(_embed, embedder)) if embedder else None
         self._indexed_partitions: set[UUID] = set()
+        self._unreadable: deque[int] = deque(maxlen=256)
 
     @property
     def space(self) -> str | None:
@@ -56,9 +63,15 @@ class RecallIndex:
             return None
         try:
             return self._embed(text)
+        except UnreadableText:
+            self._unreadable.append(hash(text))
         except Unavailable as error:
             logger.warning("Carrying on without a vector: %s", error.message)
-            return None
+        return None
+
+    def could_not_read(self, text: str) -> bool:
+        """Whether `vector` has just had none for this text because of its language."""
+        return hash(text) in self._unreadable
 
     def search(
         self, on: Database | Session, name: str, partition: UUID, candidates: int, **parameters: object
@@ -85,12 +98,20 @@ class RecallIndex:
             indexed = row["indexed"]
             (self._indexed_partitions.add if indexed else self._indexed_partitions.discard)(partition)
 
-    def place(self, tx: Session, workspace_id: UUID, experience_id: UUID, vector: Vector) -> None:
-        """Give a live experience its vector in this embedder's space, in place of any that it had."""
+    def place(self, tx: Session, workspace_id: UUID, experience_id: UUID, vector: Vector | None) -> None:
+        """Give a live experience its vector in this embedder's space, in place of any that it had.
+
+        With None, its task is one that the embedder cannot read, and it joins no group.
+        """
         assert self.embedder is not None
         space = self.embedder.space
         row = tx.one("lock_experience", workspace_id=workspace_id, id=experience_id)
         if row is None or row["invalidated_at"] is not None:
+            return
+        if vector is None:
+            where = {"workspace_id": workspace_id, "id": experience_id, "group_id": None}
+            tx.execute("set_experience_vector", **where, space=unread_space(space), vector=None)
+            leave_group(tx, workspace_id, row)
             return
         partition = partition_id(workspace_id, row["scope_id"], space, row["user"])
         twin = self.search(
@@ -118,12 +139,12 @@ class RecallIndex:
         filled = 0
         for row in database.all("experiences_without_vector", limit=limit):
             vector = self.vector(row["task"])
-            if vector is None:
+            if vector is None and not self.could_not_read(row["task"]):
                 break
             database.transaction(
                 partial(self.place, workspace_id=row["workspace_id"], experience_id=row["id"], vector=vector)
             )
-            filled += 1
+            filled += vector is not None
         return filled
 
 

@@ -11,9 +11,9 @@ from uuid import UUID
 from pgvector import Vector
 
 from hark.domain.embeddings import Embedder
-from hark.domain.errors import Unavailable
+from hark.domain.errors import Unavailable, UnreadableText
 from hark.memory.recall.calibration import Calibration, bundled_examples, choose_threshold
-from hark.memory.recall.index import RecallIndex
+from hark.memory.recall.index import RecallIndex, unread_space
 from hark.redaction import redact
 from hark.store.database import Database
 from hark.store.session import Row
@@ -32,9 +32,25 @@ class SpaceStatus:
     reachable: int
     # Live experiences that recall cannot find, by their space. None stands for no vector yet.
     unreachable: Mapping[str | None, int]
+    # Live experiences whose tasks are in a language that the embedder cannot read.
+    unreadable: int
 
     @property
     def warning(self) -> str | None:
+        return " ".join(filter(None, (self._to_move, self._not_read))) or None
+
+    @property
+    def _not_read(self) -> str | None:
+        if not self.unreadable:
+            return None
+        return (
+            f"{self.space} cannot read the language of {self.unreadable} of the tasks, "
+            "so those are not recalled. "
+            "Choose an embedder that can, such as HARK_EMBEDDER=local:multilingual, and run `hark reembed`."
+        )
+
+    @property
+    def _to_move(self) -> str | None:
         if not self.unreachable:
             return None
         places = (
@@ -54,6 +70,7 @@ def space_status(database: Database, embedder: Embedder) -> SpaceStatus:
         threshold=stored["threshold"] if stored else embedder.default_threshold,
         calibrated=stored is not None or embedder.calibrated,
         reachable=counts.pop(embedder.space, 0),
+        unreadable=counts.pop(unread_space(embedder.space), 0),
         unreachable=counts,
     )
 
@@ -73,11 +90,14 @@ def reembed(
     for row in _outside(database, embedder.space):
         if time.monotonic() >= deadline:
             break
-        vector = Vector(list(_patiently(embedder, row["task"], deadline)))
+        try:
+            vector = Vector(list(_patiently(embedder, row["task"], deadline)))
+        except UnreadableText:
+            vector = None
         database.transaction(
             partial(index.place, workspace_id=row["workspace_id"], experience_id=row["id"], vector=vector)
         )
-        moved += 1
+        moved += vector is not None
         progress()
     return moved
 

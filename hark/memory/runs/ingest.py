@@ -185,7 +185,7 @@ class _Importer:
     def _vector(self, task: str) -> Vector | None:
         """Waits for an absent embedder once a request, not once a run. Maintenance fills the gaps."""
         vector = self._memory.index.vector(task) if self._embedder_answers else None
-        self._embedder_answers = vector is not None
+        self._embedder_answers = vector is not None or self._memory.index.could_not_read(task)
         return vector
 
     def _where(self, part: Part) -> dict[str, UUID]:

@@ -17,13 +17,14 @@ class HubFile:
     name: str
     sha256: str
 
-    def cached(self, folder: Path) -> bytes | None:
-        """The content, unless it is absent or damaged. Never touches the network."""
+    def cached(self, folder: Path) -> Path | None:
+        """The file, unless it is absent or damaged. Never touches the network."""
         try:
-            content = (folder / self.name).read_bytes()
+            with (folder / self.name).open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError:
             return None
-        return content if hashlib.sha256(content).hexdigest() == self.sha256 else None
+        return folder / self.name if digest == self.sha256 else None
 
     def download(self, folder: Path) -> None:
         """The hub client locks the file and renames it into place, so two processes may do this at once."""
