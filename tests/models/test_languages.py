@@ -41,7 +41,7 @@ def test_the_english_model_knows_what_it_cannot_read():
     assert all(reads(english, task) for task in itertools.chain(terse, *bundled_examples()))
 
 
-def test_an_unreadable_task_recalls_nothing_joins_no_group_and_is_counted(agent, access, store):
+def test_an_unreadable_task_recalls_nothing_joins_no_group_and_is_counted(agent, access, store, services):
     first, second = (pair[0] for pair in LANGUAGES["th"][:2])
     for task in (first, second):
         agent.start(task).finish()
@@ -49,7 +49,7 @@ def test_an_unreadable_task_recalls_nothing_joins_no_group_and_is_counted(agent,
     assert agent.recall(first)["experiences"] == []
     rows = store.sql("SELECT group_id FROM hark.experiences WHERE workspace_id = %s", access.workspace_id)
     assert rows == [(None,), (None,)]
-    status = spaces.space_status(store.database, prepared("local"))
+    status = spaces.space_status(services.database, prepared("local"))
     assert status.unreadable >= 2
     assert "HARK_EMBEDDER=local:multilingual" in status.warning
 
