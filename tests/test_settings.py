@@ -1,7 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from hark.domain.errors import SetupError
-from hark.settings import Settings
+from hark.settings import Settings, variable_of
+
+MANUAL = Path(__file__).parents[1] / "docs" / "settings.md"
 
 
 def test_only_the_given_variables_count_and_blank_ones_are_unset(monkeypatch):
@@ -30,3 +35,12 @@ def test_a_bad_value_is_refused_by_name(name, value, expected):
 def test_passwords_stay_out_of_the_text_of_settings():
     url = "postgresql://hark:hunter2@db/hark"
     assert "hunter2" not in repr(Settings({"HARK_DATABASE_URL": url, "HARK_MAINTENANCE_DATABASE_URL": url}))
+
+
+def test_the_manual_names_every_setting_with_its_default():
+    rows = [line.split(" | ") for line in MANUAL.read_text().splitlines() if line.startswith("| `")]
+    stated = {name: default for names, default, *_ in rows for name in re.findall(r"HARK_\w+", names)}
+    defaults = {variable_of(name): value for name, value in Settings({}) if name != "environ"}
+    assert defaults.keys() - stated.keys() == set()
+    numbers = {name: f"{value:,}" for name, value in defaults.items() if type(value) in (int, float)}
+    assert {name: stated[name] for name in numbers} == numbers
