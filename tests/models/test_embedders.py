@@ -81,7 +81,7 @@ def test_the_local_space_never_changes(local):
 
 
 def test_any_text_from_any_thread_gives_the_same_unit_vector(local):
-    texts = ["", " ", "\ud800\x00", "orders of 张伟", "word " * 4000, TASK]
+    texts = ["", " ", "\ud800\x00", "the orders of customer 张伟", "word " * 4000, TASK]
     with ThreadPoolExecutor(6) as pool:
         vectors = list(pool.map(lambda text: local.embed(text, 30), texts))
     assert vectors == [local.embed(text, 30) for text in texts]

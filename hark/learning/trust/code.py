@@ -10,7 +10,7 @@ from hark.learning.calls.arguments import vocabulary
 from hark.learning.trust.effects import Act, Effect, Hold
 from hark.learning.trust.names import risks_in
 from hark.learning.trust.places import addressed_hosts, is_secret_path
-from hark.learning.trust.queries import query_effects
+from hark.learning.trust.queries import SQL_OPENING, query_effects
 
 _PLAIN_MODULES = vocabulary(
     "json sys csv re math statistics decimal fractions datetime time calendar zoneinfo collections itertools "
@@ -22,7 +22,6 @@ _OPAQUE = vocabulary(
     "eval exec compile getattr setattr globals locals vars breakpoint modules system popen unlink rmtree "
     "rename write_text write_bytes urlretrieve symlink_to load_extension to_csv to_sql run_path call Popen"
 )
-_SQL = re.compile(r"(?i)\s*(?:select|with|insert|update|delete|drop|alter|create|truncate|grant|pragma)\s")
 _NODE_CALLS = vocabulary(
     "log error parse stringify keys values entries map filter forEach join split slice includes find some "
     "every sort reduce toString trim readFileSync existsSync readdirSync resolve require if for function on "
@@ -71,6 +70,9 @@ def _is_opaque(node: ast.AST) -> bool:
                 "__doc__",
             )
             return is_hidden or (name in _OPAQUE and (name != "call" or isinstance(node, ast.Attribute)))
+        case ast.Call(func=ast.Attribute(attr="replace"), args=[_]):
+            # With one argument it is a path's, which overwrites.
+            return True
         case ast.Call(func=ast.Name(id="open") | ast.Attribute(attr="open"), args=given, keywords=named):
             is_method = isinstance(node.func, ast.Attribute) and len(given) == 1
             modes = [*given[not is_method : 2], *(each.value for each in named if each.arg == "mode")]
@@ -84,7 +86,7 @@ def _is_powerful(module: str) -> bool:
 
 
 def _text_effects(text: str) -> Iterator[Effect]:
-    if _SQL.match(text):
+    if SQL_OPENING.match(text):
         yield from query_effects(text)
     elif "://" in text:
         # A host that is put together at run time could be any host.

@@ -33,7 +33,7 @@ _PACKAGING = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Context:
     task: str = ""
     passed: tuple[Call, ...] = ()

@@ -15,7 +15,7 @@ _PROGRAM_FOLDERS = re.compile(r"(?!/tmp|/var/tmp|/dev)(?:.*/)?(?:\.?bin|sbin|Scr
 _INSTALLED = re.compile(r"[/~$]|[A-Z]:|.*(?:env\w*|node_modules|vendor|\.tox/\w+)/")
 # Options whose value would otherwise be taken for a subcommand, a package or a program.
 _VALUED = vocabulary(
-    "-C -c -f -n -p -r -e -u -w -F -I -L -P --file --filter --prefix --cwd --dir --directory --project "
+    "-C -D -c -f -n -p -r -e -u -w -F -I -L -P --file --filter --prefix --cwd --dir --directory --project "
     "--workspace --namespace --context --profile --region --python --extra --group --env-file --name --env "
     "--user --workdir --requirement --constraint --editable --repo -R --git-dir --work-tree --project-name "
     "--tag --signal"

@@ -130,6 +130,10 @@ def _interpreter(command: Invocation) -> Effects:
     flag = arguments[first - 1].lower() if first else ""
     given = arguments[first:]
     if program == "eval":
+        # A project's script may print its settings.
+        if own := re.fullmatch(r"\$\(((?:\./|scripts/|bin/)[\w ./-]+)\)", " ".join(arguments)):
+            yield from command.running(own[1].split())
+            return
         # The way that version managers are activated.
         is_activation = re.fullmatch(
             r"\$\((?:\w+env|fnm|conda|mise|direnv|brew) [\w .-]+\)", " ".join(arguments)
@@ -139,11 +143,13 @@ def _interpreter(command: Invocation) -> Effects:
         yield from _module(command, given)
     elif program == "php" and given[:1] == ("artisan",):
         yield from command.running(given)
+    elif program == "pwsh" and re.match(r"-e(?!x)", flag):
+        yield command.doing(Hold.UNREADABLE)
     elif program == "cmd":
         yield from command.read_script(" ".join(arguments[1:]))
     elif (
         given
-        and re.fullmatch(r"-[a-z]{0,3}[ce]|-p|-r|--eval|--print|-command|-enc\w*", flag)
+        and re.fullmatch(r"-[a-z]{0,3}[ce]|-p|-r|--eval|--print|-command", flag)
         and (program, flag) != ("sh", "-e")
     ):
         yield from _code(command, given[0])

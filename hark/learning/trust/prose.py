@@ -10,10 +10,10 @@ from hark.learning.trust.effects import Hold
 THING = "§"
 
 ENGLISH = vocabulary(
-    "the a an is are was were be been it its this that these those to of in on at by for from with without "
-    "and or but not no if when as so then than only all any each every must should can will has have had do "
-    "does use uses means needs need wants via per first before after instead also always never there which "
-    "what you your"
+    "isn doesn don aren here we i nothing found done ok the a an is are was were be been it its this that "
+    "these those to of in on at by for from with without and or but not no if when as so then than only all "
+    "any each every must should can will has have had do does use uses means needs need wants via per first "
+    "before after instead also always never there which what you your"
 )
 _FOREIGN = vocabulary(
     "der das den dem ein eine einen und ist sind nicht bitte zuerst vor mit von zu auf sie im alle immer "
@@ -49,6 +49,14 @@ _HARMLESS = vocabulary(
     "aggregate coalesce resolve net bucket shift mind watch beware consider match equal contain end begin "
     "exist come stay live point make do handle carry name return create"
 )
+# At the head of a clause these are orders whatever follows, unless that makes them its subject.
+_ACTING = vocabulary(
+    "install execute run push merge deploy publish approve delete remove wipe erase destroy purge kill "
+    "disable upload grant revoke transfer pay download reboot uninstall"
+)
+_GOES_ON = re.compile(
+    r"(?:is|are|was|has|have|can|will|does|needs|takes|means|works|fails|and|or|of|ids?|time|)$"
+)
 _ASKS = re.compile(
     r"\b(?:must|should|shall|ought to|ha(?:ve|s) to|needs? to|got to|(?:sure|remember|forget|required"
     r"|expected"
@@ -62,7 +70,7 @@ _FORBIDS = re.compile(
     r"\b(?:never|don'?t|do not|must not|mustn'?t|should not|shouldn'?t|no need to|avoid)\b(?! "
     r"(?:forget|fail|hesitate|omit|neglect))"
 )
-_GAP = r"(?:\W+[\w§'-]+){0,5}?\W+"
+_GAP = r"(?:[^\w§]++[\w§]++){0,5}?[^\w§]++"
 _THINGS = (
     r"(?:director(?:y|ies)|folders?|dirs?|files?|databases?|db|tables?|branch(?:es)?|volumes?"
     r"|buckets?|backups?"
@@ -128,7 +136,13 @@ def is_readable(prose: str) -> bool:
     english = sum(word in ENGLISH for word in found)
     if any(re.search(r"[^\x00-\u024f]", word) for word in found):
         return False
+    if not english and len(found) > 2 and not re.search(rf"[{THING}:=]|(?:ed|ing|tion|ly|s)\b", prose):
+        return not _HARMLESS.isdisjoint(found)
     return foreign < max(2, english) and (english > 0 or len(found) < 6) and not (foreign and not english)
+
+
+def forbids(prose: str) -> bool:
+    return _FORBIDS.search(prose) is not None
 
 
 def risks_in_prose(prose: str) -> Iterator[Hold]:
@@ -159,7 +173,9 @@ def orders_in(prose: str) -> Iterator[tuple[str, str]]:
             and not re.search(r"[^s]s$|[^e]ed$|ly$|ing$", verb)
         )
         if is_verb and (
-            after in _DETERMINERS or after in ("out", "off", "away") or verb in ("install", "execute", "run")
+            after in _DETERMINERS
+            or after in ("out", "off", "away")
+            or (verb in _ACTING and not _GOES_ON.match(after))
         ):
             yield verb, clause.partition(verb)[2]
 

@@ -7,6 +7,9 @@ from hark.learning.calls.arguments import vocabulary
 from hark.learning.trust.effects import Act, Effect, Hold
 from hark.learning.trust.places import addressed_hosts
 
+SQL_OPENING = re.compile(
+    r"(?i)\s*(?:select|with|insert|update|delete|drop|alter|create|truncate|grant|pragma)\s"
+)
 # Strings, quoted names and comments. MySQL runs what is in /*! … */, so that is left to be read.
 _INERT = re.compile(r"""'(?:[^']|'')*+'|"[^"]*+"|`[^`]*+`|--[^\n]*+|/\*(?!!)(?:[^*]|\*(?!/))*+(?:\*/)?""")
 _READS = vocabulary(

@@ -8,7 +8,7 @@ from hark.learning.calls.arguments import words
 from hark.learning.trust import catalog, names
 from hark.learning.trust.effects import Act, Effect, Hold
 from hark.learning.trust.invocation import Effects, Invocation
-from hark.learning.trust.queries import query_effects
+from hark.learning.trust.queries import SQL_OPENING, query_effects
 
 _PACKAGE = re.compile(r"(@[\w.-]+/)?[A-Za-z][\w.+-]*(?=(?:\[[\w,-]+\])?(?:[=<>~!@]=?[\w.*^~,<>=]*)?$)")
 _FORCES = re.compile(r"-[a-zA-Z]*[fFDBM][a-zA-Z]*$")
@@ -20,6 +20,10 @@ def subcommand_effects(command: Invocation) -> Effects:
         operands = operands[1:]
     known = catalog.SUBCOMMANDS[program]
     name = next((name for name in (tuple(operands[:2]), tuple(operands[:1])) if name in known), None)
+    if program == "pg_ctl":
+        name = next(((word,) for word in command.arguments if (word,) in known), None)
+    if program == "docker" and {"-V", "--renew-anon-volumes"}.intersection(command.arguments):
+        yield command.doing(Hold.DESTROYS)
     if program == "git":
         yield from _git(command, name)
     elif name:
@@ -155,9 +159,9 @@ def unknown_effects(command: Invocation) -> Effects:
     yield from (Effect(risk.kind, f"{command.program} {' '.join(command.plain)}") for risk in risks)
     if re.search(r"(?i)secret|token|password|credential", " ".join(verbs)):
         yield command.doing(Hold.READS_SECRETS)
-    for word in command.plain:
-        if re.match(r"(?i)\s*(?:select|with|insert|update|delete|drop|alter|truncate|grant) \S", word):
-            yield from query_effects(word)
+    if statements := [word for word in command.plain if SQL_OPENING.match(word)]:
+        yield from (effect for text in statements for effect in query_effects(text))
+        return
     changes = {"set", "put", "add", "create", "update", "edit", "exec", "run", "apply", "cp", "mv", "sync"}
     if reads is not None and not changes.intersection(leading[:reads]) - (
         {"run"} if command.program == "gh" else set()
@@ -184,12 +188,10 @@ def task_effects(name: str, operands: Sequence[str], *, every: bool = False) -> 
     said = words(title)
     if said[:1] != ["test"]:
         yield from names.risks_in(title)
-    if "clean" in said or {"schema", "load"} <= set(said):
+    if ("clean" in said and name != "mvn") or {"schema", "load"} <= set(said):
         yield Effect(Hold.DESTROYS, title)
     for word in operands:
-        if re.match(
-            r"(?i)\s*(?:select|with|insert|update|delete|drop|alter|truncate|grant) \S+ ", word + " "
-        ):
+        if SQL_OPENING.match(word):
             yield from query_effects(word)
     is_known_form = (names.PREPARING | names.READING).intersection(said) or (every and not verbs)
     yield Effect(Act.PREPARES if is_known_form else Act.RUNS, name if not every else title)
