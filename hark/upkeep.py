@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 # An expired link says so for a while before it is forgotten.
 _EXPIRED_GRACE = timedelta(days=7)
+# Well within both the schedule's minute and the function's timeout.
+_RELEARN_SECONDS = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Upkeep:
         """How much each chore did. One that fails is logged, counts None, and stops no other."""
         from hark.memory.governance.erasure import erase_late_quotations
         from hark.memory.governance.policies import apply_policies
+        from hark.memory.relearning import relearn
         from hark.memory.runs.held_spans import close_quiet_traces
 
         memory, maintenance = self.investigations.memory, self.maintenance
@@ -50,6 +53,8 @@ class Upkeep:
                 "erasures_rechecked": lambda: erase_late_quotations(maintenance),
                 "indexes_built": lambda: build_vector_indexes(maintenance),
             }
+        # Last, and for a while only: the next round goes on from there.
+        chores["runs_relearned"] = lambda: relearn(memory, seconds=_RELEARN_SECONDS)
         return {name: _attempt(name, chore) for name, chore in chores.items()}
 
     def _close_abandoned_runs(self) -> int:

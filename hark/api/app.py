@@ -33,6 +33,7 @@ ROUTE_MODULES = {
     "investigations": r"\w+ /v1/(investigations|workflows)(/|$)",
     "runs": r"\w+ /v1/(runs|scopes|audit)(/|$)",
     "memories": r"\w+ /v1/(experiences|lessons|notes)(/|$)",
+    "relearning": r"\w+ /v1/relearn$",
     "workspace": r"\w+ /v1/workspace$",
     "keys": r"\w+ /v1/keys(/|$)",
     "imports": r"\w+ /v1/imports$",

@@ -14,6 +14,7 @@ from uuid import UUID
 import click
 
 from hark.cli.context import json_option, local_access, open_store, print_json, progress, workspace_option
+from hark.cli.relearn import catch_up
 from hark.cli.rendering import counted
 from hark.cli.runs import find
 from hark.domain.errors import BadInput
@@ -87,10 +88,16 @@ def restore(path: Path, workspace: str | None = None) -> tuple[dict[str, int], s
     lines = partial(_lines, path)
     name = exports.exported_workspace(lines)
     with open_store() as instance:
-        if workspace is None and instance.settings.text("HARK_API_KEY"):
-            return exports.restore(instance.maintenance, local_access(instance).workspace_id, lines), None
+        by_key = workspace is None and instance.settings.text("HARK_API_KEY")
         name = workspace or name
-        counts = exports.restore(instance.maintenance, instance.services.keys.workspace(name), lines)
+        workspace_id = (
+            local_access(instance).workspace_id if by_key else instance.services.keys.workspace(name)
+        )
+        counts = exports.restore(instance.maintenance, workspace_id, lines)
+        # An earlier release's memory stands under keys that today's rules would not find.
+        catch_up(instance.services.memory, workspace_id)
+    if by_key:
+        return counts, None
     progress(f"The export is in the workspace {name}. Keys are not exported: `hark keys create` makes one.")
     return counts, name
 

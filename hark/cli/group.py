@@ -38,6 +38,7 @@ _SECTIONS = {
     "Operate": {
         "doctor": "doctor:doctor",
         "calibrate": "embeddings:calibrate",
+        "relearn": "relearn:relearn",
         "reembed": "embeddings:reembed",
         "migrate": "database:migrate",
         "maintain": "operations:maintain",

@@ -18,6 +18,7 @@ class LessonKind(StrEnum):
 class LessonState(StrEnum):
     CANDIDATE = "candidate"  # too little evidence to advise on
     ACTIVE = "active"
+    HELD = "held"  # believed, and kept from every run until a person approves it
     REFUTED = "refuted"  # later evidence contradicts it
     WITHDRAWN = "withdrawn"  # its evidence was invalidated or erased
     INVALIDATED = "invalidated"  # by a person or a policy; final
@@ -172,6 +173,8 @@ class Evidence:
     at: datetime
     claim: Claim | None
     worked: tuple[Traits, ...] = ()
+    machine: str | None = None
+    user: str | None = None
 
 
 @dataclass(frozen=True)

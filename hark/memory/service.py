@@ -121,8 +121,10 @@ class Memory:
         return advice.check(self.database, access, run_id, inputs.safe_call(call), effect)
 
     def all_dead_ends(self, access: Access, run_id: UUID, calls: Sequence[Call]) -> bool:
-        """Whether `check` would warn against each of these. Records no use and takes no probe."""
-        return all(advice.would_warn(self.database, access, run_id, inputs.safe_call(call)) for call in calls)
+        """Whether `check` would withhold each of these. Records no use and takes no probe."""
+        return all(
+            advice.would_withhold(self.database, access, run_id, inputs.safe_call(call)) for call in calls
+        )
 
     def step(
         self,
@@ -222,6 +224,12 @@ class Memory:
     def invalidate_lesson(self, access: Access, memory_id: UUID, reason: str) -> None:
         why = inputs.safe_text(reason)
         self.database.transaction(lambda tx: invalidation.invalidate_lesson(tx, access, memory_id, why))
+
+    def approve_lesson(self, access: Access, memory_id: UUID, reason: str | None = None) -> None:
+        why = reason and inputs.safe_text(reason)
+        self.database.transaction(
+            lambda tx: invalidation.approve_lesson(tx, access, memory_id, why, self.probe_after)
+        )
 
     def invalidate_note(self, access: Access, memory_id: UUID, reason: str) -> None:
         why = inputs.safe_text(reason)

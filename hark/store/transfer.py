@@ -65,7 +65,10 @@ TABLES = (
         "claim",
     ),
     Table(
-        "evidence", "run_id key", "scope_id step supports calls_lost at withdrawn machine end_user", "claim"
+        "evidence",
+        "run_id key",
+        "scope_id step supports calls_lost at withdrawn machine end_user",
+        "claim worked",
     ),
     Table("invalidated_steps", "run_id step lesson_id", ""),
     Table("approvals", "scope_id advice_digest", "at"),

@@ -6,7 +6,7 @@ from hark.store.database import Database
 _LIVE_SUPPORT = """
     FROM evidence e WHERE (e.workspace_id, e.scope_id, e.key) = (l.workspace_id, l.scope_id, l.key)
     AND e.supports AND NOT e.withdrawn AND e.at > l.counts_after"""
-_TABLES = ("runs", "steps", "experiences", "lessons", "evidence", "uses", "shelves", "notes")
+_TABLES = ("runs", "steps", "step_readings", "experiences", "lessons", "evidence", "uses", "shelves", "notes")
 _OF_WORKSPACE = ", ".join(
     f"{name} AS (SELECT * FROM hark.{name} WHERE workspace_id = %s)" for name in _TABLES
 )
@@ -19,7 +19,8 @@ RULES = {
     "a run's counts are those of its steps": """
         SELECT r.id FROM runs r
         WHERE r.step_count <> (SELECT count(*) FROM steps s WHERE s.run_id = r.id)
-           OR r.failure_count <> (SELECT count(*) FROM steps s WHERE s.run_id = r.id AND NOT s.ok)""",
+           OR (r.erased_at IS NULL
+               AND r.failure_count <> (SELECT count(failure) FROM step_readings s WHERE s.run_id = r.id))""",
     "an active lesson quotes live evidence": f"""
         SELECT l.id FROM lessons l
         WHERE l.state = 'active' AND NOT EXISTS (SELECT 1 {_LIVE_SUPPORT} AND e.run_id = l.source_run_id)""",

@@ -47,11 +47,18 @@ class CallRequest(Body):
         return runs.Call(self.tool, self.arguments, self.cwd or None)
 
 
+class Missing(BaseModel):
+    kind: str = Field(description="program, path, module, table or other.")
+    name: str
+
+
 class DeadEnd(BaseModel):
     id: UUID
     reason: str
     instead: list[Call]
     sure: bool = Field(description="A denied or missing subject, or the same failure in three runs or more.")
+    may_block: bool = Field(description="Several runs agree, and the fault does not pass. Else only warn.")
+    missing: Missing | None = Field(description="What was not there. Look for it before you block.")
 
 
 class Verdict(BaseModel):
@@ -120,14 +127,16 @@ def check_call(id: str, body: CallRequest) -> Verdict:
     if dead_end is None:
         return Verdict(verdict="go", lesson=None)
     request.services.count("Warnings", 1)
-    lesson = dead_end.lesson
+    lesson, claim = dead_end.lesson, dead_end.lesson.claim
     return Verdict(
         verdict="avoid",
         lesson=DeadEnd(
             id=lesson.id,
             reason=dead_end.reason,
             instead=[Call(**call.to_json()) for call in dead_end.instead],
-            sure=lesson.claim.sure or lesson.supporting_runs >= 3,
+            sure=not claim.passing and (claim.sure or lesson.supporting_runs >= 3),
+            may_block=dead_end.may_block,
+            missing=Missing(**claim.missing._asdict()) if claim.missing else None,
         ),
     )
 

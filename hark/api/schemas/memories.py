@@ -40,6 +40,12 @@ class Lesson(Remembered):
     last_seen_at: datetime
     next_probe_at: datetime | None
     failed_probes: int
+    rule: str = Field(description="The rule that derived it.")
+    held_reason: str | None = Field(description="Why it awaits approval.")
+    only_machines: list[str] | None = Field(
+        description="Null is all. An empty name is a run that names none."
+    )
+    only_users: list[str] | None
 
 
 class Experience(Remembered):

@@ -35,7 +35,7 @@ def _run_summary(row: Row) -> dict[str, Any]:
 def _lesson(row: Row) -> dict[str, Any]:
     claim = row["claim"]
     shown = {name: claim[name] for name in ("call", "failure", "pattern", "sure", "calls")}
-    return _with_scope(row) | shown
+    return _with_scope(row) | shown | {"rule": claim.get("rule", "")}
 
 
 def _experience(row: Row) -> dict[str, Any]:
@@ -70,9 +70,10 @@ def _memory(database: Database, kind: str, workspace_id: UUID, memory_id: UUID) 
         row = tx.one(f"get_{kind}", **where)
         if row is None:
             raise NotFound(f"There is no {kind} {memory_id} in this workspace.")
+        found = where | {"id": row["id"]}
         if kind == "lesson":
-            row["evidence"] = tx.all("lesson_evidence", **where)
-        return row | {"uses": tx.all("memory_uses", **where)}
+            row["evidence"] = tx.all("lesson_evidence", **found)
+        return row | {"uses": tx.all("memory_uses", **found)}
 
     return database.transaction(read, snapshot=True)
 

@@ -11,7 +11,7 @@ from hark.domain.lessons import Claim, LessonKind
 from hark.domain.runs import Call, Failure, FailureKind, Run
 from hark.domain.values import JsonObject
 from hark.memory.derivation import experience_id
-from hark.memory.lessons.judging import Occasion, judge_again
+from hark.memory.lessons.judging import Change, Occasion, judge_again
 from hark.memory.lessons.rows import fingerprint_digest
 from hark.memory.recall.briefs import compose, without
 from hark.memory.recall.index import leave_group
@@ -65,7 +65,7 @@ def _erase_from_other_runs(tx: Session, workspace_id: UUID, run_id: UUID) -> Non
 def _erase_from_lessons(tx: Session, run: Run, first_interval: timedelta) -> None:
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
     keys = [row["key"] for row in tx.all("delete_votes", **where)]
-    judge_again(tx, Occasion(run, first_interval, withdrawing=True), keys)
+    judge_again(tx, Occasion(run, first_interval, Change.WITHDRAWN), keys)
     # Judging passes over invalidated lessons, and leaves its claim to one without live evidence.
     for lesson in tx.all("lessons_quoting_run", **where):
         claim = lesson["other_claim"] or _blank_claim(LessonKind(lesson["kind"]))

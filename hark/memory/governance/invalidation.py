@@ -1,4 +1,7 @@
-"""Takes a memory out of use at once, and keeps it readable. Invalidating twice keeps the first reason."""
+"""What a person decides about a memory.
+
+An invalidated one is out of use at once, and stays readable. Invalidating twice keeps the first reason.
+"""
 
 from datetime import timedelta
 from uuid import UUID
@@ -6,7 +9,9 @@ from uuid import UUID
 from hark.access.audit import record_audit
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
-from hark.memory.lessons.judging import Occasion, judge_again
+from hark.domain.lessons import Claim, LessonState
+from hark.memory.lessons.judging import Change, Occasion, judge_again
+from hark.memory.lessons.rows import advice_digest
 from hark.memory.recall.index import leave_group
 from hark.memory.runs.records import get_run
 from hark.store.session import Session
@@ -25,7 +30,7 @@ def invalidate_experience(
     tx.execute("invalidate_experience", workspace_id=workspace_id, id=experience_id, reason=reason)
     run = get_run(tx, workspace_id, experience["run_id"])
     keys = [row["key"] for row in tx.all("withdraw_votes", workspace_id=workspace_id, run_id=run.id)]
-    judge_again(tx, Occasion(run, first_interval, withdrawing=True), keys)
+    judge_again(tx, Occasion(run, first_interval, Change.WITHDRAWN), keys)
     leave_group(tx, workspace_id, experience)
     record_audit(tx, access, "experience_invalidated", experience_id, reason)
 
@@ -37,6 +42,24 @@ def invalidate_lesson(tx: Session, access: Access, lesson_id: UUID, reason: str)
     ids = [row["id"] for row in related]
     for row in tx.all("invalidate_lessons", workspace_id=access.workspace_id, ids=ids, reason=reason):
         record_audit(tx, access, "lesson_invalidated", row["id"], reason)
+
+
+def approve_lesson(
+    tx: Session, access: Access, lesson_id: UUID, reason: str | None, first_interval: timedelta
+) -> None:
+    """Lets held advice reach runs, as it now reads. A lesson that is not held stays as it is."""
+    where = {"workspace_id": access.workspace_id, "id": lesson_id}
+    lesson = tx.one("get_lesson", **where)
+    if lesson is None:
+        raise NotFound(f"There is no lesson {lesson_id} in this workspace.")
+    if lesson["state"] != LessonState.HELD:
+        return
+    digest = advice_digest(Claim.from_json(lesson["claim"]))
+    tx.execute("add_approval", **where, scope_id=lesson["scope_id"], advice_digest=digest)
+    keys = [row["key"] for row in tx.all("lesson_with_siblings", **where)]
+    source = get_run(tx, access.workspace_id, lesson["source_run_id"])
+    judge_again(tx, Occasion(source, first_interval, Change.REVISED), keys)
+    record_audit(tx, access, "lesson_approved", lesson["id"], reason)
 
 
 def invalidate_note(tx: Session, access: Access, note_id: UUID, reason: str) -> None:

@@ -10,7 +10,7 @@ from hark.domain.access import Access
 from hark.domain.lessons import Effect, Lesson
 from hark.domain.runs import Call, Failure, Setting
 from hark.domain.values import JsonObject
-from hark.memory.lessons.probes import PROBE_HOLD, is_open_to_probe
+from hark.memory.lessons.probes import PROBE_HOLD, is_free, is_open_to_probe
 from hark.memory.lessons.rows import StoredLesson, stored_lesson
 from hark.memory.recall import wording
 from hark.memory.runs.records import run_not_found, run_over
@@ -24,6 +24,8 @@ class DeadEnd:
     lesson: Lesson
     reason: str
     instead: Sequence[Call]
+    # Enough runs agree for a client to deny the call, and the fault is not one that passes.
+    may_block: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,12 @@ def check(database: Database, access: Access, run_id: UUID, call: Call, effect: 
     run, found = _dead_ends(database, access, run_id, call)
     if run["status"] != "running":
         raise run_over(run_id, run["status"])
-    lesson = learning.choose_warning(call, [stored.lesson for stored in found]) if found else None
+    if effect is Effect.WITHHELD:
+        found = _lasting(found)
+    found = _covering(call, found)
+    # Where some are due for a probe and others are not, the warning is about one that is not.
+    standing = [stored for stored in found if not _all_open_to_probe(run_id, run, [stored])] or found
+    lesson = learning.choose_warning(call, [stored.lesson for stored in standing]) if found else None
     if lesson is None:
         return None
 
@@ -65,13 +72,12 @@ def check(database: Database, access: Access, run_id: UUID, call: Call, effect: 
     recovery = find_recovery(database, access, run_id, call, claim.failure, claim.recovery_keys)
     uses = [lesson_use(lesson, effect, reason), *([recovery.use] if recovery else [])]
     record_uses(database, access, run_id, uses)
-    return DeadEnd(lesson, reason, recovery.calls if recovery else ())
+    return DeadEnd(lesson, reason, recovery.calls if recovery else (), _may_block(standing))
 
 
-def would_warn(database: Database, access: Access, run_id: UUID, call: Call) -> bool:
+def would_withhold(database: Database, access: Access, run_id: UUID, call: Call) -> bool:
     run, found = _dead_ends(database, access, run_id, call)
-    covered = bool(found) and learning.choose_warning(call, [stored.lesson for stored in found]) is not None
-    return covered and not _all_open_to_probe(run_id, run, found)
+    return not _all_open_to_probe(run_id, run, _covering(call, _lasting(found)))
 
 
 def find_recovery(
@@ -115,6 +121,21 @@ def _lessons_under(
     return rows[0], sorted(found, key=lambda stored: places.get(stored.lesson.key, len(keys)))
 
 
+def _covering(call: Call, found: Sequence[StoredLesson]) -> list[StoredLesson]:
+    return [stored for stored in found if learning.choose_warning(call, [stored.lesson])]
+
+
+def _lasting(found: Sequence[StoredLesson]) -> list[StoredLesson]:
+    return [stored for stored in found if not stored.lesson.claim.passing]
+
+
+def _may_block(found: Sequence[StoredLesson]) -> bool:
+    lessons = [stored.lesson for stored in found]
+    return not any(lesson.claim.passing for lesson in lessons) and any(
+        lesson.supporting_runs >= (2 if lesson.claim.sure else 3) for lesson in lessons
+    )
+
+
 def _all_open_to_probe(run_id: UUID, run: Row, found: Sequence[StoredLesson]) -> bool:
     setting = Setting(run["revision"], run["skill_digest"])
     return all(is_open_to_probe(stored.schedule, setting, run["now"], run_id) for stored in found)
@@ -130,8 +151,8 @@ def _let_through(
 
     def claim(tx: Session) -> bool:
         ids = [lesson.id for lesson in lessons]
-        free = tx.all("lock_free_probes", workspace_id=access.workspace_id, run_id=run_id, ids=ids)
-        if len(free) < len(ids):
+        locked = map(stored_lesson, tx.all("lock_probes", workspace_id=access.workspace_id, ids=ids))
+        if sum(is_free(stored.schedule, run["now"], run_id) for stored in locked) < len(ids):
             return False
         tx.execute("claim_probes", workspace_id=access.workspace_id, run_id=run_id, ids=ids, hold=PROBE_HOLD)
         uses = [lesson_use(lesson, Effect.PROBED, wording.dead_end_text(lesson)) for lesson in lessons]

@@ -1,61 +1,66 @@
-"""Brings lessons into line with their evidence, after it has been added to or withdrawn."""
+"""Brings lessons into line with their evidence, after it has been added to, withdrawn or derived again."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 from zlib import crc32
 
-from hark import learning
-from hark.domain.lessons import Claim, Evidence, LessonKind, LessonState
+from hark.domain.lessons import Claim, Evidence, Lesson, LessonKind, LessonState
 from hark.domain.runs import Run, Setting
 from hark.memory.lessons import probes
+from hark.memory.lessons.audiences import Audience, judge_with_audience
 from hark.memory.lessons.probes import Schedule
-from hark.memory.lessons.rows import fingerprint_digest, stored_lesson
+from hark.memory.lessons.rows import advice_digest, evidence_from_row, fingerprint_digest, stored_lesson
 from hark.store.session import Row, Session, json_list
 
-# Keys share locks, so that a long run cannot fill the server's lock table.
+# Lesson keys share locks, so that a long run cannot fill the server's lock table.
 _LOCKS_PER_SCOPE = 64
+_BELIEVED = (LessonState.ACTIVE, LessonState.HELD)
+
+
+class Change(Enum):
+    """What happened to a run's votes."""
+
+    CAST = auto()
+    WITHDRAWN = auto()
+    # Derived or weighed again. Nothing new was seen.
+    REVISED = auto()
 
 
 @dataclass(frozen=True)
 class Occasion:
-    """The run whose votes have changed."""
-
     run: Run
     first_interval: timedelta
-    withdrawing: bool = False
+    change: Change
 
 
 def judge_again(
     tx: Session, occasion: Occasion, changed: Collection[str], opposed: Collection[str] = ()
 ) -> None:
-    """Judge again the lessons under `changed` keys, and the active ones under `opposed` keys."""
+    """Judge again the lessons under `changed` keys, and the believed ones under `opposed` keys."""
     if not changed and not opposed:
         return
-    _queue(tx, occasion, changed, opposed)
-    rows = tx.all(
-        "lock_lessons",
-        workspace_id=occasion.run.workspace_id,
-        scope_id=occasion.run.scope_id,
-        keys=[*changed, *opposed],
-        changed_keys=list(changed),
-    )
+    where = {"workspace_id": occasion.run.workspace_id, "scope_id": occasion.run.scope_id}
+    _queue(tx, occasion.run, changed, opposed)
+    rows = tx.all("lock_lessons", **where, keys=[*changed, *opposed], changed_keys=list(changed))
     if not rows:
         return
     ids = [row["id"] for row in rows]
     evidence: dict[UUID, list[Evidence]] = defaultdict(list)
-    for item in tx.all("recent_evidence", workspace_id=occasion.run.workspace_id, ids=ids):
-        claim = item["claim"] and Claim.from_json(item["claim"])
-        evidence[item["lesson_id"]].append(Evidence(item["run_id"], item["step"], item["at"], claim))
-    settled = json_list(_settled(row, evidence[row["id"]], occasion) for row in rows)
-    tx.execute("settle_lessons", workspace_id=occasion.run.workspace_id, ids=ids, settled=settled)
+    for item in tx.all("recent_evidence", **where, ids=ids):
+        evidence[item["lesson_id"]].append(evidence_from_row(item))
+    any_held = any(item.claim and item.claim.held for items in evidence.values() for item in items)
+    approved = {row["advice_digest"] for row in tx.all("scope_approvals", **where)} if any_held else set()
+    judged = json_list(_judged(row, evidence[row["id"]], approved, occasion) for row in rows)
+    tx.execute("store_judgements", **where, ids=ids, judged=judged)
 
 
-def _queue(tx: Session, occasion: Occasion, changed: Collection[str], opposed: Collection[str]) -> None:
-    first = (occasion.run.workspace_id.int ^ occasion.run.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
+def _queue(tx: Session, run: Run, changed: Collection[str], opposed: Collection[str]) -> None:
+    first = (run.workspace_id.int ^ run.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
     alone, shared = (
         {first + crc32(key.encode()) % _LOCKS_PER_SCOPE for key in keys} for keys in (changed, opposed)
     )
@@ -63,41 +68,73 @@ def _queue(tx: Session, occasion: Occasion, changed: Collection[str], opposed: C
     tx.execute("queue_for_keys", ids=ids, alone=[lock in alone for lock in ids])
 
 
-def next_state(before: LessonState, judged: LessonState | None, *, withdrawing: bool) -> LessonState:
-    """`judged` is None when no supporting evidence is left. Only what was once advised can retire."""
+def next_state(before: LessonState, judged: LessonState | None, change: Change) -> LessonState:
+    """`judged` is None when no supporting evidence is left. Only what was once believed can retire."""
     if judged is LessonState.ACTIVE:
         return judged
-    if before is not LessonState.ACTIVE:
+    if before not in _BELIEVED:
         return before
-    fell = judged is None or (withdrawing and judged is LessonState.CANDIDATE)
+    fell = judged is None or (change is not Change.CAST and judged is LessonState.CANDIDATE)
     return LessonState.WITHDRAWN if fell else LessonState.REFUTED
 
 
-def _settled(row: Row, evidence: Sequence[Evidence], occasion: Occasion) -> dict[str, Any]:
+def _judged(
+    row: Row, evidence: Sequence[Evidence], approved: Collection[str], occasion: Occasion
+) -> dict[str, Any]:
     stored = stored_lesson(row)
     lesson = stored.lesson
     supporting = [item for item in evidence if item.claim is not None]
-    judgement = learning.judge(evidence) if supporting else None
-    state = next_state(
-        LessonState(row["state"]), judgement.state if judgement else None, withdrawing=occasion.withdrawing
-    )
+    judgement, audience = judge_with_audience(evidence) if supporting else (None, Audience())
+    state = next_state(LessonState(row["state"]), judgement.state if judgement else None, occasion.change)
     source = (judgement and judgement.source) or next(iter(supporting), None)
-    claim = source.claim if source and source.claim else lesson.claim
+    if source and source.claim:
+        lesson = replace(lesson, claim=source.claim, source_run_id=source.run_id)
+    if state is LessonState.ACTIVE and lesson.claim.held:
+        # What was approved may have left the recent evidence, and still stands while its own run does.
+        earlier = [] if stored.lesson.source_run_id == occasion.run.id else [stored.lesson]
+        cleared = _approved_form(lesson, supporting, earlier, approved)
+        lesson, state = (cleared, state) if cleared else (lesson, LessonState.HELD)
 
-    schedule = probes.released(stored.schedule, occasion.run.id)
-    if state is not LessonState.ACTIVE or claim.kind is LessonKind.RECOVERY:
-        schedule = Schedule()
-    elif schedule.next_probe_at is None or any(item.run_id == occasion.run.id for item in supporting):
-        # A lesson that returns because a vote against it was withdrawn was not seen to hold in that run.
-        seen_in = Setting() if occasion.withdrawing else occasion.run.setting
-        schedule = probes.confirmed(schedule, seen_in, occasion.run.now, occasion.first_interval)
-
-    return vars(schedule) | {
+    claim = lesson.claim
+    return {
+        **vars(_next_schedule(stored.schedule, state, claim, supporting, occasion)),
+        **vars(audience),
         "id": lesson.id,
         "state": state.value,
+        "held_reason": claim.held if state is LessonState.HELD else None,
         "claim": claim.to_json(),
-        "source_run_id": source.run_id if source else lesson.source_run_id,
+        "source_run_id": lesson.source_run_id,
         "fingerprint_digest": fingerprint_digest(claim.failure.fingerprint),
         "silenced_by": [lesson.key, *claim.silenced_by],
         "last_seen_at": supporting[0].at if supporting else lesson.last_seen_at,
+        "is_supported": bool(supporting),
     }
+
+
+def _approved_form(
+    lesson: Lesson, supporting: Sequence[Evidence], earlier: Sequence[Lesson], approved: Collection[str]
+) -> Lesson | None:
+    """The same advice as a person saw and approved it. Another run's version of it has not been seen."""
+    others = (replace(lesson, claim=e.claim, source_run_id=e.run_id) for e in supporting if e.claim)
+    alike = (form for form in (lesson, *others, *earlier) if form.claim.way == lesson.claim.way)
+    return next((form for form in alike if advice_digest(form.claim) in approved), None)
+
+
+def _next_schedule(
+    schedule: Schedule, state: LessonState, claim: Claim, supporting: Sequence[Evidence], occasion: Occasion
+) -> Schedule:
+    run, change = occasion.run, occasion.change
+    if change is Change.REVISED and state is LessonState.WITHDRAWN:
+        return schedule  # the rest of its evidence may be yet to come
+    if state is not LessonState.ACTIVE or claim.kind is LessonKind.RECOVERY:
+        return Schedule()
+    supports = any(item.run_id == run.id for item in supporting)
+    if change is not Change.REVISED:
+        schedule = probes.released(schedule, run.id)
+    if schedule.next_probe_at is None or (supports and change is Change.CAST):
+        # A lesson that returns because a vote against it was withdrawn was not seen to hold in that run.
+        seen_in = Setting() if change is Change.WITHDRAWN else run.setting
+        schedule = probes.confirmed(schedule, seen_in, run.now, occasion.first_interval)
+    elif supports:
+        schedule = probes.seen_in(schedule, run.setting)
+    return replace(schedule, runs_to_probe=probes.runs_to_probe(claim, len(supporting)))

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from hark.domain.runs import Setting
+from hark.domain.lessons import Claim
+from hark.domain.runs import FailureKind, Setting
 from hark.domain.values import digest
 
 # How long a run keeps the probe before another may have it.
 PROBE_HOLD = timedelta(hours=1)
 _MOST_DOUBLINGS = 5
 _REMEMBERED = 8
+# By the number of runs that found a thing missing. Beyond these, time alone decides.
+_RUNS_TO_PROBE = {1: 1, 2: 4, 3: 16}
 
 
 @dataclass(frozen=True)
@@ -36,22 +39,36 @@ def is_due(schedule: Schedule, setting: Setting, now: datetime) -> bool:
     )
 
 
+def is_free(schedule: Schedule, now: datetime, run_id: UUID | None) -> bool:
+    """Not taken by a run other than `run_id`."""
+    return schedule.probe_until is None or schedule.probe_until < now or schedule.probe_run_id == run_id
+
+
 def is_open_to_probe(schedule: Schedule, setting: Setting, now: datetime, run_id: UUID | None = None) -> bool:
-    """Due, and not taken by a run other than `run_id`."""
-    taken = schedule.probe_until is not None and schedule.probe_until >= now
-    return is_due(schedule, setting, now) and (not taken or schedule.probe_run_id == run_id)
+    return is_due(schedule, setting, now) and is_free(schedule, now, run_id)
 
 
 def confirmed(schedule: Schedule, setting: Setting, now: datetime, first_interval: timedelta) -> Schedule:
     """The schedule after the call has failed again. Each failed probe doubles the interval."""
     was_probe = schedule.next_probe_at is not None and is_due(schedule, setting, now)
     failed_probes = schedule.failed_probes + was_probe
-    return Schedule(
+    next_probe_at = now + first_interval * 2 ** min(failed_probes, _MOST_DOUBLINGS)
+    return seen_in(
+        Schedule(schedule.revisions, schedule.skill_digests, failed_probes, next_probe_at), setting
+    )
+
+
+def seen_in(schedule: Schedule, setting: Setting) -> Schedule:
+    return replace(
+        schedule,
         revisions=_with_latest(schedule.revisions, setting.revision),
         skill_digests=_with_latest(schedule.skill_digests, setting.skill_digest),
-        failed_probes=failed_probes,
-        next_probe_at=now + first_interval * 2 ** min(failed_probes, _MOST_DOUBLINGS),
     )
+
+
+def runs_to_probe(claim: Claim, supporting_runs: int) -> int | None:
+    """What was missing may be there a minute later, so little evidence holds back few runs."""
+    return _RUNS_TO_PROBE.get(supporting_runs) if claim.failure.kind is FailureKind.MISSING else None
 
 
 def released(schedule: Schedule, run_id: UUID) -> Schedule:

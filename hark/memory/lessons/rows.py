@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from hark.domain.lessons import Claim, Lesson
+from hark.domain.lessons import Claim, Evidence, Lesson
 from hark.domain.values import digest
 from hark.memory.lessons.probes import Schedule
 from hark.store.session import Row
@@ -36,6 +36,17 @@ def stored_lesson(row: Row) -> StoredLesson:
         runs_held_back=row.get("runs_held_back", 0),
     )
     return StoredLesson(lesson, schedule)
+
+
+def evidence_from_row(row: Row) -> Evidence:
+    claim = row["claim"] and Claim.from_json(row["claim"])
+    worked = tuple(map(frozenset, row["worked"] or ()))
+    return Evidence(row["run_id"], row["step"], row["at"], claim, worked, row["machine"], row["end_user"])
+
+
+def advice_digest(claim: Claim) -> str:
+    """What an approval is tied to: the recorded calls, which no change of the rules alters."""
+    return digest([call.to_json() for call in (claim.call, *claim.calls)])
 
 
 def fingerprint_digest(fingerprint: str) -> str:

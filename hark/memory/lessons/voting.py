@@ -1,59 +1,72 @@
 """Stores a finished run's votes as evidence, and opens the lessons that they speak for."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from hark import learning
-from hark.domain.lessons import Claim, Vote
+from hark.domain.lessons import Vote
 from hark.domain.runs import Run, Step
-from hark.domain.values import derived_id
-from hark.memory.lessons.judging import Occasion, judge_again
+from hark.memory.lessons.judging import Change, Occasion, judge_again
 from hark.memory.lessons.rows import fingerprint_digest
+from hark.memory.lessons.succession import Succession
 from hark.store.session import Session, json_list
-
-_BEGINNING = datetime(1, 1, 2, tzinfo=UTC)
 
 
 def vote(
     tx: Session, run: Run, steps: Sequence[Step], first_interval: timedelta, *, relearning: bool
 ) -> None:
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
-    if failures := [fingerprint_digest(step.failure.fingerprint) for step in steps if step.failure]:
+    failures = [fingerprint_digest(step.failure.fingerprint) for step in steps if step.failure]
+    if failures and not relearning:
         tx.execute("count_repeated_failures", **where, fingerprint_digests=failures)
 
-    votes = learning.derive(steps)
+    votes = _without_repaired(tx, where, learning.derive([s for s in steps if not s.result.unknown]))
+    claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}
+    succession = Succession(tx, run, steps, votes) if relearning else None
     replaced = {row["key"] for row in tx.all("delete_votes", **where)}
     if votes:
         times = {step.number: step.at for step in steps}
-        tx.execute("insert_votes", **where, votes=json_list(_vote_json(vote, times) for vote in votes))
-    claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}
+        cast = json_list(_vote_json(vote, times) for vote in votes)
+        tx.execute("insert_votes", **where, **vars(run.origin), votes=cast)
+    if succession:
+        succession.pass_on_ids()
     if claims:
-        _open_candidates(tx, where, claims)
+        candidates = json_list(
+            {"key": key, "claim": claim.to_json(), "digest": fingerprint_digest(claim.failure.fingerprint)}
+            for key, claim in claims.items()
+        )
+        tx.execute("open_candidates", **where, candidates=candidates)
+    if succession:
+        succession.pass_on_invalidations()
+
     probed = {row["key"] for row in tx.all("probed_keys", **where)}
     opposed = {vote.key for vote in votes if vote.claim is None}
-    if opposed:
-        tx.execute("drop_votes_after_repairs", **where)
-    judge_again(tx, Occasion(run, first_interval), claims.keys() | replaced, opposed | probed)
+    occasion = Occasion(run, first_interval, Change.REVISED if relearning else Change.CAST)
+    judge_again(tx, occasion, claims.keys() | replaced, opposed | probed)
+    if succession:
+        succession.name_successors()
+
+
+def _without_repaired(tx: Session, where: Mapping[str, Any], votes: Sequence[Vote]) -> Sequence[Vote]:
+    """A call that works once the known repair has been made is no evidence against its dead end."""
+    opposed = [vote.key for vote in votes if vote.claim is None]
+    known = tx.all("known_dead_ends", **where, keys=opposed) if opposed else []
+    repairs = {row["key"]: keys for row in known if (keys := set(row["silenced_by"]) - {row["key"]})}
+    if not repairs:
+        return votes
+    first_made: dict[str, int] = {}
+    for row in tx.all("run_success_keys", **where):
+        for key in row["success_keys"]:
+            first_made.setdefault(key, row["number"])
+    return [
+        vote
+        for vote in votes
+        if all(first_made.get(repair, vote.step) >= vote.step for repair in repairs.get(vote.key, ()))
+    ]
 
 
 def _vote_json(vote: Vote, times: Mapping[int, datetime | None]) -> dict[str, Any]:
     claim = {"claim": vote.claim.to_json()} if vote.claim else {}
-    return {"key": vote.key, "step": vote.step, "at": times[vote.step], **claim}
-
-
-def _open_candidates(tx: Session, where: Mapping[str, Any], claims: Mapping[str, Claim]) -> None:
-    invalidated = {row["key"]: row["at"] for row in tx.all("last_invalidations", **where, keys=list(claims))}
-    candidates = []
-    for key, claim in claims.items():
-        counts_after = invalidated.get(key, _BEGINNING)
-        candidates.append(
-            {
-                "id": derived_id("lesson", where["workspace_id"], where["scope_id"], key, counts_after),
-                "key": key,
-                "claim": claim.to_json(),
-                "fingerprint_digest": fingerprint_digest(claim.failure.fingerprint),
-                "counts_after": counts_after,
-            }
-        )
-    tx.execute("open_candidates", **where, candidates=json_list(candidates))
+    worked = {"worked": [sorted(traits) for traits in vote.worked]} if vote.worked else {}
+    return {"key": vote.key, "step": vote.step, "at": times[vote.step], **claim, **worked}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +11,7 @@ from hark import learning
 from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.recordings import RecordedStep
-from hark.domain.runs import Call, Failure, FailureKind, Result, Step
+from hark.domain.runs import Call, Failure, FailureKind, Result, Run, Step
 from hark.domain.values import JsonObject, digest
 from hark.memory.runs.records import not_after_now
 from hark.memory.runs.uses import Use, uses_parameter
@@ -88,6 +89,19 @@ def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:
         "content": json.dumps(content, ensure_ascii=False),
         **stored_reading(step.call, read),
     }
+
+
+def read_steps_again(tx: Session, run: Run) -> Run:
+    """Replace what earlier rules read in the steps of a run that has not been erased."""
+    steps = map(step_from_row, step_rows(tx, run.workspace_id, run.id))
+    readings = [
+        {"number": step.number, **stored_reading(step.call, learning.read_step(step.call, step.result))}
+        for step in steps
+    ]
+    failures = sum(reading["failure"] is not None for reading in readings)
+    where = {"workspace_id": run.workspace_id, "run_id": run.id}
+    tx.execute("replace_step_readings", **where, readings=json_list(readings), failures=failures)
+    return replace(run, failure_count=failures)
 
 
 def step_rows(

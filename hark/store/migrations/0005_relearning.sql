@@ -51,7 +51,9 @@ ALTER TABLE hark.step_contents DROP COLUMN IF EXISTS failure, DROP COLUMN IF EXI
 
 ALTER TABLE hark.evidence
     ADD COLUMN IF NOT EXISTS machine TEXT,
-    ADD COLUMN IF NOT EXISTS end_user TEXT;
+    ADD COLUMN IF NOT EXISTS end_user TEXT,
+    -- Of a vote against: the traits of the calls that worked.
+    ADD COLUMN IF NOT EXISTS worked JSONB;
 
 ALTER TABLE hark.lessons
     -- Whom it holds for. NULL is everyone, and '' a run that names nobody.
@@ -81,7 +83,8 @@ CREATE TABLE IF NOT EXISTS hark.invalidated_steps (
     FOREIGN KEY (workspace_id, run_id) REFERENCES hark.runs ON DELETE CASCADE
 );
 
--- Advice that a person has approved, by the digest of what it says. No key or id comes into it.
+-- Advice that a person has approved, by the digest of the recorded calls that it comes from.
+-- No key or id comes into it.
 CREATE TABLE IF NOT EXISTS hark.approvals (
     workspace_id UUID NOT NULL,
     scope_id UUID NOT NULL,

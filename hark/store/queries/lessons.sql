@@ -12,10 +12,13 @@ WHERE l.runs_to_probe IS NOT NULL AND sibling.fingerprint_digest = l.fingerprint
   AND sibling.scope_id = l.scope_id AND sibling.workspace_id = l.workspace_id AND sibling.kind = 'dead_end'
 
 -- fragment: lesson_applies
--- Whether the lesson `l` is for the run `r`. An alias's lesson gives way to what the run's own scope has found.
-l.state = 'active'
+{lesson_stands}
 AND (l.only_machines IS NULL OR coalesce(r.machine, '') = ANY(l.only_machines))
 AND (l.only_users IS NULL OR coalesce(r.end_user, '') = ANY(l.only_users))
+
+-- fragment: lesson_stands
+-- For the lesson `l` and the run `r`. An alias's lesson gives way to what the run's own scope has found.
+l.state = 'active'
 AND (l.scope_id = r.scope_id OR (
     coalesce((
         SELECT state NOT IN ('active', 'held', 'invalidated') AND counts_after < l.last_seen_at FROM hark.lessons
@@ -37,8 +40,8 @@ AND (l.scope_id = r.scope_id OR (
 AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 
 -- fragment: run_and_lessons
--- Needs a CTE `wanted` that holds the keys. Always one row at least, so that a revoked key, an absent run
--- and no lesson can be told apart.
+-- Needs a CTE `wanted` that holds the lesson keys, and a condition after it. Always one row at least, so that
+-- a revoked API key, an absent run and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
        {lesson_columns},
        ({runs_held_back} AND u.effect IN ('warned', 'withheld') AND u.run_id <> r.id) AS runs_held_back
@@ -49,10 +52,10 @@ LEFT JOIN LATERAL (
         SELECT * FROM hark.lessons
         WHERE key = k.key AND scope_id = scope.id AND workspace_id = r.workspace_id {current_lesson}
     ) AS l
-) AS l ON {lesson_applies}
+) AS l ON
 
 -- fragment: unsilenced_dead_ends
-{run_and_lessons}
+{run_and_lessons} {lesson_applies}
     AND NOT EXISTS (
         SELECT 1 FROM hark.step_readings c
         WHERE c.workspace_id = l.workspace_id AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
@@ -81,9 +84,9 @@ WITH wanted AS (SELECT %(keys)s::text[] || ARRAY({imports_of_script}) AS keys)
 {unsilenced_dead_ends};
 
 -- name: recoveries_for_failure
--- Less those whose way out has become a dead end itself.
+-- A run that has met the failure itself is in every recovery's audience. Less those whose way out has become a dead end itself.
 WITH wanted AS (SELECT %(keys)s::text[] AS keys)
-{run_and_lessons}
+{run_and_lessons} {lesson_stands}
     AND NOT EXISTS (
         SELECT 1 FROM unnest(l.silenced_by) AS way (key), unnest(r.scope_id || r.alias_ids) AS scope (id), LATERAL (
             SELECT * FROM hark.lessons
@@ -92,11 +95,10 @@ WITH wanted AS (SELECT %(keys)s::text[] AS keys)
         WHERE l.kind = 'dead_end' AND {lesson_applies}
     );
 
--- name: lock_free_probes
+-- name: lock_probes
 -- Of the runs that find a lesson due, the first to get here is let through.
-SELECT id FROM hark.lessons
+SELECT {lesson_columns} FROM hark.lessons l
 WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state = 'active'
-  AND (probe_run_id IS NULL OR probe_run_id = %(run_id)s OR probe_until < now())
 ORDER BY key
 FOR UPDATE;
 
@@ -116,48 +118,48 @@ UPDATE hark.evidence SET withdrawn = true WHERE workspace_id = %(workspace_id)s 
 RETURNING key;
 
 -- name: insert_votes
-INSERT INTO hark.evidence (workspace_id, run_id, scope_id, key, step, supports, claim, calls_lost, at)
+INSERT INTO hark.evidence (workspace_id, run_id, scope_id, key, step, supports, claim, calls_lost, at, worked,
+                           machine, end_user)
 SELECT %(workspace_id)s, %(run_id)s, %(scope_id)s, v.value ->> 'key', (v.value ->> 'step')::bigint,
        v.value -> 'claim' IS NOT NULL, v.value -> 'claim', coalesce((v.value -> 'claim' ->> 'calls_lost')::bigint, 0),
-       (v.value ->> 'at')::timestamptz
+       (v.value ->> 'at')::timestamptz, v.value -> 'worked', %(machine)s::text, %(user)s::text
 FROM jsonb_array_elements(%(votes)s::jsonb) AS v (value);
 
--- name: drop_votes_after_repairs
--- A call that works once the known repair has been made is no evidence against its dead end.
-DELETE FROM hark.evidence AS e
-WHERE e.workspace_id = %(workspace_id)s AND e.run_id = %(run_id)s AND NOT e.supports AND EXISTS (
-    SELECT 1 FROM (
-        SELECT key, state, kind, silenced_by FROM hark.lessons
-        WHERE key = e.key AND scope_id = e.scope_id AND workspace_id = e.workspace_id {current_lesson}
-    ) AS l, hark.step_readings c
-    WHERE l.state = 'active' AND l.kind = 'dead_end'
-      AND c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.number < e.step
-      AND c.success_keys && array_remove(l.silenced_by, l.key)
-);
+-- name: known_dead_ends
+SELECT l.key, l.silenced_by FROM unnest((SELECT %(keys)s::text[])) AS k (key), LATERAL (
+    SELECT key, state, kind, silenced_by FROM hark.lessons
+    WHERE key = k.key AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s {current_lesson}
+) AS l
+WHERE l.state <> 'candidate' AND l.kind = 'dead_end';
 
--- name: last_invalidations
-SELECT key, max(invalidated_at) AS at FROM hark.lessons
-WHERE key = ANY(%(keys)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
-  AND state = 'invalidated'
-GROUP BY key;
+-- name: run_success_keys
+SELECT number, success_keys FROM hark.step_readings
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s ORDER BY number;
 
 -- name: open_candidates
 -- A row to lock for each key with a claim, so that two runs finishing at once see each other's votes.
+-- After an invalidation the key gets a new lesson, which counts only what is seen later.
 INSERT INTO hark.lessons (workspace_id, id, scope_id, key, kind, state, claim, source_run_id, fingerprint_digest,
                           silenced_by, counts_after, last_seen_at, revisions, skill_digests)
-SELECT %(workspace_id)s, (c.value ->> 'id')::uuid, %(scope_id)s, c.value ->> 'key', c.value -> 'claim' ->> 'kind',
-       'candidate', c.value -> 'claim', %(run_id)s, c.value ->> 'fingerprint_digest', ARRAY[]::text[],
-       (c.value ->> 'counts_after')::timestamptz, now(), ARRAY[]::text[], ARRAY[]::text[]
+SELECT %(workspace_id)s, gen_random_uuid(), %(scope_id)s, c.value ->> 'key', c.value -> 'claim' ->> 'kind',
+       'candidate', c.value -> 'claim', %(run_id)s, c.value ->> 'digest', ARRAY[]::text[],
+       coalesce(latest.invalidated_at, '0001-01-02 00:00:00+00'), now(), ARRAY[]::text[], ARRAY[]::text[]
 FROM jsonb_array_elements(%(candidates)s::jsonb) AS c (value)
+LEFT JOIN LATERAL (
+    SELECT state, invalidated_at FROM hark.lessons
+    WHERE key = c.value ->> 'key' AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
+    ORDER BY counts_after DESC LIMIT 1
+) AS latest ON true
+WHERE latest.state IS NULL OR latest.state = 'invalidated'
 ORDER BY c.value ->> 'key'
 ON CONFLICT DO NOTHING;
 
 -- name: lock_lessons
 -- In key order, so that finishing runs queue instead of deadlocking. A vote against changes only a
--- lesson that is active, so the many others are left unlocked.
+-- lesson that is believed, so the many others are left unlocked.
 SELECT {lesson_columns}, l.state FROM hark.lessons l
 WHERE l.key = ANY(%(keys)s::text[]) AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
-  AND l.state <> 'invalidated' AND (l.state = 'active' OR l.key = ANY(%(changed_keys)s::text[]))
+  AND l.state <> 'invalidated' AND (l.state IN ('active', 'held') OR l.key = ANY(%(changed_keys)s::text[]))
 ORDER BY l.key
 FOR UPDATE;
 
@@ -167,16 +169,16 @@ WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace
   AND e.at > l.counts_after AND NOT e.withdrawn
 
 -- name: recent_evidence
-SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim
+SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user
 FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
-    SELECT e.run_id, e.step, e.at, e.claim {live_evidence} AND e.supports = side.supports
+    SELECT e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user {live_evidence} AND e.supports = side.supports
     ORDER BY e.at DESC
     LIMIT 50
 ) AS e
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[])
 ORDER BY e.at DESC, e.run_id;
 
--- name: settle_lessons
+-- name: store_judgements
 UPDATE hark.lessons AS l
 SET state = s.value ->> 'state',
     claim = s.value -> 'claim',
@@ -190,20 +192,40 @@ SET state = s.value ->> 'state',
     next_probe_at = (s.value ->> 'next_probe_at')::timestamptz,
     probe_run_id = (s.value ->> 'probe_run_id')::uuid,
     probe_until = (s.value ->> 'probe_until')::timestamptz,
+    runs_to_probe = (s.value ->> 'runs_to_probe')::bigint,
+    only_machines = CASE WHEN s.value ->> 'only_machines' IS NOT NULL
+        THEN ARRAY(SELECT jsonb_array_elements_text(s.value -> 'only_machines')) END,
+    only_users = CASE WHEN s.value ->> 'only_users' IS NOT NULL
+        THEN ARRAY(SELECT jsonb_array_elements_text(s.value -> 'only_users')) END,
+    private_to = s.value ->> 'private_to',
+    held_reason = s.value ->> 'held_reason',
+    successor_id = CASE WHEN NOT (s.value ->> 'is_supported')::boolean THEN successor_id END,
     supporting_runs = (SELECT count(*) {live_evidence} AND e.supports),
     calls_lost = (SELECT coalesce(sum(e.calls_lost), 0)::bigint {live_evidence} AND e.supports)
-FROM jsonb_array_elements(%(settled)s::jsonb) AS s (value)
+FROM jsonb_array_elements(%(judged)s::jsonb) AS s (value)
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]) AND l.id = (s.value ->> 'id')::uuid;
+
+-- name: scope_approvals
+SELECT advice_digest FROM hark.approvals WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s;
+
+-- name: add_approval
+INSERT INTO hark.approvals (workspace_id, scope_id, advice_digest)
+VALUES (%(workspace_id)s, %(scope_id)s, %(advice_digest)s)
+ON CONFLICT DO NOTHING;
+
+-- fragment: lesson_id_now
+-- The id that was asked for, or that of the lesson that it has merged into.
+(SELECT coalesce(successor_id, id) FROM hark.lessons WHERE workspace_id = %(workspace_id)s AND id = %(id)s)
 
 -- name: lesson_with_siblings
 -- One failure is claimed under several keys: the exact call, the table that it named, and so on.
 -- To the person who invalidates one of them, they are the same lesson.
-SELECT other.id, other.state
+SELECT other.id, other.key
 FROM hark.lessons l
 JOIN hark.lessons other
     ON other.fingerprint_digest = l.fingerprint_digest AND other.scope_id = l.scope_id
     AND other.workspace_id = l.workspace_id AND other.kind = l.kind
-WHERE l.workspace_id = %(workspace_id)s AND l.id = %(id)s
+WHERE l.workspace_id = %(workspace_id)s AND l.id = {lesson_id_now}
   AND (other.id = l.id OR (l.state <> 'invalidated' AND EXISTS (
       SELECT 1 {live_evidence} AND e.supports AND EXISTS (
           SELECT 1 FROM hark.evidence shared
@@ -216,7 +238,8 @@ FOR UPDATE OF other;
 
 -- name: invalidate_lessons
 UPDATE hark.lessons
-SET state = 'invalidated', invalidated_at = clock_timestamp(), invalidation_reason = %(reason)s,
-    next_probe_at = NULL, probe_run_id = NULL, probe_until = NULL
+SET state = 'invalidated', invalidated_at = greatest(clock_timestamp(), last_seen_at),
+    invalidation_reason = %(reason)s, next_probe_at = NULL, probe_run_id = NULL, probe_until = NULL,
+    only_machines = NULL, only_users = NULL, private_to = NULL
 WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state <> 'invalidated'
 RETURNING id;

@@ -24,7 +24,10 @@ FROM (
               AND r.status <> 'running' AND NOT EXISTS (
                   SELECT 1 FROM hark.evidence e
                   WHERE e.workspace_id = u.workspace_id AND e.run_id = u.run_id AND e.key = (
-                      SELECT l.key FROM hark.lessons l WHERE l.workspace_id = u.workspace_id AND l.id = u.memory_id
+                      SELECT l.key FROM hark.lessons l WHERE l.workspace_id = u.workspace_id AND l.id = (
+                          SELECT coalesce(successor_id, id) FROM hark.lessons
+                          WHERE workspace_id = u.workspace_id AND id = u.memory_id
+                      )
                   )
               )) AS avoided
     {overview_runs}

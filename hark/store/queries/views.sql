@@ -37,20 +37,23 @@ ORDER BY at, memory_kind, memory_id;
 -- name: memory_uses
 SELECT u.run_id, u.effect, u.at, u.snapshot -> 'similarity' AS similarity, left(r.task, 300) AS task, r.status
 FROM hark.uses u JOIN hark.runs r ON r.workspace_id = u.workspace_id AND r.id = u.run_id
-WHERE u.memory_id = %(id)s AND u.workspace_id = %(workspace_id)s
+WHERE u.workspace_id = %(workspace_id)s AND u.memory_id = ANY(
+    %(id)s::uuid || ARRAY(SELECT id FROM hark.lessons WHERE successor_id = %(id)s AND workspace_id = %(workspace_id)s)
+)
 ORDER BY u.at DESC
 LIMIT 100;
 
 -- fragment: lesson_view
 SELECT l.id, l.key, l.kind, l.state, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
        l.next_probe_at, l.failed_probes, l.created_at, l.invalidated_at, l.invalidation_reason,
+       l.scope_id, l.held_reason, l.only_machines, l.only_users,
        s.skill, s.workflow, s.environment
 FROM hark.lessons l JOIN hark.scopes s ON s.workspace_id = l.workspace_id AND s.id = l.scope_id
 WHERE l.workspace_id = %(workspace_id)s
 
 -- name: list_lessons
 -- A lesson that never had the evidence to advise is listed only when asked for by state.
-{lesson_view} AND {scope_filter}
+{lesson_view} AND {scope_filter} AND l.successor_id IS NULL
   AND (l.state = %(state)s::text OR (%(state)s::text IS NULL AND l.state <> 'candidate'))
   AND (%(kind)s::text IS NULL OR l.kind = %(kind)s::text)
   AND (%(after_id)s::uuid IS NULL OR (l.calls_lost, l.id) < (%(after)s::bigint, %(after_id)s::uuid))
@@ -58,7 +61,7 @@ ORDER BY l.calls_lost DESC, l.id DESC
 LIMIT %(limit)s;
 
 -- name: get_lesson
-{lesson_view} AND l.id = %(id)s;
+{lesson_view} AND l.id = {lesson_id_now};
 
 -- name: lesson_evidence
 SELECT e.run_id, e.step, e.supports, e.withdrawn, e.at, left(r.task, 300) AS task
