@@ -11,7 +11,7 @@ from tests.support.clients import SCOPE, Agent, Client
 
 NOW = datetime.now(UTC)
 WRONG = {"query": "SELECT * FROM invoices"}
-ERROR = 'relation "invoices" does not exist'
+ERROR = "permission denied for table invoices"
 
 
 def imported(api, days_ago, steps=(), **fields):

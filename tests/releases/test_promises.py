@@ -8,6 +8,7 @@ import pytest
 from hark.domain.access import Access
 from hark.memory.governance.exports import restore
 from hark.memory.governance.verification import verify
+from hark.memory.relearning import relearn
 from hark.store.migrate import migrate
 from tests.releases.record import KEY
 from tests.releases.shapes import printed_shapes
@@ -63,7 +64,13 @@ def assert_whole(instance, key, folder):
     assert runs[0]["report"]["error_codes"] == ["42501"]
     assert len(agent.api.get("/v1/experiences", state="invalidated")["items"]) == 1
 
-    # Stored vectors and lesson keys still match the ones that today's code computes.
+    # As upkeep does after an upgrade. No step changes, and every id that a client may hold still answers.
+    held = [lesson["id"] for lesson in agent.api.get("/v1/lessons")["items"]]
+    assert relearn(instance.services.memory, workspace_id) == 5
+    assert verify(instance.maintenance, workspace_id, found.digest).problems == []
+    assert held and all(agent.api.get(f"/v1/lessons/{lesson_id}") for lesson_id in held)
+
+    # Stored vectors still match the ones that today's code computes.
     assert agent.recall("Run the tests")["experiences"][0]["similarity"] > 0.98
     instance.services.database.run(
         lambda session: session.connection.execute(
