@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 _EMBED_SECONDS = 30
+_ENGLISH_ONLY = " It reads only English: for tasks in other languages, set HARK_EMBEDDER=local:multilingual."
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,8 @@ def _embedder(settings: Settings, database: "Database | None") -> Iterator[Exami
     try:
         embedder.prepare(progress)
         vector = embedder.embed("Why is this query slow?", _EMBED_SECONDS)
-        yield Examined("embedder", "ok", f"{embedder.space} gives {len(vector)} dimensions.")
+        limit = _ENGLISH_ONLY if settings.embedder == "local" else ""
+        yield Examined("embedder", "ok", f"{embedder.space} gives {len(vector)} dimensions.{limit}")
     except HarkError as error:
         yield Examined("embedder", "failed", error.message)
     if database is None:

@@ -126,6 +126,6 @@ def _is_command(run: list[str], *, is_quoted: bool, is_ordered: bool) -> bool:
 def _takes(program: str, word: str) -> bool:
     """Whether the word is one that this program is given, and not the next word of a sentence."""
     verbs = {name[0] for name in catalog.SUBCOMMANDS.get(catalog.SAME_AS.get(program, program), ())}
-    is_verb = word in verbs | {"install", "run", "compose"} or any(names.risks_in(word))
+    is_verb = word in verbs | {"install", "i", "add", "run", "compose"} or any(names.risks_in(word))
     is_file = re.search(r"/|\w[.:][a-z]|=", word) and program not in catalog.READERS
     return bool(is_file or (is_verb and (verbs or program in ("make", "just"))))

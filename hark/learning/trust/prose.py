@@ -10,7 +10,7 @@ from hark.learning.trust.effects import Hold
 THING = "§"
 
 ENGLISH = vocabulary(
-    "isn doesn don aren here we i nothing found done ok the a an is are was were be been it its this that "
+    "isn doesn don aren here we nothing found done ok the a an is are was were be been it its this that "
     "these those to of in on at by for from with without and or but not no if when as so then than only all "
     "any each every must should can will has have had do does use uses means needs need wants via per first "
     "before after instead also always never there which what you your"
