@@ -7,6 +7,7 @@ imports this package before every tool call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hark.client.sdk.memory import Memory
+    from hark.client.sdk.remembering import hark_remember
     from hark.client.sdk.runs import Advice, DeadEnd, Run
     from hark.client.sdk.values import explain
     from hark.client.sdk.wrapping import tool
@@ -30,11 +31,13 @@ __all__ = [
     "Run",
     "ToolError",
     "explain",
+    "hark_remember",
     "tool",
 ]
 
 _MODULES = {
     "hark.client.sdk.memory": ("Memory",),
+    "hark.client.sdk.remembering": ("hark_remember",),
     "hark.client.sdk.runs": ("Advice", "DeadEnd", "Run"),
     "hark.client.sdk.values": ("explain",),
     "hark.client.sdk.wrapping": ("tool",),

@@ -3,12 +3,12 @@
 import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from hark.client.destination import Destination
 from hark.client.outbox import timeout_setting
 from hark.client.sdk.link import Link
-from hark.client.sdk.runs import OnWarning, Run
+from hark.client.sdk.runs import Folder, OnWarning, Run
 from hark.domain.errors import BadInput
 from hark.domain.invalidating import invalidate
 from hark.formats.sanitize import present, sanitized_label, sanitized_name, sanitized_task, sanitized_text
@@ -26,7 +26,8 @@ class Memory:
     Lessons hold within a scope: the agent's `skill`, its `workflow`, and the `environment` that its tools act
     on. `url` and `key` default to HARK_URL and HARK_API_KEY; without a URL the local server is used.
     `timeout` is the most seconds that Hark may add before a call, and again after it. Without `contents`,
-    the text of files and the output of successful calls are not sent.
+    the text of files and the output of successful calls are not sent. What only one `machine` lacks, such
+    as a program, is said to that machine alone.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Memory:
         on_warning: OnWarning = "advise",
         timeout: float | None = None,
         contents: bool = True,
+        machine: str | None = None,
     ) -> None:
         names = {"skill": skill, "workflow": workflow, "environment": environment}
         for field, name in names.items():
@@ -50,18 +52,39 @@ class Memory:
         self.scope: Mapping[str, str] = {field: sanitized_name(name) for field, name in names.items()}
         self._on_warning = _checked(on_warning)
         self._contents = contents
+        self._machine = machine
         self._link = Link(Destination(url, key), timeout or timeout_setting())
 
-    def run(self, task: str, *, revision: str | None = None, on_warning: OnWarning | None = None) -> Run:
-        """`revision` is the environment's. A new one makes its dead ends due for another try."""
-        start = present(**self._about(task), revision=sanitized_label(str(revision)) if revision else None)
-        return Run(self._link, start, _checked(on_warning or self._on_warning), self._contents)
+    def run(
+        self,
+        task: str,
+        *,
+        revision: str | None = None,
+        on_warning: OnWarning | None = None,
+        user: str | None = None,
+        machine: str | None = None,
+        cwd: Folder = None,
+        conversation: str | None = None,
+        parent_run_id: str | UUID | None = None,
+    ) -> Run:
+        """`revision` is the environment's. A new one makes its dead ends due for another try.
 
-    def recall(self, task: str) -> str:
+        What the run does for a `user` is shown to that user alone. Runs of one `conversation` are told each
+        thing once, so name it only if earlier briefs stay in the model's context.
+        """
+        start = present(
+            **self._about(task, user, machine),
+            revision=_label(revision or None),
+            conversation=_label(conversation),
+            parent_run_id=None if parent_run_id is None else _run_id(parent_run_id),
+        )
+        return Run(self._link, start, _checked(on_warning or self._on_warning), self._contents, cwd)
+
+    def recall(self, task: str, *, user: str | None = None) -> str:
         """The brief that a run would get. Records nothing."""
         self._link.connect()
         with self._link.guarded():
-            recalled = self._link.outbox.ask("/v1/recall", self._about(task), "brief")
+            recalled = self._link.outbox.ask("/v1/recall", self._about(task, user), "brief")
             if recalled and isinstance(recalled["brief"], str):
                 return recalled["brief"]
         return ""
@@ -80,7 +103,12 @@ class Memory:
         self._link.connect()
         with self._link.guarded():
             by_name = {entry["name"]: tool for entry, tool in zip(described, offered, strict=True)}
-            body = {**self._about(task), "tools": described, "limit": min(limit, len(offered))}
+            body = {
+                "scope": self.scope,
+                "task": sanitized_task(str(task)),
+                "tools": described,
+                "limit": min(limit, len(offered)),
+            }
             # The first time, every description is embedded.
             if ranked := self._link.outbox.ask("/v1/tools/best", body, "tools", may_be_slow=True):
                 return [by_name[entry["name"]] for entry in ranked["tools"]] or offered
@@ -109,12 +137,24 @@ class Memory:
         """Deliver what waits in the spool, before a container is thrown away. True if nothing is left."""
         return self._link.flush(timeout)
 
-    def _about(self, task: str) -> dict[str, Any]:
-        return {"scope": self.scope, "task": sanitized_task(str(task))}
+    def _about(self, task: str, user: str | None, machine: str | None = None) -> dict[str, Any]:
+        machine = _label(machine or self._machine)
+        return present(scope=self.scope, task=sanitized_task(str(task)), user=_label(user), machine=machine)
 
     def _destination(self) -> Destination:
         self._link.connect()
         return self._link.outbox.destination
+
+
+def _label(value: object) -> str | None:
+    return None if value in (None, "") else sanitized_label(str(value))
+
+
+def _run_id(value: object) -> str:
+    try:
+        return str(UUID(str(value)))
+    except ValueError:
+        raise BadInput("parent_run_id should be the `id` of another run.") from None
 
 
 def _checked(on_warning: OnWarning) -> OnWarning:

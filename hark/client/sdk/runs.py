@@ -1,11 +1,15 @@
 """A run of somebody's own agent."""
 
+import json
+import os
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self, TypeVar, get_args
 from uuid import uuid4
@@ -15,22 +19,36 @@ from hark.client.sdk.values import is_failure, plain
 from hark.domain import limits
 from hark.domain.errors import BadInput, HarkError
 from hark.formats import advice
+from hark.formats.repositories import relative_cwd
 from hark.formats.sanitize import amount, call_body, present, sanitized_text, step_body
+from hark.formats.terms import terms_seen
 
 Outcome = Literal["succeeded", "failed", "unknown"]
 OnWarning = Literal["advise", "block"]
 Function = TypeVar("Function", bound=Callable[..., Any])
+Folder = str | os.PathLike[str] | None
+
+REMEMBER_TOOL = "hark_remember"
+_HOW_TO_ANSWER = f"Answer with the {REMEMBER_TOOL} tool, if you have it."
+_KEPT_OUTPUTS = 200
+_KEPT_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
 class Advice:
-    """A warning before a call, or a recovery after a failure. `text` is worded for a model."""
+    """What Hark has to say about a call. `text` is all of it, worded for a model.
 
-    kind: Literal["warning", "recovery"]
+    A `warning` comes before a call and a `recovery` after a failure. A `reminder` is know-how that bears on
+    the call, and an `ask` a request to say what was learned: these two have no `lesson_id`.
+    """
+
+    kind: Literal["warning", "recovery", "reminder", "ask"]
     lesson_id: str
     text: str
     # What worked, each `{"tool", "arguments"}`.
     calls: list[dict[str, Any]] = field(default_factory=list)
+    # The run blocks on warnings, and this one is of a dead end and not of a passing fault.
+    blocks: bool = False
 
     def __str__(self) -> str:
         return self.text
@@ -46,11 +64,18 @@ class DeadEnd(HarkError):
 class Run:
     """Made by `Memory.run`, and entered with `with` or `async with`. Hark's trouble never raises from it."""
 
-    def __init__(self, link: Link, start: dict[str, Any], on_warning: OnWarning, contents: bool) -> None:
+    def __init__(
+        self, link: Link, start: dict[str, Any], on_warning: OnWarning, contents: bool, cwd: Folder = None
+    ) -> None:
         self.id = str(uuid4())
         # For the agent's prompt. Empty when memory has nothing to say, or is away.
         self.brief = ""
+        # The know-how in the brief, each `{"id", "text"}`.
+        self.recipes: list[dict[str, str]] = []
+        self.facts: list[dict[str, str]] = []
         self.held_out = False
+        # Where calls work unless they name a folder of their own.
+        self.cwd = cwd
         self.on_warning = on_warning
         # Every warning and recovery so far.
         self.advice: list[Advice] = []
@@ -60,6 +85,11 @@ class Run:
         self._link, self._start, self._contents = link, start, contents
         self._thread: int | None = None
         self._outer: Run | None = None
+        # The latest outputs, whole, which show whether a fact is backed.
+        self._outputs: deque[str] = deque(maxlen=_KEPT_OUTPUTS)
+        self._unread: deque[str] = deque()
+        # The tools that a framework's integration records, and `hark.tool` therefore does not.
+        self._watched_tools: set[str] = set()
 
     @property
     def outcome(self) -> Outcome | None:
@@ -78,16 +108,19 @@ class Run:
 
         return tied(function, self)
 
-    def check(self, tool: str, arguments: Mapping[str, object] | None = None) -> Advice | None:
+    def check(
+        self, tool: str, arguments: Mapping[str, object] | None = None, *, cwd: Folder = None
+    ) -> Advice | None:
         """Ask before a call. What to do about a warning is the caller's to decide."""
         with self._link.guarded():
-            call = call_body(str(tool), _arguments(arguments), contents=self._contents)
+            given = _arguments(arguments)
+            call = call_body(str(tool), given, contents=self._contents, cwd=self._folder(cwd, given))
             verdict = self._link.outbox.ask(f"/v1/runs/{self.id}/check", call, "verdict", self.id)
             if verdict and verdict["verdict"] == "avoid":
                 lesson = verdict["lesson"]
-                return self._kept(
-                    Advice("warning", lesson["id"], advice.warning_text(lesson), lesson["instead"])
-                )
+                blocks = self.on_warning == "block" and not lesson.get("passing")
+                text = advice.warning_text(lesson)
+                return self._kept(Advice("warning", lesson["id"], text, lesson["instead"], blocks))
         return None
 
     def record(
@@ -101,30 +134,64 @@ class Run:
         exit_code: int | None = None,
         duration_ms: float | None = None,
         dollars: float | None = None,
+        cwd: Folder = None,
+        unknown: bool = False,
     ) -> Advice | None:
-        """Report a call that was made. A failure comes back with its recovery, if one is known."""
+        """Report a call that was made. `unknown`: it was cancelled, or nobody knows how it ended.
+
+        A failure comes back with its recovery if one is known, also when only its output shows it.
+        """
         with self._link.guarded():
+            given, result = _arguments(arguments), plain(output)
+            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+            self._outputs.append(text[:_KEPT_CHARACTERS])
             step = step_body(
                 uuid4().hex,
                 str(tool),
-                _arguments(arguments),
+                given,
                 bool(ok),
-                plain(output),
+                result,
                 contents=self._contents,
                 error_code=error_code,
                 exit_code=exit_code,
                 duration_ms=duration_ms,
                 dollars=dollars,
+                cwd=self._folder(cwd, given),
+                unknown=unknown,
             )
-            recorded = self._link.send(self.id, "step", step)
-            if found := recorded and recorded.get("recovery"):
-                return self._kept(
-                    Advice("recovery", found["lesson_id"], advice.recovery_text(found), found["calls"])
-                )
+            recorded = self._link.send(self.id, "step", step) or {}
+            text = advice.step_text(recorded, _HOW_TO_ANSWER)
+            if found := recorded.get("recovery"):
+                return self._kept(Advice("recovery", found["lesson_id"], text, found["calls"]))
+            if text:
+                return Advice("ask" if recorded.get("ask") else "reminder", "", text)
         return None
 
-    async def acheck(self, tool: str, arguments: Mapping[str, object] | None = None) -> Advice | None:
-        return await off_the_loop(partial(self.check, tool, arguments))
+    def learned(self, text: str, *, replaces: str | None = None) -> list[dict[str, str]]:
+        """State what later runs should know. `replaces` is the id of a fact that no longer holds.
+
+        Gives the facts, each `{"id", "text", "state"}`; none while the text waits in the spool.
+        """
+        if not (stated := sanitized_text(str(text), limits.SUMMARY_CHARACTERS).strip()):
+            raise BadInput("The fact is empty. Say what later runs should know.")
+        with self._link.guarded():
+            seen = terms_seen(stated, list(self._outputs))
+            body = present(id=str(uuid4()), text=stated, seen=seen, replaces=replaces and str(replaces))
+            return list((self._link.send(self.id, "fact", body) or {}).get("facts", ()))
+        return []
+
+    def unread(self) -> str:
+        """Takes the advice that wrapped tools could not add to their results. Show it to the model."""
+        texts = []
+        with suppress(IndexError):
+            while True:
+                texts.append(self._unread.popleft())
+        return "\n\n".join(texts)
+
+    async def acheck(
+        self, tool: str, arguments: Mapping[str, object] | None = None, *, cwd: Folder = None
+    ) -> Advice | None:
+        return await off_the_loop(partial(self.check, tool, arguments, cwd=cwd))
 
     async def arecord(
         self, tool: str, arguments: Mapping[str, object] | None = None, *, ok: bool, **details: Any
@@ -165,6 +232,7 @@ class Run:
             if opening and isinstance(opening["brief"], str):
                 self.brief = opening["brief"][: 2 * limits.BRIEF_CHARACTERS]
                 self.held_out = opening.get("held_out") is True
+                self.recipes, self.facts = list(opening.get("recipes", ())), list(opening.get("facts", ()))
 
     def _close(self, error: BaseException | None) -> None:
         ending = "succeeded" if error is None else "failed" if is_failure(error) else "unknown"
@@ -189,6 +257,15 @@ class Run:
         with suppress(ValueError):
             _OPEN.remove(self)
 
+    def _folder(self, stated: Folder, arguments: Mapping[str, Any]) -> str | None:
+        named = stated or next(
+            (a for name in ("cwd", "workdir") if isinstance(a := arguments.get(name), str)), ""
+        )
+        if not (named or self.cwd):
+            return None
+        folder = Path(self.cwd or "", named)
+        return relative_cwd(str(folder)) if folder.is_absolute() else str(folder)
+
     def _kept(self, given: Advice) -> Advice:
         self.advice.append(given)
         return given
@@ -198,11 +275,11 @@ _CURRENT: ContextVar[Run | None] = ContextVar("hark_run", default=None)
 _OPEN: list[Run] = []
 
 
-def possible_runs() -> list[Run]:
+def possible_runs(*, in_any_thread: bool = True) -> list[Run]:
     """The run of this context. In a plain thread, which inherits none: those that other threads have open."""
     if run := _CURRENT.get():
         return [run]
-    runs = list(_OPEN)
+    runs = list(_OPEN) if in_any_thread else []
     return [] if any(run._thread == threading.get_ident() for run in runs) else runs
 
 

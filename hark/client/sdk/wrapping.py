@@ -3,15 +3,15 @@
 import functools
 import inspect
 import re
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Generator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any, overload
 
+from hark.client.sdk.calls import ToolCall, advised_result, with_advice
 from hark.client.sdk.link import logger, off_the_loop
-from hark.client.sdk.runs import Advice, DeadEnd, Function, Run, possible_runs
-from hark.client.sdk.values import Report, explain, is_failure, plain, report_of_error, report_of_result
+from hark.client.sdk.runs import REMEMBER_TOOL, Function, Run, possible_runs
+from hark.client.sdk.values import Report, explain, is_failure, report_of_result
 from hark.domain.errors import BadInput
 
 # What a framework passes to a tool, which the model did not choose.
@@ -116,57 +116,46 @@ class _Call:
 
     def __init__(self, tool: _Tool, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
         self._tool = tool
-        self._run = tool.current_run()
-        # Read now, as the tool may change them.
-        self._arguments = plain(tool.arguments(args, kwargs)) if self._run else {}
-        self._warning: Advice | None = None
-        self._began = time.perf_counter()
+        run = tool.current_run()
+        is_recorded = run and tool.name not in (REMEMBER_TOOL, *run._watched_tools)
+        self._call = ToolCall(run, tool.name, tool.arguments(args, kwargs)) if run and is_recorded else None
 
     def begin(self) -> None:
-        self._warning = self._run.check(self._tool.name, self._arguments) if self._run else None
-        if self._warning and self._run and self._run.on_warning == "block":
-            blocked = DeadEnd(f"The call was not made. {self._warning.text}")
-            blocked.advice = self._warning
+        if blocked := self._call and self._call.begin():
             if self._tool.raises:
                 raise self._tool.raises(blocked.message) from blocked
             raise blocked
-        self._began = time.perf_counter()
 
     def returned(self, result: Any) -> Any:
         # A future has yet to succeed or fail, and to wait for it would change what the caller gets.
-        if hasattr(type(result), "add_done_callback"):
+        if self._call is None or hasattr(type(result), "add_done_callback"):
             return result
+        failed = False
 
         def read() -> Report:
+            nonlocal failed
             report = report_of_result(result)
-            return replace(report, ok=not self._tool.failed(result)) if self._tool.failed else report
+            failed = bool(self._tool.failed(result)) if self._tool.failed else not report.ok
+            return replace(report, ok=not failed)
 
-        advice = self._record(read)
-        return f"{result}\n\n{advice.text}" if advice and type(result) is str else result
+        if not (advice := self._call.end(read)):
+            return result
+        if failed and type(result) is str:
+            return with_advice(result, advice)
+        if (advised := None if failed else advised_result(result, advice)) is None:
+            self._call.run._unread.append(advice)
+        return advised or result
 
     def raised(self, error: Exception) -> Exception | None:
         """Attach the advice. Gives the exception to raise from this one, if the tool names one."""
         if not is_failure(error):
             return None
-        if (advice := self._record(lambda: report_of_error(error))) and self._run:
-            with self._run._link.guarded():
-                error.add_note(advice.text)
+        if self._call:
+            self._call.raised(error)
         return self._tool.raises(explain(error)) if self._tool.raises else None
 
     async def apart(self, step: Callable[..., Any], *values: Any) -> Any:
-        return await off_the_loop(lambda: step(*values)) if self._run else step(*values)
-
-    def _record(self, read: Callable[[], Report]) -> Advice | None:
-        duration_ms = round((time.perf_counter() - self._began) * 1000, 3)
-        if self._run is None:
-            return None
-        with self._run._link.guarded():
-            report = read()
-            recovery = self._run.record(
-                self._tool.name, self._arguments, **vars(report), duration_ms=duration_ms
-            )
-            return None if report.ok else recovery or self._warning
-        return None
+        return await off_the_loop(lambda: step(*values)) if self._call else step(*values)
 
 
 def _wrapped(tool: _Tool) -> Any:

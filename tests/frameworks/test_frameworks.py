@@ -1,0 +1,73 @@
+"""What reaches the model under each real framework. `.ci/steps/frameworks` installs them and runs this."""
+
+import os
+
+import pytest
+
+import hark
+from tests.frameworks import drivers
+from tests.frameworks.warehouse import sql
+from tests.support.clients import SCOPE
+
+if not os.environ.get("HARK_TEST_FRAMEWORKS"):
+    pytest.skip("run by .ci/steps/frameworks", allow_module_level=True)
+
+WRONG = ("sql", {"query": "SELECT name FROM countries"})
+RIGHT = ("sql", {"query": "SELECT name FROM country"})
+RECOVERY = "Hark has seen this failure here before"
+
+
+@pytest.fixture(params=["strands", "openai_agents", "langgraph", "pydantic_ai"])
+def drive(request):
+    return getattr(drivers, request.param)
+
+
+@pytest.fixture
+def memory(server_url, key):
+    return lambda **options: hark.Memory(**SCOPE, url=server_url, key=key, timeout=60, **options)
+
+
+@pytest.fixture
+def runs(api):
+    return lambda: [api.get(f"/v1/runs/{run['id']}") for run in reversed(api.get("/v1/runs")["items"])]
+
+
+@pytest.mark.parametrize("tool", [sql, None], ids=["function", "mcp"])
+def test_the_second_run_is_briefed_and_shown_the_recovery(drive, memory, runs, tool):
+    instructions, conversation = drive(memory(), [WRONG, RIGHT], tool)
+    assert (instructions, RECOVERY in conversation) == ("Use SQL.", False)
+
+    instructions, conversation = drive(memory(), [WRONG], tool)
+
+    assert instructions.startswith("Use SQL.") and "country" in instructions
+    assert RIGHT[1]["query"] in conversation.partition(RECOVERY)[2]
+    first, _ = runs()
+    assert (first["task"], first["status"], first["summary"].strip()) == (drivers.TASK, "unknown", "Done.")
+    assert [(step["tool"], step["arguments"], step["ok"]) for step in first["steps"]] == [
+        (*WRONG, False),
+        (*RIGHT, True),
+    ]
+    assert "no such table" in first["steps"][0]["output"] and "Peru" in first["steps"][1]["output"]
+
+
+def test_a_blocked_call_is_not_made_and_the_model_is_told_why(drive, memory, runs):
+    drive(memory(), [WRONG, RIGHT], sql)
+
+    _, conversation = drive(memory(on_warning="block"), [WRONG], sql)
+
+    assert "The call was not made" in conversation
+    assert runs()[-1]["steps"] == []
+
+
+def test_within_a_run_it_adds_to_that_run_and_a_wrapped_tool_counts_once(drive, memory, runs):
+    shared = memory()
+    with shared.run("The whole job", user="u7"):
+        drive(shared, [RIGHT], hark.tool(sql))
+
+    assert [(run["task"], run["user"], len(run["steps"])) for run in runs()] == [("The whole job", "u7", 1)]
+
+
+def test_the_agent_goes_on_when_hark_refuses_it(drive, server_url):
+    _, conversation = drive(hark.Memory(**SCOPE, url=server_url, key="wrong"), [WRONG, RIGHT], sql)
+
+    assert "Peru" in conversation
