@@ -17,7 +17,7 @@ const AREAS = {
     ...IN_ANY_WORKSPACE,
     ...["impact", "investigate", "connect", "keys", "audit", "reference"].map((name) => [`/${name}`, name]),
   ],
-  demo: [["", "demo"], ...IN_ANY_WORKSPACE],
+  demo: [["", "demo"], ...IN_ANY_WORKSPACE, ["/audit", "audit"]],
   site: [["(/index\\.html)?", "landing"]],
 };
 

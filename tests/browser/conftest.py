@@ -109,7 +109,7 @@ def make_site(make_instance, own_store, demo_target):
     """A server of the test's own, since all workspaces share the demo limits and the pause."""
 
     def make(**settings):
-        instance = make_instance(store=own_store, HARK_DEMO_TARGET_URL=demo_target, **settings)
+        instance = make_instance(store=own_store, **{"HARK_DEMO_TARGET_URL": demo_target, **settings})
         server = stack.enter_context(LocalServer(instance.api, 0))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         stack.callback(server.shutdown)

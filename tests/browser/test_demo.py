@@ -4,8 +4,9 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from psycopg.conninfo import make_conninfo
 
-from tests.browser.pages import card, copy, follow, press, settled, shows
+from tests.browser.pages import card, copy, follow, go, press, settled, shows
 
 
 def run_card(page, number):
@@ -49,6 +50,8 @@ def test_a_visitor_sees_memory_change_a_run_and_takes_it_away(make_site, visit):
     shows(again, "No experience recalled", "Denied", "Succeeded")
     expect(bars(page, "Tool calls")).to_have_text(["4", "3", "4"])
     shows(page, "1 of 4 runs left")
+    follow(page, "Audit trail")
+    shows(page, "To see a run without it")
 
 
 @pytest.mark.slow
@@ -63,6 +66,12 @@ def test_a_shared_link_only_reads(make_site, visit):
     reader = visit(link)
     shows(reader, "read-only", "Spared by memory")
     expect(reader.get_by_role("button", name=re.compile("Run|Invalidate|Share"))).to_have_count(0)
+    press(owner.get_by_role("dialog"), "Done")
+    owner.get_by_text("Or run another task first").click()
+    press(owner, "Run")
+    shows(run_card(reader, 3), "Succeeded")
+    shows(owner, "Your last run is kept for the next step")
+    expect(owner.get_by_text("Or run another task first")).to_have_count(0)
     follow(reader, "See the lesson")
     shows(reader, "Evidence for")
     expect(reader.get_by_role("button", name="Invalidate")).to_have_count(0)
@@ -119,3 +128,38 @@ def test_the_prepared_pair_and_ones_own_demo_are_offered(make_site, visit):
     follow(page, "Hark")
     follow(page, "Return to your demo")
     assert page.url == link
+
+    press(go(page, "/"), "Start the investigation")
+    shows(page, "Now ask something related")
+    follow(go(page, "/"), "Your earlier demo")
+    assert page.url == link
+
+
+@pytest.mark.slow
+def test_with_no_runs_left_the_guide_asks_for_none(make_site, visit):
+    site = make_site(HARK_DEMO_RUNS_IN_ALL="2")
+    page = visit(f"{site.url}/demo#{site.demo('task', 'related_task').key}")
+    shows(page, "No runs are left", "offers no more")
+    expect(page.get_by_text(re.compile("Invalidate the memory|is free in|task again"))).to_have_count(0)
+    shows(go(page, "/"), "offers no more")
+    expect(page.get_by_role("button", name="Start the investigation")).to_be_disabled()
+
+
+@pytest.mark.slow
+def test_a_failed_first_run_ticks_no_step(make_site, visit, demo_target):
+    page = visit(make_site(HARK_DEMO_TARGET_URL=make_conninfo(demo_target, password="not-its-own")).url)
+    press(page, "Start the investigation")
+    shows(page, "That run did not finish", "4 of 4 runs left", "try again later")
+    expect(page.locator(".stepper .done")).to_have_count(0)
+    assert "127.0.0.1" not in page.inner_text("main")
+
+
+@pytest.mark.slow
+def test_investigate_says_beforehand_that_a_workflow_has_no_target(make_site, visit):
+    site = make_site()
+    page = visit(f"{site.url}/console/investigate#key={site.instance.key}")
+    start = page.get_by_role("button", name="Start", exact=True)
+    expect(start).to_be_enabled()
+    page.get_by_label("Environment").select_option("postgres")
+    shows(page, "query-regression has no target in postgres", "HARK_TARGET_URL", "Needs a target")
+    expect(start).to_be_disabled()

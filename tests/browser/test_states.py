@@ -99,8 +99,8 @@ def test_a_demo_reaches_its_limits_and_expires(make_site, visit, own_store):
     page = visit(site.url + link, refusals=True)
     shows(page, "0 of 1 run left", "No runs are left", "The next is free in")
 
-    press(go(page, "/"), "Start the investigation")
-    shows(page, "Over the limit", "You can try again in")
+    shows(go(page, "/"), "Your network has started", "The next is free in")
+    expect(page.get_by_role("button", name="Start the investigation")).to_be_disabled()
 
     own_store.sql("UPDATE hark.api_keys SET expires_at = now() - interval '1 minute'")
     shows(go(page, link), "This link has expired", "Start a new demo")

@@ -2,12 +2,11 @@
 
 import { hadMemory } from "./comparison.js";
 import { disclosure, h } from "./dom.js";
-import { span } from "./format.js";
 import { form, submit, taskField } from "./forms.js";
 import { icon } from "./icons.js";
 import { askToInvalidate } from "./memory-parts.js";
 import { demoRequest, demoSuggestions, starter } from "./starting.js";
-import { notice } from "./states.js";
+import { limitNotice, pausedNotice } from "./states.js";
 
 const STEPS = ["Investigate", "Remember", "Invalidate", "Run again"];
 const STAGES = [
@@ -30,19 +29,30 @@ const STAGES = [
   ],
 ];
 
-function stageOf(runs, memories) {
+const FAILED = ["That run did not finish", "It was not counted against your runs. Try it again."];
+const NO_RUNS = ["No runs are left", "Everything here stays readable, and you can still share it."];
+
+/** Only a run that succeeded ticks a step. */
+function stageOf(everyRun, memories) {
+  const runs = everyRun.filter((run) => run.status === "succeeded");
+  if (runs.length === 0) return 0;
   const cuts = memories.flatMap(({ memory }) =>
     memory.invalidated_at ? [Date.parse(memory.invalidated_at)] : [],
   );
   if (!memories.some(({ memory }) => memory.state === "active")) return cuts.length ? 3 : 0;
-  if (runs.some((run) => Date.parse(run.started_at) > Math.min(...cuts) && !hadMemory(run))) return 4;
-  return runs.some((run) => run.status !== "running" && hadMemory(run)) ? 2 : 1;
+  const sinceCut = runs.filter((run) => Date.parse(run.started_at) > Math.min(...cuts));
+  if (sinceCut.some((run) => !hadMemory(run))) return 4;
+  return runs.slice(1).some(hadMemory) ? 2 : 1;
 }
 
 export function demoGuide(ctx, offer, runs, memories) {
   const stage = stageOf(runs, memories);
-  const [title, text, suggested] = STAGES[stage];
+  const { allowance, paused } = ctx.workspace;
   const running = runs.some((run) => run.status === "running");
+  const spent = allowance?.runs_left === 0;
+  const failed = stage !== 2 && runs.at(-1)?.status === "failed";
+  const [title, text] = spent ? NO_RUNS : failed ? FAILED : STAGES[stage];
+  const suggested = failed ? runs.at(-1).task : offer[STAGES[stage][2]];
   const step = (name, index) =>
     h(
       index < stage ? "li.done" : "li",
@@ -50,7 +60,16 @@ export function demoGuide(ctx, offer, runs, memories) {
       h("span", index < stage ? icon("check") : index + 1),
       name,
     );
-  const runForm = () => nextRun(ctx, offer, offer[suggested], running);
+  const runForm = () => nextRun(ctx, offer, suggested, running);
+  // The last run is kept for the one without memory.
+  const another =
+    allowance?.runs_left === 1
+      ? h("p.hint", "Your last run is kept for the next step.")
+      : disclosure("details.more", "Or run another task first", runForm);
+  const action = () =>
+    stage === 2 && !running
+      ? h("div.stack.tight.start", invalidateButton(ctx, memories), another)
+      : runForm();
   return h(
     "section.card.guide",
     h(
@@ -59,29 +78,11 @@ export function demoGuide(ctx, offer, runs, memories) {
       h("h2", running ? "Investigating" : title),
       h("p.lead", running ? "Each step below is a real call, shown as it is recorded." : text),
     ),
-    stage === 2 && !running
-      ? h(
-          "div.stack.tight.start",
-          invalidateButton(ctx, memories),
-          disclosure("details.more", "Or run another task first", runForm),
-        )
-      : runForm(),
+    spent ? limitNotice(allowance) : h("div.stack.tight", paused && pausedNotice(), action()),
   );
 }
 
 function nextRun(ctx, offer, task, running) {
-  const { allowance, paused } = ctx.workspace;
-  if (allowance?.runs_left === 0) {
-    const wait = allowance.retry_after ? ` The next is free in ${span(allowance.retry_after)}.` : "";
-    return notice(
-      "warn",
-      "clock",
-      "No runs are left.",
-      allowance.reason,
-      wait,
-      " Everything here stays readable.",
-    );
-  }
   const start = starter();
   async function run(values) {
     await start(ctx.api, demoRequest(offer, values.task));
@@ -92,7 +93,7 @@ function nextRun(ctx, offer, task, running) {
   }
   const box = taskField(task, demoSuggestions(offer));
   box.lastChild.append(submit("Run", "investigate"));
-  return form(run, h("fieldset", { disabled: running || paused }, box));
+  return form(run, h("fieldset", { disabled: running || ctx.workspace.paused }, box));
 }
 
 function invalidateButton(ctx, memories) {

@@ -34,3 +34,18 @@ export async function follow(ctx, run, { onRun, onTrouble }) {
     onRun(run);
   }
 }
+
+/** Calls `onNew` once the workspace's newest run is another than `newestId`. */
+export async function awaitNewRun(ctx, newestId, onNew) {
+  for (let wait = LATEST_MS / 8; ; wait = Math.min(wait * 1.3, LATEST_MS)) {
+    await sleep(wait);
+    await untilVisible();
+    if (ctx.signal.aborted) return;
+    try {
+      const { items } = await ctx.api.get("/v1/runs", { limit: 1 });
+      if (items[0]?.id !== newestId) return onNew();
+    } catch (error) {
+      if (ctx.signal.aborted || !error.passing) return;
+    }
+  }
+}

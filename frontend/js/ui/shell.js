@@ -17,7 +17,9 @@ const TITLES = { connect: "Connect an agent", reference: "API reference", audit:
 const SCOPED = SECTIONS.slice(0, 2).flatMap(([, names]) => names);
 
 export function shell(ctx, view) {
-  const main = h("main", { tabindex: -1 }, ctx.workspace?.paused && pausedNotice(), h("div.view", view));
+  // A demo says so beside its button.
+  const paused = ctx.workspace?.paused && ctx.area !== "demo";
+  const main = h("main", { tabindex: -1 }, paused && pausedNotice(), h("div.view", view));
   const skip = h("button.skip", { type: "button", onclick: () => main.focus() }, "Skip to content");
   if (ctx.area === "console" && ctx.key) return h("div.console", sidebar(ctx, skip), main);
   return h("div.public", topBar(ctx, skip), main);
@@ -87,8 +89,8 @@ function sidebar(ctx, skip) {
 }
 
 function topBar(ctx, skip) {
-  const links = ["runs", "lessons", "experiences", "recall"].map((name) =>
-    navLink(ctx, `/${name}`, {}, capital(name)),
+  const links = ["runs", "lessons", "experiences", "recall", "audit"].map((name) =>
+    navLink(ctx, `/${name}`, {}, TITLES[name] ?? capital(name)),
   );
   const inDemo = ctx.area === "demo" && ctx.workspace;
   return h(

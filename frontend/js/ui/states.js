@@ -28,8 +28,12 @@ export const pausedNotice = () =>
     "warn",
     "pause",
     "Investigations are paused.",
-    "The operator has stopped new ones. What was recorded stays readable.",
+    "This site's owner has stopped new ones for now. What was recorded stays readable.",
   );
+
+/** A limit on demo runs. One that will never lift has no `retry_after`. */
+export const limitNotice = ({ reason, retry_after: wait }, title) =>
+  notice("warn", "clock", title, reason, wait ? ` The next is free in ${span(wait)}.` : "");
 
 const BY_CODE = {
   expired: ["clock", "This link has expired"],

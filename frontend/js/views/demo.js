@@ -3,7 +3,7 @@
 import { comparison, hadMemory } from "../ui/comparison.js";
 import { demoGuide } from "../ui/demo-guide.js";
 import { fill, h } from "../ui/dom.js";
-import { follow } from "../ui/follow.js";
+import { awaitNewRun, follow } from "../ui/follow.js";
 import { counted, duration, fromNow } from "../ui/format.js";
 import { afterDialog, dialog } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
@@ -39,6 +39,8 @@ export default async function demo(ctx) {
     run === runs[second],
   ];
   const learned = memoryCard(ctx, memories);
+  // Someone else may be running a shared demo. The prepared pair, which has no expiry, never changes.
+  if (!ctx.may("steer") && ctx.workspace.expires_at) awaitNewRun(ctx, listed.items[0]?.id, ctx.refresh);
 
   return [
     head(ctx),

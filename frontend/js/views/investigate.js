@@ -1,6 +1,6 @@
 // Starts an investigation on any installed workflow.
 
-import { h } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { oneLine } from "../ui/format.js";
 import { field, form, select, submit, taskField } from "../ui/forms.js";
 import { card, facts, pageHead } from "../ui/parts.js";
@@ -37,6 +37,7 @@ export default async function investigate(ctx) {
       },
       h("b", workflow.name),
       h("span.hint", workflow.problem ? "Cannot be loaded" : workflow.description),
+      !workflow.problem && !firstReady(workflow) && h("span.hint", h("b", "Needs a target")),
     );
   const tools = Object.entries(chosen.tools).map(([name, text]) => [h("code.plain", name), text]);
   return [
@@ -46,13 +47,32 @@ export default async function investigate(ctx) {
       { title: chosen.name },
       chosen.problem
         ? notice("bad", "alert", "This workflow cannot be loaded.", chosen.problem)
-        : startForm(ctx, chosen, site.demo),
+        : startForm(ctx, chosen),
     ),
     tools.length > 0 && card({ title: "Its tools" }, facts(tools)),
   ];
 }
 
-function startForm(ctx, workflow, demo) {
+const firstReady = (workflow) => workflow.environments.find((name) => !workflow.missing_targets[name]);
+
+function noTarget(workflow, environment) {
+  const names = workflow.missing_targets[environment];
+  return (
+    names &&
+    notice(
+      "warn",
+      "alert",
+      `${workflow.name} has no target in ${environment}.`,
+      "Set ",
+      h("code", names.join(", ")),
+      " in the server's environment and restart it. When deployed, it is a secret in SSM. For one run, use ",
+      h("code", `hark investigate ${workflow.name} TASK --environment ${environment} --target TARGET`),
+      ".",
+    )
+  );
+}
+
+function startForm(ctx, workflow) {
   const start = starter();
   async function begin({ task, environment, writes }) {
     const run = await start(ctx.api, {
@@ -69,8 +89,15 @@ function startForm(ctx, workflow, demo) {
     ["simulate", "Dry run: record them, and do nothing"],
     ...(ctx.workspace.allow_write ? [["allow", "Allow them"]] : []),
   ];
-  // The demo's environment needs no set-up.
-  const ready = demo?.workflow === workflow.name && demo.environment;
+  const ready = firstReady(workflow) ?? workflow.environments[0];
+  const target = h("div.trouble", { role: "status" });
+  const button = submit("Start", "investigate");
+  function choose(environment) {
+    const missing = noTarget(workflow, environment);
+    fill(target, missing);
+    button.disabled = Boolean(missing) || ctx.workspace.paused || !ctx.may("steer");
+  }
+  choose(ready);
   return form(
     begin,
     !ctx.may("steer") &&
@@ -84,13 +111,14 @@ function startForm(ctx, workflow, demo) {
       field(
         "Environment",
         select(
-          { name: "environment" },
+          { name: "environment", onchange: (event) => choose(event.target.value) },
           workflow.environments.map((name) => [name, name]),
           ready,
         ),
       ),
       field("Calls that write", select({ name: "writes" }, writes)),
     ),
-    h("div.row", submit("Start", "investigate", { disabled: ctx.workspace.paused || !ctx.may("steer") })),
+    target,
+    h("div.row", button),
   );
 }

@@ -1,13 +1,13 @@
 // The front page: what Hark is, and a demo to start.
 
 import { client } from "../api.js";
-import { forget, keep, recalled } from "../storage.js";
+import { keep, recalled } from "../storage.js";
 import { h } from "../ui/dom.js";
-import { counted } from "../ui/format.js";
+import { counted, fromNow } from "../ui/format.js";
 import { form, submit, taskField } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { demoRequest, starter } from "../ui/starting.js";
-import { inlineProblem, notice, pausedNotice } from "../ui/states.js";
+import { inlineProblem, limitNotice, notice, pausedNotice } from "../ui/states.js";
 
 const MOMENTS = [
   [
@@ -88,20 +88,23 @@ function demoOffer(ctx, site) {
   async function begin({ task }) {
     demo ??= await ctx.api.post("/v1/demos");
     await start(client(demo.key, ctx.signal), demoRequest(site.demo, task));
-    keep("demo", `${demo.key} ${demo.expires_at}`);
+    const made = [demo.key, demo.expires_at, new Date().toISOString()];
+    keep("demo", [made, ...ownDemos()].map((each) => each.join(" ")).join("\n"));
     await ctx.go(`/demo#${demo.key}`);
   }
+  const { limit } = site.demo;
+  const [latest, ...earlier] = ownDemos();
   const link = (key, text) => key && h("a", { href: `/demo#${key}` }, text);
   return [
     h(
       "p.lead",
       "Hark investigates a real database. Then give it a related task, and see what memory changes.",
     ),
-    site.paused && pausedNotice(),
+    site.paused ? pausedNotice() : limit && limitNotice(limit, "No runs are left."),
     form(
       begin,
       taskField(site.demo.task),
-      submit("Start the investigation", "investigate", { disabled: site.paused }),
+      submit("Start the investigation", "investigate", { disabled: site.paused || Boolean(limit) }),
     ),
     h(
       "p.hint",
@@ -109,15 +112,15 @@ function demoOffer(ctx, site) {
     ),
     h(
       "div.row.links",
-      link(lastDemo(), "Return to your demo"),
+      link(latest?.[0], "Return to your demo"),
+      earlier.map(([key, , made]) => link(key, `Your earlier demo${made ? ` (${fromNow(made)})` : ""}`)),
       link(site.demo.showcase_key, "See a prepared pair of runs"),
     ),
   ];
 }
 
-function lastDemo() {
-  const [key, expiry] = recalled("demo")?.split(" ") ?? [];
-  if (new Date(expiry) > Date.now()) return key;
-  forget("demo");
-  return null;
+/** Those that this browser started and that have not expired, newest first: [key, expiry, start]. */
+function ownDemos() {
+  const kept = (recalled("demo") ?? "").split("\n").map((line) => line.split(" "));
+  return kept.filter(([, expiry]) => new Date(expiry) > Date.now());
 }
