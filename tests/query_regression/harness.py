@@ -60,7 +60,8 @@ class Run:
         return "\n".join(each.output for each in self.observations)
 
     def as_lead(self):
-        return Lead("earlier", 0.7, "succeeded", self.summary, self.diagnosis.findings, self.calls)
+        made = list(zip(self.calls, self.observations, strict=True))
+        return Lead("earlier", 0.7, "succeeded", self.summary, self.diagnosis.findings, self.calls, made)
 
 
 class Names(dict):

@@ -8,6 +8,7 @@ import json
 import re
 from contextlib import contextmanager
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -62,8 +63,11 @@ class Rows(list):
 
 
 class StandIn:
-    def __init__(self, session, plan, counted):
+    def __init__(self, session, plan, counted, version):
         self.session, self.plan, self.counted = session, plan, counted
+        # It announces itself as it connects, beside a Postgres version that is not its own.
+        status = {"crdb_version": f"CockroachDB CCL v{version}.0"}
+        self.info = SimpleNamespace(parameter_status=status.get, server_version=130_000)
 
     def __getattr__(self, name):
         return getattr(self.session, name)
@@ -76,6 +80,7 @@ class StandIn:
             if isinstance(query, str)
             else query.as_string()
         )
+        assert not re.search(r"pg_stat_statements|GENERIC_PLAN|shared_preload|pg_relation_size", text)
         if text.startswith("SHOW CLUSTER SETTING"):
             return self.session.execute("SHOW shared_preload_libraries")
         if text.startswith("SHOW STATISTICS FOR TABLE"):
@@ -97,22 +102,32 @@ def investigate(target, monkeypatch):
             metadata jsonb, statistics jsonb)""",
     )
 
-    def investigate(fingerprint, plan, counted=10_000, read=10_000):
+    def investigate(
+        fingerprint, plan, counted=10_000, read=10_000, version="25.4", environment="cockroachdb"
+    ):
         metadata = json.dumps({"db": "postgres", "query": target(fingerprint)})
-        for application, seconds in (("shop", 0.01), ("shop", 0.03), ("hark", 9), ("$ internal-stats", 9)):
+        for application, seconds in (("shop", 0.001), ("shop", 0.003), ("hark", 9), ("$ internal-stats", 9)):
             means = {"runLat": {"mean": seconds}, "numRows": {"mean": 10}, "rowsRead": {"mean": read}}
             target.admin.execute(
                 "INSERT INTO crdb_internal.statement_statistics VALUES (now(), %s, %s, %s, %s)",
                 [b"\xf0" * 8, application, metadata, json.dumps({"statistics": {"cnt": 5, **means}})],
             )
+        if version == "26.3":
+            # The text and the database move from the metadata into columns.
+            target.sql(
+                "ALTER TABLE crdb_internal.statement_statistics ADD query text, "
+                "ADD query_summary text, ADD database text",
+                "UPDATE crdb_internal.statement_statistics SET query = metadata->>'query', "
+                "database = metadata->>'db', metadata = metadata - 'query' - 'db'",
+            )
 
         @contextmanager
         def read_only(url):
             with module("session").read_only(url) as session:
-                yield StandIn(session, target(plan), counted)
+                yield StandIn(session, target(plan), counted, version)
 
-        monkeypatch.setattr(module("cockroachdb"), "read_only", read_only)
-        run = Run(target.url, target("{t} is slow"), environment="cockroachdb").finish()
+        monkeypatch.setattr(module("tools"), "read_only", read_only)
+        run = Run(target.url, target("{t} is slow"), environment=environment).finish()
         assert "private" not in run.evidence
         return run
 
@@ -128,8 +143,16 @@ def test_a_missing_index(target, investigate):
     )
     assert run.found == [target.finding("missing_index", column="{a}")], run.summary
     (statement,) = run.observations[1].data["statements"]
-    assert (statement["statement_id"], statement["calls"], statement["mean_ms"]) == ("f0" * 8, 10, 20)
+    assert (statement["statement_id"], statement["calls"], statement["mean_ms"]) == ("f0" * 8, 10, 2)
     assert run.observations[0].error_code == "42501"
+
+
+@pytest.mark.parametrize(("environment", "version"), [("demo", "25.4"), ("postgres", "26.3")])
+def test_any_environment_and_version_gets_the_right_tools(target, investigate, environment, version):
+    target.table()
+    plan = FULL_SCAN.format(condition="{a} = 1")
+    run = investigate("SELECT * FROM {t} WHERE {a} = _", plan, version=version, environment=environment)
+    assert run.found == [target.finding("missing_index", column="{a}")], run.summary
 
 
 def test_an_expression(target, investigate):

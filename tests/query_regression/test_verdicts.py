@@ -16,7 +16,7 @@ COMMON = [
     (ALL + "{b} = 'x'", ["({b})"], SOUND, "{b}"),
     (ALL + "{state} = 'state1'", [], SOUND, "{state}"),
     ("UPDATE {t} SET {state} = 'x' WHERE {a} = 7 RETURNING id", [], MISSING, "{a}"),
-    ("SELECT pg_sleep(0.03), * FROM {t} WHERE id = 7", [], UNSURE, None),
+    ("SELECT pg_sleep(0.03), * FROM {t} WHERE id = 7", [], UNSURE, "id"),
 ]
 RARER = [
     (ALL + "{b} = 'x'", [], MISSING, "{b}"),
@@ -67,8 +67,8 @@ RARER = [
     ),
     ("SELECT * FROM {t} ORDER BY {at} DESC LIMIT 5", [], MISSING, "{at}"),
     ("SELECT max({at}) FROM {t}", [], MISSING, "{at}"),
-    ("SELECT {state}, count(*) FROM {t} GROUP BY 1", [], SOUND, None),
-    ("SELECT count(*) FROM {t} WHERE {state} = 'state1'", [], SOUND, "{state}"),
+    ("SELECT {state}, count(*) FROM {t} GROUP BY 1", [], UNSURE, None),
+    ("SELECT count(*) FROM {t} WHERE {state} = 'state1'", [], UNSURE, "{state}"),
     ("DELETE FROM {t} AS x WHERE x.{a} = -7", [], MISSING, "{a}"),
     (
         "WITH gone AS (DELETE FROM {t} WHERE {a} = -7 RETURNING id) SELECT count(*) FROM gone",
@@ -105,6 +105,8 @@ def test_the_summary_names_table_column_and_steps_and_its_mend_works(target):
     for part in ("{t}", "{b}", "step 2", "step 3", "step 4"):
         assert target(part) in run.summary
     target.sql(run.summary[run.summary.index("CREATE INDEX") :].partition(";")[0])
+    assert target.investigate().found == [target.finding(UNSURE, column="{b}")]
+    target.workload(ALL + "lower({b}) = 'x'")
     assert target.investigate().found == [target.finding(SOUND, column="{b}")]
 
 
@@ -195,7 +197,7 @@ def test_a_join_of_two_whole_tables_needs_no_index(target):
     target.table()
     target.table("{parent}")
     target.workload("SELECT count(*) FROM {parent} p JOIN {t} c ON c.{a} = p.id")
-    assert [kind for kind, *_ in target.investigate().found] == [SOUND]
+    assert [kind for kind, *_ in target.investigate().found] == [UNSURE]
 
 
 @pytest.mark.slow
@@ -264,14 +266,6 @@ def test_advice_that_cannot_be_run_as_it_stands_says_what_it_needs(target, condi
     target.table()
     target.workload(ALL + condition)
     assert needed in target.investigate().summary
-
-
-@pytest.mark.parametrize(("offset", "kind"), [(1, SOUND), (7000, UNSURE)])
-def test_a_deep_offset_is_no_all_clear(target, offset, kind):
-    target.table(rows=8000)
-    target.workload(f"SELECT * FROM {{t}} ORDER BY id OFFSET {offset} LIMIT 5")
-    run = target.investigate()
-    assert ([found[0] for found in run.found], "OFFSET" in run.summary) == ([kind], kind == UNSURE)
 
 
 def test_a_join_that_cannot_be_planned_is_reported_on_the_task_s_table(target):

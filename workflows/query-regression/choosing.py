@@ -1,108 +1,21 @@
-"""Which recorded statement a task is about. The task is only compared with names; it never becomes SQL."""
+"""Which recorded statements a task is about, in the order in which to examine them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 from hark import Finding
 
 from .catalogue import Name
+from .costs import is_trivial
 from .evidence import Listing, Statement
-from .listing import other_tables, steady_ms, weight
+from .listing import other_tables, weight
+from .mentions import Mentions, key, mentions
+from .repetition import find_pair
 from .tokens import names, spell
 
-_LONGEST_NAME = 8
 _STATEMENT_ID = re.compile(r"(?<![\w-])(?:-?[0-9]{15,19}|[0-9a-f]{16})\b")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# Everyday phrases that hold a common table's name.
-_IDIOMS = re.compile(
-    r"\border by\b|\bin order to\b|\borders? of magnitude\b"
-    r"|\b(?:user|customer|client)s? (?:are |have |keep )?(?:report|say|said|complain|tell|notic)\w*",
-    re.IGNORECASE,
-)
-
-
-@dataclass(frozen=True)
-class Mentions:
-    """What a task names. Tables and columns are keys, each with its length in words."""
-
-    statement_ids: frozenset[str]
-    tables: Mapping[str, int]
-    columns: Mapping[str, int]
-    # Every word and run of words, as keys.
-    phrases: frozenset[str]
-    # A table is spelled as the catalogue spells it, and not merely alluded to.
-    is_exact: bool
-
-    def tables_in(self, statement: Statement) -> int:
-        return sum(
-            self.tables.get(each, 0) for each in {key(name[-1]) for name in names(statement["tables"])}
-        )
-
-    def columns_in(self, statement: Statement) -> set[str]:
-        return {key(name[-1]) for name in names(statement["filter_columns"])} & self.columns.keys()
-
-    def echoes(self, statement: Statement) -> int:
-        """How many parts of its names the task uses, like "orders" for shop_order."""
-        own = (name[-1] for name in (*names(statement["tables"]), *names(statement["filter_columns"])))
-        parts = {key(word) for name in own for word in _words(_HUMP.sub(" ", name)) if len(word) > 3}
-        return len(parts & self.phrases)
-
-    def alludes_to(self, statement: Statement) -> bool:
-        """A "customer lookup" may be one by customer_id, in another table."""
-        parts = {key(word) for word in _words(statement["filter_columns"])}
-        return not self.is_exact and bool(parts & self.tables.keys())
-
-    def names_schema(self, table: Name) -> bool:
-        return key(table[0]) in self.phrases
-
-
-def key(text: str) -> str:
-    """The same for `order_items`, `OrderItems` and "order item"."""
-    joined = "".join(_words(text))
-    stem = re.sub(r"(?<=[sxzh])es?$", "", re.sub(r"(?:ies?|y)$", "i", joined))
-    return stem.rstrip("s") or joined
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"['\u2019]s\b", "", text.casefold()))
-
-
-def mentions(task: str, listings: Iterable[Listing]) -> Mentions:
-    """The longest name wins, so "customer id" names a column and not the table customers."""
-    spellings: set[str] = set()
-    columns: set[str] = set()
-    ids: set[str] = set()
-    for listing in listings:
-        spellings |= {name[-1] for name in other_tables(listing)}
-        for statement in listing["statements"]:
-            spellings |= {name[-1] for name in names(statement["tables"])}
-            columns |= {key(name[-1]) for name in names(statement["filter_columns"])}
-            ids.add(statement["statement_id"])
-    tables = set(map(key, spellings))
-    # An identifier in the task is matched whole: `order_notes` does not name the table orders.
-    words = re.findall(r"\w+", re.sub(r"['\u2019]s\b", "", _IDIOMS.sub(" ", task)))
-    named_tables: dict[str, int] = {}
-    named_columns: dict[str, int] = {}
-    phrases: set[str] = set()
-    taken = 0
-    for start in range(len(words)):
-        for end in range(min(len(words), start + _LONGEST_NAME), start, -1):
-            text = " ".join(words[start:end])
-            phrases.add(phrase := key(text))
-            if start >= taken and (phrase in tables or phrase in columns):
-                (named_tables if phrase in tables else named_columns)[phrase] = len(_words(text))
-                taken = end
-    if not named_tables:
-        # On its own, a word such as "time" or "status" may be just a word.
-        named_columns = {
-            name: length
-            for name, length in named_columns.items()
-            if length > 1 or not name.isalpha() or f"by{name}" in phrases
-        }
-    named_ids = frozenset(each for each in ids if each.lstrip("-") in words)
-    is_exact = not spellings.isdisjoint(words)
-    return Mentions(named_ids, named_tables, named_columns, frozenset(phrases), is_exact)
+# Of `lead_strength`: the finding was on this table and column, if not on this very statement.
+_SAME_COLUMN = 2
 
 
 def further_lists(task: str, listing: Listing, earlier: Sequence[Finding]) -> list[dict[str, str]]:
@@ -136,15 +49,22 @@ def rank(statements: Iterable[Statement], named: Mentions, earlier: Sequence[Fin
         return (
             statement["statement_id"] in named.statement_ids,
             named.tables_in(statement),
+            statement["kind"] in named.verbs,
             len(named.columns_in(statement)),
             lead_strength(statement, earlier),
+            not _is_chore(statement, named),
             named.echoes(statement),
-            key(statement["kind"]) in named.phrases,
             bool(statement["filter_columns"]),
             weight(statement),
         )
 
     return sorted(statements, key=priority, reverse=True)
+
+
+def _is_chore(statement: Statement, named: Mentions) -> bool:
+    """A one-off or bulk write, such as a clean-up, of a kind that the task does not speak of."""
+    is_write = statement["kind"] not in ("select", *named.verbs)
+    return is_write and (statement["calls"] == 1 or statement["rows_per_call"] >= 1000)
 
 
 def lead_strength(statement: Statement, earlier: Sequence[Finding]) -> tuple[int, int]:
@@ -166,7 +86,44 @@ def is_rival(other: Statement, first: Statement, named: Mentions) -> bool:
     """Whether the task could as well mean this statement, once the first has been found sound."""
     if named.statement_ids:
         return other["statement_id"] in named.statement_ids
-    if named.tables and not (named.tables_in(other) or named.alludes_to(other)):
+    if named.tables and not (named.tables_in(other) or (named.alludes_to(other) and not named.is_exact)):
         return False
-    is_slow = steady_ms(other) >= 1 or other.get("pages_per_call", 0) >= 25
-    return is_slow and other["kind"] != "insert" and named.columns_in(other) >= named.columns_in(first)
+    if other["kind"] == "insert" or _is_chore(other, named) or is_trivial(other):
+        return False
+    return named.columns_in(other) >= named.columns_in(first) and (other["kind"] in named.verbs) >= (
+        first["kind"] in named.verbs
+    )
+
+
+def fits(statement: Statement, named: Mentions) -> bool:
+    return bool(
+        named.statement_ids or not named.tables or named.tables_in(statement) or named.columns_in(statement)
+    )
+
+
+def candidates(
+    statements: Sequence[Statement], named: Mentions, earlier: Sequence[Finding]
+) -> list[Statement]:
+    """A word can resemble a table by chance. So the statement that it points to yields to a recalled
+    finding, and to a slow statement that fits too, unless its own figures make it a suspect."""
+    ranked = rank(statements, named, earlier)
+    if not ranked:
+        return []
+    best = ranked[0]
+    rivals = [other for other in ranked[1:] if is_rival(other, best, named)]
+    is_suspect = fits(best, named) and (not is_trivial(best) or find_pair(best, ranked[1:], None) is not None)
+    order = [] if not fits(best, named) else [best, *rivals] if is_suspect else [*rivals, best]
+    led = max(ranked, key=lambda statement: lead_strength(statement, earlier))
+    if named.statement_ids or lead_strength(led, earlier)[0] < _SAME_COLUMN:
+        return order
+    order = [each for each in order if each is not led]
+    fits_as_well = (
+        (
+            not named.tables
+            or named.tables_in(led) >= named.tables_in(best)
+            or (named.alludes_to(led) and not named.is_exact)
+        )
+        and named.columns_in(led) >= named.columns_in(best)
+        and (led["kind"] in named.verbs) >= (best["kind"] in named.verbs)
+    )
+    return [led, *order] if fits_as_well or not is_suspect else [*order[:1], led, *order[1:]]

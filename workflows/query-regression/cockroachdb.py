@@ -1,7 +1,6 @@
-"""The four tools on CockroachDB 25.4 and later. Written from its documentation; not yet run against it."""
+"""What the tools read on CockroachDB 25.4 and later. Written from its documentation; not run against it."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
@@ -9,16 +8,16 @@ from uuid import UUID
 
 from psycopg import sql
 
-from hark import Adapter, ToolError
+from hark import ToolError
 
 from . import statements
 from .catalogue import Catalogue, Relation, columns_of
 from .cockroachdb_plans import Known, read_plan
 from .evidence import Index, fit
 from .listing import Recorded, build_listing, find_recorded
-from .parameters import SchemaName, StatementFilter, StatementId, TableFilter, TableName
-from .session import APPLICATION, Session, identity, parse, read_only, set_search_path
+from .session import APPLICATION, Session, parse, set_search_path
 from .tokens import Token, Tokens, find, flatten, read, show, spell
+from .traits import has_offset
 
 # The view has a row for each hour, application, plan and transaction that a fingerprint was seen in.
 _STATEMENTS = """
@@ -26,13 +25,13 @@ SELECT id, max(text) AS text, sum(calls)::INT8 AS calls,
        1000 * sum(calls * seconds) / sum(calls) AS mean_ms, 1000 * sum(calls * seconds) AS total_ms,
        sum(calls * returned) / sum(calls) AS rows_per_call,
        sum(calls * seen) / sum(calls) AS rows_read_per_call
-FROM (SELECT encode(fingerprint_id, 'hex') AS id, metadata->>'query' AS text,
+FROM (SELECT encode(fingerprint_id, 'hex') AS id, {text} AS text,
              (statistics->'statistics'->>'cnt')::FLOAT8 AS calls,
              (statistics->'statistics'->'runLat'->>'mean')::FLOAT8 AS seconds,
              (statistics->'statistics'->'numRows'->>'mean')::FLOAT8 AS returned,
              (statistics->'statistics'->'rowsRead'->>'mean')::FLOAT8 AS seen
       FROM crdb_internal.statement_statistics
-      WHERE metadata->>'db' = current_database() AND aggregated_ts > now() - INTERVAL '24 hours'
+      WHERE {database} = current_database() AND aggregated_ts > now() - INTERVAL '24 hours'
         AND app_name <> %(application)s AND left(app_name, 1) <> '$') AS hourly
 WHERE calls > 0 AND (%(id)s::TEXT = '' OR id = %(id)s::TEXT)
 GROUP BY id ORDER BY total_ms DESC LIMIT 5000
@@ -51,37 +50,28 @@ _FIGURES = ("calls", "mean_ms", "total_ms", "rows_per_call", "rows_read_per_call
 _STAND_INS = "CockroachDB plans only with values, so stand-ins were used and the row estimates are rough."
 
 
-def connect(target: str) -> Adapter:
-    def check_settings() -> dict[str, Any]:
-        """Preflight: read the cluster settings that govern statement and table statistics."""
-        names = ("sql.metrics.statement_details.enabled", "sql.stats.automatic_collection.enabled")
-        with read_only(target) as session:
-            rows = [session.execute(f"SHOW CLUSTER SETTING {name}").fetchall()[0] for name in names]
-        return {
-            "settings": [{"setting": name, "value": value} for row in rows for name, value in row.items()]
-        }
+def settings(session: Session) -> list[dict[str, Any]]:
+    names = ("sql.metrics.statement_details.enabled", "sql.stats.automatic_collection.enabled")
+    rows = [session.execute(f"SHOW CLUSTER SETTING {name}").fetchall()[0] for name in names]
+    return [{"setting": name, "value": value} for row in rows for name, value in row.items()]
 
-    def list_statements(table: TableFilter = "", statement_id: StatementFilter = "") -> dict[str, Any]:
-        """List the last day's slowest statements with their ids, tables and timings, and the other tables."""
-        with read_only(target) as session:
-            return build_listing(session, _recorded(session, statement_id), _catalogue(session), table)
 
-    def explain_statement(statement_id: StatementId, schema: SchemaName = "") -> dict[str, Any]:
-        """Plan a recorded statement without running it: its scans, their conditions and the plan's tree."""
-        with read_only(target) as session:
-            return _explain(session, statement_id, schema)
+def listing(session: Session, table: str, statement_id: str) -> dict[str, Any]:
+    return build_listing(session, _recorded(session, statement_id), _catalogue(session), table)
 
-    def describe_table(table: TableName) -> dict[str, Any]:
-        """Read a table's indexes, its size and the age of its optimizer statistics."""
-        with read_only(target) as session:
-            return fit(_describe(session, _catalogue(session).require(table)), "columns", "indexes")
 
-    tools: list[Callable[..., Any]] = [check_settings, list_statements, explain_statement, describe_table]
-    return Adapter(tools, identity=identity(target))
+def describe(session: Session, name: str) -> dict[str, Any]:
+    return fit(_describe(session, _catalogue(session).require(name)), "columns", "indexes")
 
 
 def _recorded(session: Session, statement_id: str) -> list[Recorded]:
-    rows = session.execute(_STATEMENTS, {"application": APPLICATION, "id": statement_id})
+    # From 26.3 the text and the database are columns, and new rows' metadata lacks them.
+    view = session.execute("SELECT * FROM crdb_internal.statement_statistics LIMIT 0")
+    if {"query", "database"} <= {column.name for column in view.description or ()}:
+        query = _STATEMENTS.format(text='"query"', database='"database"')
+    else:
+        query = _STATEMENTS.format(text="metadata->>'query'", database="metadata->>'db'")
+    rows = session.execute(query, {"application": APPLICATION, "id": statement_id})
     return [Recorded(row["id"], row["text"], {name: row[name] or 0 for name in _FIGURES}) for row in rows]
 
 
@@ -89,7 +79,7 @@ def _catalogue(session: Session) -> Catalogue:
     return Catalogue(Relation(**row) for row in session.execute(_RELATIONS))
 
 
-def _explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]:
+def explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]:
     recorded = find_recorded(_recorded(session, statement_id), statement_id)
     tokens, catalogue = statements.body(recorded.text), _catalogue(session)
     query = statements.as_query(_with_placeholders(tokens))
@@ -115,7 +105,9 @@ def _explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]
         rows = table["rows"] or round(recorded.figures["rows_read_per_call"])
         return Known(relation.spelled, rows, {each["column"]: each["type"] for each in table["columns"]})
 
-    return fit(read_plan(statement_id, lines, look_up, [*notes, _STAND_INS]), "plan", "conditions", "scans")
+    plan = read_plan(statement_id, lines, look_up, [*notes, _STAND_INS])
+    plan["has_offset"] = has_offset(tokens)
+    return fit(plan, "plan", "conditions", "scans")
 
 
 def _with_placeholders(tokens: Tokens) -> list[Token]:

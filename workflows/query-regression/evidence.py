@@ -21,6 +21,8 @@ class Statement(TypedDict):
     rows_per_call: float
     fastest_ms: NotRequired[float]
     pages_per_call: NotRequired[float]
+    # Written to temporary files.
+    temp_pages_per_call: NotRequired[float]
     rows_read_per_call: NotRequired[float]
     text: str
 
@@ -56,6 +58,9 @@ class Scan(TypedDict):
     estimated_rows: int
     table_rows: int
     table_pages: int | None
+    # The keys of an ORDER BY with a LIMIT.
+    order: NotRequired[list[str]]
+    has_or: NotRequired[bool]
 
 
 Test = Literal["equality", "range", "pattern", "containment", "join", "order"]
@@ -78,6 +83,15 @@ class Plan(TypedDict):
     notes: list[str]
     # The statement returns just the rows that its one scan keeps.
     returns_scanned_rows: bool
+    has_offset: NotRequired[bool]
+    # The table in which it deletes or updates.
+    written_table: NotRequired[str | None]
+    # Its NOT IN condition as NOT EXISTS, and whether the plan goes through that subquery for each row.
+    not_in_rewritten: NotRequired[str | None]
+    repeats_subquery: NotRequired[bool]
+    # The kinds of work that spill to disk past work_mem.
+    memory_users: NotRequired[list[str]]
+    work_mem_kb: NotRequired[int]
     scans: list[Scan]
     conditions: list[Condition]
     plan: dict[str, Any]
@@ -93,10 +107,29 @@ class Index(TypedDict):
     valid: bool
 
 
-class Column(TypedDict):
+class Column(TypedDict, total=False):
     column: str
     type: str
     distinct_values: int | None
+    # Skew, as shares of the rows and without the values.
+    null_share: float | None
+    commonest_share: float | None
+    rarest_share: float | None
+
+
+class ForeignKey(TypedDict):
+    columns: str
+    references: str
+
+
+class ReferringKey(ForeignKey):
+    """Another table's key, which a delete here must check."""
+
+    table: str
+    on_delete: str
+    indexed: bool
+    partitioned: bool
+    pages: int
 
 
 class Table(TypedDict):
@@ -109,6 +142,12 @@ class Table(TypedDict):
     counted_pages: NotRequired[int]
     pages: NotRequired[int]
     live_rows: NotRequired[int]
+    dead_rows: NotRequired[int]
+    row_bytes: NotRequired[int | None]
+    fillfactor: NotRequired[int]
+    triggers: NotRequired[str | None]
+    foreign_keys: NotRequired[list[ForeignKey]]
+    referenced_by: NotRequired[list[ReferringKey]]
     changes_since_analyze: NotRequired[int]
     changes_ever: NotRequired[int]
     indexes: list[Index]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .conditions import shape
-from .evidence import Condition, Index, Table
+from .evidence import Column, Condition, Index, Table
 from .tokens import flatten, read, spell, split
 
 _METHODS = {
@@ -18,6 +18,27 @@ _METHODS = {
 
 def key_of(condition: Condition) -> str:
     return condition["expression"] or spell(condition["column"])
+
+
+def column_of(table: Table, name: str) -> Column:
+    return next((column for column in table["columns"] if column["column"] == name), Column())
+
+
+def first_keys(index: Index) -> list[str]:
+    """A B-tree's columns, with "" for an expression."""
+    keys = map(shape, split(read(index["keys"]), ",")) if index["method"] == "btree" else ()
+    return [key[0] if len(key) == 1 else "" for key in keys]
+
+
+def create_index(table: str, keys: str, method: str = "", *, partitioned: bool) -> str:
+    statement = f"ON {table} {f'USING {method} ' if method else ''}({keys});"
+    if partitioned:
+        # A partitioned table cannot be indexed concurrently.
+        return (
+            f"CREATE INDEX {statement} That blocks writes, unless each "
+            "partition is first indexed CONCURRENTLY."
+        )
+    return f"CREATE INDEX CONCURRENTLY {statement}"
 
 
 def covers(index: Index, condition: Condition, others: Sequence[Condition]) -> bool:

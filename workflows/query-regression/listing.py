@@ -13,6 +13,9 @@ from .session import Session, mendable
 from .tokens import Tokens, mask, names, spell
 
 _SHOWN = 20
+# Beyond those: a lookup in a loop costs little on the server, and much in round trips.
+_MOST_CALLED = 5
+FEWEST_LOOKUPS = 50
 _SHOWN_FOR_A_TABLE = 50
 _NAMES_TO_A_ROW = 50
 _STALL_MS = 100
@@ -64,13 +67,15 @@ def build_listing(
     if wanted:
         shown = _varied([each for each in known if wanted in each.tables])[:_SHOWN_FOR_A_TABLE]
     else:
-        shown = known[:_SHOWN]
+        by_calls = sorted(known[_SHOWN:], key=lambda each: -each.recorded.figures["calls"])
+        busy = [each for each in by_calls[:_MOST_CALLED] if each.recorded.figures["calls"] >= FEWEST_LOOKUPS]
+        shown, left = [*known[:_SHOWN], *busy], by_calls[len(busy) :]
     columns = columns_of(session, [relation for each in shown for relation in each.tables])
     listing = Listing(
         statements=[_row(each, columns) for each in shown], hidden_statements=hidden, other_tables=[]
     )
     if not wanted:
-        listing["other_tables"] = list(_others(catalogue, shown, known[_SHOWN:]))
+        listing["other_tables"] = list(_others(catalogue, shown, left))
     return fit(listing, "other_tables", "statements")
 
 

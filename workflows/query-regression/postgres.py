@@ -1,69 +1,47 @@
-"""The four tools on Postgres 16 and later."""
+"""What the tools read on Postgres 16 and later."""
 
-from collections.abc import Callable
 from typing import Any
 
 import psycopg
 from psycopg import sql
 
-from hark import Adapter
-
 from . import postgres_queries as queries
-from . import statements
+from . import statements, traits
 from .catalogue import Catalogue, Relation, columns_of
 from .evidence import fit
 from .listing import Recorded, build_listing, find_recorded
-from .parameters import SchemaName, StatementFilter, StatementId, TableFilter, TableName
 from .postgres_explain import generic_plan
 from .postgres_plans import Measured, read_plan, scanned_relations
-from .session import Session, identity, mendable, read_only
+from .session import Session, mendable
 from .tokens import mask, names
 
 _OLDEST = 16
 _LISTED_CHARACTERS = 20_000
 _PLANNED_CHARACTERS = 1_000_000
-_FIGURES = ("calls", "mean_ms", "fastest_ms", "total_ms", "rows_per_call", "pages_per_call")
+_FIGURES = (
+    "calls",
+    "mean_ms",
+    "fastest_ms",
+    "total_ms",
+    "rows_per_call",
+    "pages_per_call",
+    "temp_pages_per_call",
+)
 _HOW_TO_ENABLE = (
     "To enable it, add pg_stat_statements to shared_preload_libraries and restart Postgres, run "
     "CREATE EXTENSION pg_stat_statements in this database, and let the slow query run again."
 )
 
 
-def connect(target: str) -> Adapter:
-    return Adapter(_tools(target), identity=identity(target))
+def settings(session: Session) -> list[dict[str, Any]]:
+    preloaded = session.execute("SHOW shared_preload_libraries").fetchall()[0]
+    named = [{"setting": name, "value": value} for name, value in preloaded.items()]
+    return [*named, *session.execute(queries.SETTINGS)]
 
 
-def connect_demo(target: str) -> Adapter:
-    """The demo's database is one environment, whichever port it has today."""
-    identity(target)
-    return Adapter(_tools(target))
-
-
-def _tools(target: str) -> list[Callable[..., Any]]:
-    def check_settings() -> dict[str, Any]:
-        """Preflight: read the server settings that govern statement statistics and planning."""
-        with read_only(target) as session:
-            preloaded = session.execute("SHOW shared_preload_libraries").fetchall()[0]
-            settings = [{"setting": name, "value": value} for name, value in preloaded.items()]
-            return {"settings": [*settings, *session.execute(queries.SETTINGS)]}
-
-    def list_statements(table: TableFilter = "", statement_id: StatementFilter = "") -> dict[str, Any]:
-        """List the slowest recorded statements with their ids, tables and timings, and the other tables."""
-        with read_only(target) as session:
-            recorded, hidden = _recorded(session, statement_id, _LISTED_CHARACTERS)
-            return build_listing(session, recorded, _catalogue(session), table, hidden)
-
-    def explain_statement(statement_id: StatementId, schema: SchemaName = "") -> dict[str, Any]:
-        """Plan a recorded statement without running it: its scans, their conditions and the plan's tree."""
-        with read_only(target) as session:
-            return _explain(session, statement_id, schema)
-
-    def describe_table(table: TableName) -> dict[str, Any]:
-        """Read a table's indexes, its size and the age of its planner statistics."""
-        with read_only(target) as session:
-            return _describe(session, _catalogue(session).require(table))
-
-    return [check_settings, list_statements, explain_statement, describe_table]
+def listing(session: Session, table: str, statement_id: str) -> dict[str, Any]:
+    recorded, hidden = _recorded(session, statement_id, _LISTED_CHARACTERS)
+    return build_listing(session, recorded, _catalogue(session), table, hidden)
 
 
 def _recorded(session: Session, statement_id: str, longest: int) -> tuple[list[Recorded], int]:
@@ -95,8 +73,7 @@ def _extension_schema(session: Session) -> str:
     if (version := session.info.server_version // 10_000) < _OLDEST:
         raise mendable(
             f"The target is Postgres {version}. Planning a recorded statement without its values needs "
-            f"Postgres {_OLDEST} or later: upgrade it, or investigate a copy restored on a newer server. "
-            "For CockroachDB, choose the environment cockroachdb.",
+            f"Postgres {_OLDEST} or later: upgrade it, or investigate a copy restored on a newer server.",
             "0A000",
         )
     extension = session.execute(queries.EXTENSION).fetchone()
@@ -113,7 +90,7 @@ def _catalogue(session: Session) -> Catalogue:
     return Catalogue(Relation(**row) for row in session.execute(queries.RELATIONS))
 
 
-def _explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]:
+def explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]:
     recorded = find_recorded(_recorded(session, statement_id, _PLANNED_CHARACTERS)[0], statement_id)
     tokens, catalogue = statements.body(recorded.text), _catalogue(session)
     query = statements.as_query(tokens)
@@ -136,10 +113,17 @@ def _explain(session: Session, statement_id: str, schema: str) -> dict[str, Any]
         )
         for each in relations
     }
-    return fit(read_plan(statement_id, root, measured, notes), "plan", "conditions", "scans")
+    plan = read_plan(statement_id, root, measured, notes, list(traits.limited_orders(tokens)))
+    written = (name := traits.written_table(tokens)) and catalogue.resolve(name, path)
+    plan["written_table"] = written.spelled if written else None
+    plan["has_offset"] = traits.has_offset(tokens)
+    plan["not_in_rewritten"] = (rewritten := traits.as_not_exists(tokens)) and mask(rewritten, 1000)
+    plan["work_mem_kb"] = session.execute(queries.WORK_MEM).fetchall()[0]["kb"]
+    return fit(plan, "plan", "conditions", "scans")
 
 
-def _describe(session: Session, relation: Relation) -> dict[str, Any]:
+def describe(session: Session, name: str) -> dict[str, Any]:
+    relation = _catalogue(session).require(name)
     known: dict[str, object] = {"id": relation.id, "schema": relation.schema, "name": relation.name}
     facts = session.execute(queries.TABLE, known).fetchall()[0]
     columns = session.execute(queries.COLUMNS, {**known, "rows": facts["rows"]}).fetchall()
@@ -152,4 +136,12 @@ def _describe(session: Session, relation: Relation) -> dict[str, Any]:
     else:
         has_statistics = any(column["distinct_values"] is not None for column in columns)
     table = {"table": relation.spelled, **facts, "has_statistics": has_statistics}
-    return fit({**table, "indexes": indexes, "columns": columns}, "columns", "indexes")
+    widths = [column.pop("bytes") for column in columns]
+    table |= {
+        "row_bytes": None if None in widths else round(sum(widths)),
+        "indexes": indexes,
+        "foreign_keys": session.execute(queries.FOREIGN_KEYS, known).fetchall(),
+        "referenced_by": session.execute(queries.REFERENCED_BY, known).fetchall(),
+        "columns": columns,
+    }
+    return fit(table, "columns", "foreign_keys", "referenced_by", "indexes")

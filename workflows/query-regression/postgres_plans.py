@@ -9,12 +9,17 @@ from .catalogue import Name
 from .conditions import Asked, Source, asked_of, operand
 from .evidence import Condition, Plan, Scan
 from .tokens import mask, spell
+from .traits import SortKey
 
 Node = Mapping[str, Any]
 
 _SCAN_CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
 _JOIN_CONDITIONS = ("Hash Cond", "Merge Cond", "Join Filter")
 _PASSES_ROWS = ("Gather", "Gather Merge", "Sort", "Incremental Sort", "Append", "Merge Append", "Result")
+_FILTERS = ("Filter", "Join Filter")
+# A negated subquery that is not hashed, as versions before and since 17 print it.
+_REPEATED = re.compile(r"NOT \(SubPlan |(?:NOT \(ANY|\(ALL) \((?:(?!SubPlan).)*\(SubPlan ")
+_MEMORY_USERS = {"Sort": "sort", "Incremental Sort": "sort", "Hash": "hash join", "Hashed": "grouping"}
 _SHOWN_CHILDREN = 8
 # An index scan that keeps what it reads costs at most about 8 a row.
 _WASTEFUL_COST, _WASTEFUL_COST_PER_ROW = 200, 20
@@ -57,7 +62,13 @@ def scanned_relations(root: Node) -> list[Name]:
     return list(dict.fromkeys(_name(each.node) for each in _walk(root) if "Relation Name" in each.node))
 
 
-def read_plan(statement_id: str, root: Node, measured: Mapping[Any, Measured], notes: list[str]) -> Plan:
+def read_plan(
+    statement_id: str,
+    root: Node,
+    measured: Mapping[Any, Measured],
+    notes: list[str],
+    orders: Sequence[Sequence[SortKey]],
+) -> Plan:
     alike: dict[object, list[_Visit]] = {}
     for visit in _walk(root):
         if (table := measured.get(_name(visit.node))) and visit.node["Node Type"] != "Foreign Scan":
@@ -69,6 +80,7 @@ def read_plan(statement_id: str, root: Node, measured: Mapping[Any, Measured], n
     for visits in sorted(alike.values(), key=lambda group: -sum(each.node["Total Cost"] for each in group)):
         largest = max(visits, key=lambda each: measured[_name(each.node)].pages)
         scans.append(_scan(len(scans) + 1, visits, largest, measured))
+        scans[-1]["order"] = _order(largest, measured[_name(largest.node)], orders)
         conditions += _conditions(scans[-1], largest, measured[_name(largest.node)])
     nodes = [each.node for each in _walk(root)]
     return Plan(
@@ -76,6 +88,16 @@ def read_plan(statement_id: str, root: Node, measured: Mapping[Any, Measured], n
         notes=notes,
         returns_scanned_rows=len({scan["table"] for scan in scans}) == 1
         and all(node["Node Type"] in _PASSES_ROWS or _is_access(node) for node in nodes),
+        repeats_subquery=any(
+            _REPEATED.search(mask(node.get(key, ""), 100_000)) for node in nodes for key in _FILTERS
+        ),
+        memory_users=sorted(
+            {
+                _MEMORY_USERS[kind]
+                for node in nodes
+                if (kind := node.get("Strategy", node["Node Type"])) in _MEMORY_USERS
+            }
+        ),
         scans=scans,
         conditions=conditions,
         plan=_tree(root),
@@ -108,10 +130,30 @@ def _scan(number: int, visits: Sequence[_Visit], largest: _Visit, measured: Mapp
         index=next((node["Index Name"] for node in own if "Index Name" in node), None),
         wasteful=_is_wasteful(largest),
         filtered=any(key in largest.node for key in _SCAN_CONDITIONS),
+        has_or=any(" OR " in mask(largest.node.get(key, ""), 100_000) for key in _SCAN_CONDITIONS),
         estimated_rows=round(sum(each.rows for each in visits)),
         table_rows=sum(part.rows for part in parts),
         table_pages=sum(part.pages for part in parts),
     )
+
+
+def _order(visit: _Visit, table: Measured, orders: Sequence[Sequence[SortKey]]) -> list[str]:
+    """The order in which the first few of this scan's rows are wanted. An index scan does not print it."""
+    for node in visit.ancestors:
+        if node["Node Type"] == "Limit":
+            break
+        if node["Node Type"] in ("Aggregate", "WindowAgg", "Unique", "Group"):
+            return []
+    else:
+        return []
+    alias = visit.node["Alias"]
+    owners = {(), (alias,), (re.sub(r"_\d+$", "", alias),)}
+    fitting = (
+        keys
+        for keys in orders
+        if all(key.name[-1] in table.columns and key.name[-2:-1] in owners for key in keys)
+    )
+    return [key.spelled for key in next(fitting, ())]
 
 
 def _conditions(scan: Scan, visit: _Visit, table: Measured) -> list[Condition]:

@@ -8,6 +8,8 @@ WHERE name IN ('server_version', 'compute_query_id', 'pg_stat_statements.track',
 ORDER BY name
 """
 
+WORK_MEM = "SELECT setting::int AS kb FROM pg_settings WHERE name = 'work_mem'"
+
 EXTENSION = """
 SELECT n.nspname AS schema,
        EXISTS (SELECT FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
@@ -28,6 +30,7 @@ SELECT s.queryid::text AS id,
        sum(s.total_exec_time) AS total_ms,
        (sum(s.rows) / sum(s.calls))::float8 AS rows_per_call,
        (sum(s.shared_blks_hit + s.shared_blks_read) / sum(s.calls))::float8 AS pages_per_call,
+       (sum(s.temp_blks_written) / sum(s.calls))::float8 AS temp_pages_per_call,
        count(*) AS entries
 FROM {schema}.pg_stat_statements s
 WHERE s.dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -80,6 +83,11 @@ SELECT sum(reckoned.rows)::bigint AS rows,
        sum(greatest(c.reltuples, 0))::bigint AS counted_rows,
        sum(greatest(c.relpages, 0))::bigint AS counted_pages,
        sum(pg_stat_get_live_tuples(c.oid))::bigint AS live_rows,
+       sum(pg_stat_get_dead_tuples(c.oid))::bigint AS dead_rows,
+       min(coalesce((SELECT option_value::int FROM pg_options_to_table(c.reloptions)
+                     WHERE option_name = 'fillfactor'), 100)) AS fillfactor,
+       (SELECT string_agg(quote_ident(tgname), ', ') FROM pg_trigger
+        WHERE tgrelid = %(id)s::bigint::oid AND NOT tgisinternal AND tgenabled <> 'D') AS triggers,
        sum(pg_stat_get_mod_since_analyze(c.oid))::bigint AS changes_since_analyze,
        sum(pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid)
            + pg_stat_get_tuples_deleted(c.oid))::bigint AS changes_ever,
@@ -103,13 +111,57 @@ WHERE i.indrelid = %(id)s::bigint::oid
 ORDER BY c.relname
 """
 
-# Counts only: pg_stats also holds sampled values.
+_KEY_COLUMNS = """
+(SELECT string_agg(quote_ident(a.attname), ', ' ORDER BY array_position(k.conkey, a.attnum))
+ FROM pg_attribute a WHERE a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey))
+"""
+
+# With only pg_catalog on the search path, a regclass is printed with its schema.
+FOREIGN_KEYS = f"""
+SELECT {_KEY_COLUMNS} AS columns, k.confrelid::regclass::text AS references
+FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.conrelid = %(id)s::bigint::oid
+ORDER BY k.conname
+"""
+
+# Every key that a delete must check, also those of the tables that it cascades to.
+REFERENCED_BY = f"""
+WITH RECURSIVE reached (id) AS (
+    SELECT %(id)s::bigint::oid
+    UNION
+    SELECT k.conrelid FROM pg_constraint k JOIN reached ON k.confrelid = reached.id
+    WHERE k.contype = 'f' AND k.confdeltype = 'c'
+)
+SELECT k.conrelid::regclass::text AS table, {_KEY_COLUMNS} AS columns,
+       k.confrelid::regclass::text AS references,
+       CASE k.confdeltype WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' WHEN 'd' THEN 'SET DEFAULT'
+                          WHEN 'r' THEN 'RESTRICT' ELSE 'NO ACTION' END AS on_delete,
+       EXISTS (SELECT FROM pg_index i
+               WHERE i.indrelid = k.conrelid AND i.indisvalid AND i.indkey[0] = ANY (k.conkey)
+                 AND (i.indpred IS NULL OR pg_get_expr(i.indpred, i.indrelid, true)
+                      = pg_get_indexdef(i.indexrelid, 1, true) || ' IS NOT NULL')) AS indexed,
+       c.relkind = 'p' AS partitioned,
+       (coalesce((SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree(c.oid)), pg_relation_size(c.oid))
+        / current_setting('block_size')::int)::bigint AS pages
+FROM pg_constraint k JOIN reached ON k.confrelid = reached.id JOIN pg_class c ON c.oid = k.conrelid
+WHERE k.contype = 'f' AND k.conparentid = 0
+ORDER BY pages DESC, k.conname
+"""
+
+# Counts and shares only: pg_stats also holds sampled values.
 COLUMNS = """
 SELECT a.attname AS column, format_type(a.atttypid, a.atttypmod) AS type,
-       (SELECT CASE WHEN s.n_distinct < 0 THEN -s.n_distinct * %(rows)s ELSE s.n_distinct END::bigint
-        FROM pg_stats s WHERE (s.schemaname, s.tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
-        ORDER BY s.inherited LIMIT 1) AS distinct_values
+       CASE WHEN s.n_distinct < 0 THEN -s.n_distinct * %(rows)s ELSE s.n_distinct END::bigint
+           AS distinct_values,
+       round(s.null_frac::numeric, 4)::float8 AS null_share,
+       round(s.most_common_freqs[1]::numeric, 6)::float8 AS commonest_share,
+       -- Known only when the list holds every value.
+       CASE WHEN cardinality(s.most_common_freqs) = s.n_distinct
+            THEN round(s.most_common_freqs[s.n_distinct::int]::numeric, 6)::float8 END AS rarest_share,
+       (s.avg_width * (1 - s.null_frac))::float8 AS bytes
 FROM pg_attribute a
+LEFT JOIN LATERAL (SELECT * FROM pg_stats s
+                   WHERE (s.schemaname, s.tablename, s.attname) = (%(schema)s, %(name)s, a.attname)
+                   ORDER BY s.inherited LIMIT 1) s ON true
 WHERE a.attrelid = %(id)s::bigint::oid AND a.attnum > 0 AND NOT a.attisdropped
 ORDER BY a.attnum
 """

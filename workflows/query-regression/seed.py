@@ -11,6 +11,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from hark import HarkError
 
+from .session import is_cockroachdb
+
 DATABASE = "hark_demo_orders"
 ROLE = "hark_demo_reader"
 
@@ -48,7 +50,7 @@ def seed(admin_url: str, password: str) -> str:
     """Create whatever is missing, give the restricted role this password, and return that role's URL."""
     try:
         with _connect(admin_url) as admin:
-            if not _is_cockroach(admin):
+            if not is_cockroachdb(admin):
                 admin.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
             _build(admin, admin_url, password)
     except psycopg.Error as error:
@@ -111,7 +113,7 @@ def _create_role(admin: Connection, password: str) -> None:
 
 
 def _fill(orders: Connection) -> None:
-    if _is_cockroach(orders):
+    if is_cockroachdb(orders):
         orders.execute(f"GRANT SYSTEM VIEWACTIVITYREDACTED TO {ROLE}")
     else:
         orders.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements")
@@ -122,7 +124,7 @@ def _fill(orders: Connection) -> None:
     loaded = orders.execute("SELECT has_table_privilege(%s, 'orders', 'SELECT')", [ROLE]).fetchall()[0][0]
     if not loaded:
         # Unless its counters are flushed first, the load is counted as a change since the ANALYZE.
-        flush = () if _is_cockroach(orders) else ("SELECT pg_stat_force_next_flush()",)
+        flush = () if is_cockroachdb(orders) else ("SELECT pg_stat_force_next_flush()",)
         for statement in (*_ROWS, *flush, "ANALYZE customers", "ANALYZE orders"):
             orders.execute(statement)
         orders.execute(f"GRANT CONNECT ON DATABASE {DATABASE} TO {ROLE}")
@@ -133,10 +135,6 @@ def _connect(url: str, **changes: Any) -> Connection:
     return psycopg.connect(
         url, autocommit=True, prepare_threshold=None, connect_timeout=10, application_name="shop", **changes
     )
-
-
-def _is_cockroach(connection: Connection) -> bool:
-    return connection.info.parameter_status("crdb_version") is not None
 
 
 def _restricted_url(admin_url: str, password: str) -> str:

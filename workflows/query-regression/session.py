@@ -79,6 +79,10 @@ def read_only(target: str) -> Iterator[Session]:
             raise _tool_error(error) from None
 
 
+def is_cockroachdb(connection: psycopg.Connection[Any]) -> bool:
+    return connection.info.parameter_status("crdb_version") is not None
+
+
 def set_search_path(session: Session, schemas: Sequence[str]) -> None:
     path = ", ".join(map(spell, ["pg_catalog", *schemas]))
     session.execute("SELECT pg_catalog.set_config('search_path', %s, true)", [path])
