@@ -19,7 +19,6 @@ from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Result, Scope, Start
 from hark.domain.values import derived_id, digest
 from hark.memory.derivation import experience_id
-from hark.memory.recall import wording
 from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import partition_id
 from hark.memory.runs.records import start_digest
@@ -28,7 +27,7 @@ from hark.memory.service import Memory
 
 OUTPUT = "region | count\nnorth | 412\nsouth | 388\neast | 97\nwest | 1204\n(4 rows)"
 _BATCH = 5_000
-_OPENING = {**compose((), (), ()).answer, "threshold": Prepared.default_threshold, "held_out": False}
+_OPENING = {**compose().answer, "threshold": Prepared.default_threshold, "held_out": False}
 
 Rows = dict[str, list[dict[str, Any]]]
 
@@ -118,7 +117,7 @@ def _rows(
         "id": memory_id,
         "run_id": run_id,
         "outcome": "succeeded",
-        "content": {"task": item.task, "findings": [], "described": _described(item.topic), **item.details},
+        "content": {"task": item.task, "findings": [], **item.details},
         "space": Prepared.space,
         "created_at": at,
     }  # fmt: skip
@@ -130,11 +129,6 @@ def _rows(
         "experiences": [experience],
         "recall_index": [placed | {"shelf_id": partition, "experience_id": memory_id, "copies": 1}],
     }
-
-
-@cache
-def _described(topic: int) -> list[str]:
-    return wording.described(path_of(topic))
 
 
 @cache

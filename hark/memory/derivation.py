@@ -1,7 +1,7 @@
 """From a finished run's steps to memory. A finish, an import and relearning all come through `learn`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -12,14 +12,15 @@ from pgvector import Vector
 from hark.domain.runs import Call, Outcome, Run, Step
 from hark.domain.values import canonical, derived_id
 from hark.learning import trust
+from hark.memory.knowhow.testimony import Say, testify
 from hark.memory.lessons.voting import vote
 from hark.memory.recall.index import RecallIndex
-from hark.memory.recall.wording import described, one_line
+from hark.memory.recall.wording import one_line
 from hark.memory.runs.steps import step_from_row, step_rows
 from hark.redaction.personal import mask_personal, mask_personal_value
 from hark.store.session import Session
 
-_SUMMARY_CHARACTERS = 1_000
+_SUMMARY_CHARACTERS = 1_800
 _PATH_CALLS = 8
 _PATH_CALL_CHARACTERS = 600
 
@@ -36,6 +37,7 @@ def learn(
     first_interval: timedelta,
     *,
     relearning: bool = False,
+    stated: Mapping[UUID, Say] | None = None,
 ) -> None:
     """Replace what a finished run says, under its lock. It is called again when the run or the rules change.
 
@@ -57,6 +59,7 @@ def learn(
     if stored["invalidated_at"] is not None:
         return
     vote(tx, run, steps, first_interval, relearning=relearning)
+    testify(tx, run, steps, stated, relearning=relearning)
     if vector is not None or index.could_not_read(run.task):
         index.place(tx, run.workspace_id, experience_id(run.id), vector)
 
@@ -90,5 +93,4 @@ def _experience_content(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
         "summary": run.summary and _summary_to_tell(run.summary, context),
         "findings": mask_personal_value(run.findings[:8]),
         "path": [call.to_json() for call in path],
-        "described": described(path),
     }

@@ -14,6 +14,7 @@ from hark.domain.access import Access
 from hark.domain.embeddings import Embedder
 from hark.domain.errors import Conflict, TooLarge
 from hark.domain.investigations import Finding
+from hark.domain.knowhow import Statement
 from hark.domain.lessons import Effect
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, Origin, Result, Run, RunStatus, Scope, Setting, Start
@@ -21,15 +22,17 @@ from hark.domain.values import JsonObject, digest
 from hark.formats import inputs
 from hark.memory.derivation import experience_id, learn
 from hark.memory.governance import invalidation
+from hark.memory.knowhow import reminders, statements
+from hark.memory.knowhow.testimony import testify
 from hark.memory.lessons import advice
 from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
 from hark.memory.runs import records
-from hark.memory.runs.steps import append_steps, content_of
+from hark.memory.runs.steps import append_steps, content_of, step_from_row, step_rows
 from hark.redaction import redact_value
 from hark.store.database import Database, Duplicate
-from hark.store.session import Session
+from hark.store.session import Row, Session
 
 _NO_RUN = UUID(int=0)
 
@@ -40,6 +43,8 @@ class StepAnswer:
     failure: Failure | None
     # {"lesson_id", "calls", "source_run_id"}
     recovery: JsonObject | None
+    ask: str | None = None
+    reminder: str | None = None
 
 
 class Memory:
@@ -90,7 +95,7 @@ class Memory:
         found = recall(self.database, self.index, access, start)
         held_out = random.random() < found.holdout
         uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses()]
-        told = compose((), (), ()) if held_out else found.briefing
+        told = compose() if held_out else found.briefing
         opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
 
         def insert(session: Session) -> JsonObject:
@@ -153,14 +158,15 @@ class Memory:
             recovery = found.to_json()
         uses = [found.use] if found else []
         try:
-            number = append_steps(
+            appended = append_steps(
                 self.database, access, run_id, [(step, read)], epoch=epoch, recovery=recovery, uses=uses
             )
         except Duplicate:
-            number = None
-        if number is None:
+            appended = None
+        if appended is None:
             return self._first_answer(access, run_id, step, epoch)
-        return StepAnswer(number, failure, recovery)
+        reminder = reminders.remind(self.database, access, run_id, appended)
+        return StepAnswer(appended["number"], failure, recovery, _ask(appended), reminder)
 
     def _first_answer(self, access: Access, run_id: UUID, step: RecordedStep, epoch: int) -> StepAnswer:
         """The answer that a repeated step got the first time, or the reason that a new one was refused."""
@@ -176,7 +182,8 @@ class Memory:
             raise records.run_not_found(run_id)
         if row["digest"] == digest(content_of(step)) and row["epoch"] == epoch:
             failure = row["failure"] and Failure.from_json(row["failure"])
-            return StepAnswer(row["number"], failure, row["recovery"])
+            reminder = reminders.first_reminder(self.database, access, run_id, row["number"])
+            return StepAnswer(row["number"], failure, row["recovery"], _ask(row), reminder)
         if row["digest"] is not None and row["epoch"] == epoch:
             raise Conflict(f"id {step.id!r} already names another step of this run. Give each its own id.")
         raise records.why_closed(run_id, row["status"], row["epoch"], epoch) or TooLarge(
@@ -192,6 +199,7 @@ class Memory:
         summary: str | None = None,
         *,
         findings: Sequence[Finding] = (),
+        learned: Sequence[Statement] = (),
         dollars: float | None = None,
         epoch: int = 0,
         finished_at: datetime | None = None,
@@ -201,7 +209,8 @@ class Memory:
         vector = self.index.vector(known.task) if known.status == "running" else None
         summary = inputs.safe_text(summary) if summary else None
         stated = redact_value([finding.to_json() for finding in findings], limits.NAME_CHARACTERS * 5)
-        asked = digest(status, summary, stated, dollars)
+        said = [statements.safe_statement(each) for each in learned]
+        asked = digest(status, summary, stated, dollars, *(each.text for each in said))
 
         def conclude(tx: Session) -> None:
             run = records.lock_run(tx, access.workspace_id, run_id)
@@ -210,10 +219,28 @@ class Memory:
             if closed_because := records.why_closed(run_id, run.status, run.epoch, epoch):
                 raise closed_because
             closed = records.close_run(tx, run, status, summary, stated, dollars, asked, finished_at)
-            learn(tx, closed, self.index, vector, self.probe_after)
+            facts = statements.filed(tx, access, closed, said)
+            learn(tx, closed, self.index, vector, self.probe_after, stated=facts)
 
         self.database.transaction(conclude)
         return experience_id(run_id)
+
+    def state(self, access: Access, run_id: UUID, learned: Sequence[Statement]) -> list[JsonObject]:
+        """Take what a run has learned, while it lasts or afterwards, and say what became of each fact."""
+        said = [statements.safe_statement(each) for each in learned]
+
+        def write(tx: Session) -> list[JsonObject]:
+            run = records.lock_run(tx, access.workspace_id, run_id)
+            facts = statements.filed(tx, access, run, said)
+            testify(tx, run, [step_from_row(row) for row in step_rows(tx, run.workspace_id, run.id)], facts)
+            return statements.fact_states(tx, run.workspace_id, run.id, said)
+
+        return self.database.transaction(write)
+
+    def facts_of(self, access: Access, run_id: UUID, learned: Sequence[Statement]) -> list[JsonObject]:
+        """What became of statements that came with a finish."""
+        said = [statements.safe_statement(each) for each in learned]
+        return self.database.run(lambda on: statements.fact_states(on, access.workspace_id, run_id, said))
 
     def invalidate_experience(self, access: Access, memory_id: UUID, reason: str) -> None:
         why = inputs.safe_text(reason)
@@ -257,6 +284,10 @@ class Memory:
 
         self.database.transaction(write)
         return note_id
+
+
+def _ask(step: Row) -> str | None:
+    return reminders.ASK if step["asked_at_step"] == step["number"] else None
 
 
 def _first_opening(run: Run, start: Start, job: JsonObject | None) -> JsonObject:

@@ -26,6 +26,7 @@ _RIGHTS = {
     "experiences": _KEEP,
     "lessons": _KEEP,
     "notes": _KEEP,
+    "know_how": _KEEP,
 }
 
 

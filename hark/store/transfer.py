@@ -45,7 +45,7 @@ TABLES = (
         "scope_id kind status task revision skill_digest holdout held_out summary dollars start_digest "
         "finish_digest step_count failure_count repeat_count chain epoch started_at active_at finished_at "
         "erased_at recorded_at machine end_user parent_run_id conversation alias_ids alias_environments "
-        "last_step_at",
+        "last_step_at effort asked_at_step",
         "opening findings job",
     ),
     Table("steps", "run_id number", "key tool ok duration_ms dollars at digest chain recorded_at"),
@@ -72,6 +72,15 @@ TABLES = (
     ),
     Table("invalidated_steps", "run_id step lesson_id", ""),
     Table("approvals", "scope_id advice_digest", "at"),
+    Table(
+        "know_how",
+        "id",
+        "scope_id kind end_user state text full_text source_run_id author place held_reason awaiting backed "
+        "subjects relied_on cost supporting_runs last_seen_at heat inherited_heat successor_id approved wording "
+        f"pinned {_INVALIDATION}",
+    ),
+    Table("know_how_subjects", "id subject", "scope_id"),
+    Table("testimony", "run_id know_how_id", "stance step machine at withdrawn", "content"),
     Table("notes", "id", f"scope_id text author {_INVALIDATION}"),
     Table("uses", "run_id memory_id effect", "memory_kind source_run_id after_step at", "snapshot"),
     Table("audit", "id", "action subject_id key_id reason at"),

@@ -97,6 +97,10 @@ class StepRecorded(BaseModel):
     number: int
     fingerprint: str | None = Field(description="The error line with its subject. Null for a success.")
     recovery: Recovery | None
+    ask: str | None = Field(
+        description="For the agent, once in a run that had to search: say what you learned."
+    )
+    reminder: str | None = Field(description="For the agent: know-how on this call that the brief left out.")
 
 
 @router.post("/v1/runs", summary="Start a run and get its brief", tags=_TAGS)
@@ -155,6 +159,4 @@ def record_step(id: str, body: StepRequest) -> StepRecorded:
         at=body.at,
     )
     fingerprint = step.failure.fingerprint if step.failure else None
-    return StepRecorded.model_validate(
-        {"number": step.number, "fingerprint": fingerprint, "recovery": step.recovery}
-    )
+    return StepRecorded.model_validate(vars(step) | {"fingerprint": fingerprint})

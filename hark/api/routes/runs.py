@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, Exactly, Limit, page
-from hark.api.schemas.common import Body, Dollars, Page, Scope, Text, Time
+from hark.api.schemas.common import Body, Dollars, Learned, Page, Scope, Seen, Text, Time
 from hark.api.schemas.runs import Run, RunSummary
 from hark.domain import limits
+from hark.domain.knowhow import Statement
 from hark.domain.runs import RunKind, RunStatus
 from hark.hosted.runs.reports import run_view
 from hark.memory.analytics import views
@@ -24,11 +25,32 @@ _TAGS = ["Runs"]
 class FinishRequest(Body):
     outcome: Literal["succeeded", "failed", "unknown"]
     summary: Text | None = None
+    learned: list[Learned] = Field([], max_length=limits.FACTS_PER_RUN)
+    seen: Seen = Field([])
     dollars: Dollars | None = None
     at: Time | None = Field(None, description="When it ended, if not now.")
 
 
-class Finished(BaseModel):
+class FactsRequest(Body):
+    text: Learned
+    seen: Seen = Field([])
+    replaces: UUID | None = Field(None, description="The fact that this one takes the place of.")
+    id: Text | None = Field(None, description="Makes a retry return the first answer.")
+
+
+class StatedFact(BaseModel):
+    id: UUID
+    text: str
+    state: Literal["backed", "stated", "held", "disputed", "refuted", "withdrawn", "invalidated"] = Field(
+        description="Backed: its names and figures occur in the run. Held: a person must approve it."
+    )
+
+
+class Facts(BaseModel):
+    facts: list[StatedFact]
+
+
+class Finished(Facts):
     experience_id: UUID
 
 
@@ -53,15 +75,29 @@ class AuditEntry(BaseModel):
 @needs(Need.WRITE)
 def finish_run(id: str, body: FinishRequest) -> Finished:
     request = current()
-    experience_id = request.services.memory.finish(
+    memory, run_id = request.services.memory, path_id("run", id)
+    learned = [Statement(text, tuple(body.seen)) for text in body.learned]
+    experience_id = memory.finish(
         request.access,
-        path_id("run", id),
+        run_id,
         body.outcome,
         body.summary,
+        learned=learned,
         dollars=body.dollars,
         finished_at=body.at,
     )
-    return Finished(experience_id=experience_id)
+    facts = memory.facts_of(request.access, run_id, learned) if learned else []
+    return Finished.model_validate({"experience_id": experience_id, "facts": facts})
+
+
+@router.post("/v1/runs/<id>/facts", summary="State what a run found out", tags=_TAGS)
+@needs(Need.WRITE)
+def state_facts(id: str, body: FactsRequest) -> Facts:
+    request = current()
+    statement = Statement(body.text, tuple(body.seen), body.replaces, body.id)
+    return Facts.model_validate(
+        {"facts": request.services.memory.state(request.access, path_id("run", id), [statement])}
+    )
 
 
 @router.get("/v1/runs/<id>", summary="Read a run, its steps and the memory that reached it", tags=_TAGS)

@@ -22,6 +22,7 @@ class BriefedExperience(BaseModel):
     task: str
     summary: str | None
     text: str
+    in_brief: bool = Field(True, description="Whether `brief` has it too.")
 
 
 class BriefedNote(BaseModel):
@@ -29,9 +30,17 @@ class BriefedNote(BaseModel):
     text: str
 
 
+class BriefedKnowHow(BaseModel):
+    id: UUID
+    source_run_id: UUID
+    text: str
+
+
 class Brief(BaseModel):
     brief: str = Field(description="For the agent's prompt. Empty when memory has nothing to say.")
     experiences: list[BriefedExperience]
     lessons: list[BriefedLesson]
+    recipes: list[BriefedKnowHow] = []
+    facts: list[BriefedKnowHow] = []
     notes: list[BriefedNote]
     threshold: float | None = Field(description="The least similarity recalled. Null without an embedder.")

@@ -27,6 +27,11 @@ WholeCharacters = BeforeValidator(_whole_characters)
 Text = Annotated[str, WholeCharacters]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Task = Annotated[str, Field(min_length=1, max_length=limits.TASK_CHARACTERS), WholeCharacters]
+Learned = Annotated[str, Field(max_length=limits.SUMMARY_CHARACTERS), WholeCharacters]
+Seen = Annotated[
+    list[Text],
+    Field(max_length=4_000, description="The statement's terms that stand in output which the client kept."),
+]
 Time = Annotated[AwareDatetime, AfterValidator(_since_1970)]
 Dollars = Annotated[float, Field(ge=0, le=1e9, strict=True)]
 

@@ -38,7 +38,7 @@ class Step(BaseModel):
 
 class Use(BaseModel):
     memory_id: UUID
-    memory_kind: Literal["experience", "lesson", "note"]
+    memory_kind: Literal["experience", "lesson", "note", "recipe", "fact"]
     effect: Effect
     text: str | None = Field(description="The memory as it then read. Null once its source is erased.")
     source_run_id: UUID | None

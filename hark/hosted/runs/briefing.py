@@ -3,11 +3,9 @@
 from hark.domain.investigations import Finding, Lead
 from hark.domain.runs import Call, Lease
 from hark.hosted.runs import journal
-from hark.memory.recall.briefs import without
+from hark.memory.recall.briefs import SECTIONS, without
 from hark.store.database import Database
 from hark.store.session import Session
-
-_SECTIONS = ("lessons", "experiences", "notes")
 
 
 def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
@@ -17,7 +15,7 @@ def standing_brief(database: Database, lease: Lease) -> tuple[str, list[Lead]]:
 def _standing(tx: Session, lease: Lease) -> tuple[str, list[Lead]]:
     where = {"workspace_id": lease.workspace_id, "run_id": lease.run_id}
     opening = tx.only("get_run", **where)["opening"]
-    ids = [entry["id"] for section in _SECTIONS for entry in opening[section]]
+    ids = [entry["id"] for section in SECTIONS for entry in opening.get(section, ())]
     if not ids:
         return "", []
     live = {str(row["id"]) for row in tx.all("live_memories", **where, ids=ids)}

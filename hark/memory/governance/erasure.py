@@ -11,6 +11,7 @@ from hark.domain.lessons import Claim, LessonKind
 from hark.domain.runs import Call, Failure, FailureKind, Run
 from hark.domain.values import JsonObject
 from hark.memory.derivation import experience_id
+from hark.memory.knowhow.testimony import erase_testimony
 from hark.memory.lessons.judging import Change, Occasion, judge_again
 from hark.memory.lessons.rows import fingerprint_digest
 from hark.memory.recall.briefs import compose, without
@@ -31,12 +32,13 @@ def erase_run(
     where = {"workspace_id": access.workspace_id, "run_id": run_id}
     run = lock_run(tx, access.workspace_id, run_id)
     experience = tx.one("lock_experience", workspace_id=access.workspace_id, id=experience_id(run_id))
-    tx.execute("erase_run", **where, opening={**run.opening, **compose((), (), ()).answer})
+    tx.execute("erase_run", **where, opening={**run.opening, **compose().answer})
     tx.execute("erase_step_contents", **where)
     tx.execute("erase_step_readings", **where)
     tx.execute("erase_journal", **where)
     tx.execute("erase_experience", **where, content={"task": "", "summary": None, "findings": [], "path": []})
     _erase_from_lessons(tx, run, first_interval)
+    erase_testimony(tx, run)
     if experience is not None:
         leave_group(tx, access.workspace_id, experience)
     _erase_from_other_runs(tx, access.workspace_id, run_id)

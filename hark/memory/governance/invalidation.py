@@ -10,6 +10,8 @@ from hark.access.audit import record_audit
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
 from hark.domain.lessons import Claim, LessonState
+from hark.memory.knowhow.standings import judge_know_how
+from hark.memory.knowhow.testimony import withdraw_testimony
 from hark.memory.lessons.judging import Change, Occasion, judge_again
 from hark.memory.lessons.rows import advice_digest
 from hark.memory.recall.index import leave_group
@@ -31,6 +33,7 @@ def invalidate_experience(
     run = get_run(tx, workspace_id, experience["run_id"])
     keys = [row["key"] for row in tx.all("withdraw_votes", workspace_id=workspace_id, run_id=run.id)]
     judge_again(tx, Occasion(run, first_interval, Change.WITHDRAWN), keys)
+    withdraw_testimony(tx, run)
     leave_group(tx, workspace_id, experience)
     record_audit(tx, access, "experience_invalidated", experience_id, reason)
 
@@ -60,6 +63,18 @@ def approve_lesson(
     source = get_run(tx, access.workspace_id, lesson["source_run_id"])
     judge_again(tx, Occasion(source, first_interval, Change.REVISED), keys)
     record_audit(tx, access, "lesson_approved", lesson["id"], reason)
+
+
+def invalidate_know_how(tx: Session, access: Access, memory_id: UUID, reason: str) -> None:
+    """Unlike a lesson, a recipe or a fact stays invalidated however many runs bear it out afterwards."""
+    row = tx.one("lock_know_how", workspace_id=access.workspace_id, ids=[memory_id])
+    if row is None:
+        raise NotFound(f"There is no recipe or fact {memory_id} in this workspace.")
+    if tx.execute("invalidate_know_how", workspace_id=access.workspace_id, id=memory_id, reason=reason):
+        judge_know_how(tx, access.workspace_id, [memory_id])
+        record_audit(tx, access, f"{row['kind']}_invalidated", memory_id, reason)
+    if row["successor_id"]:
+        invalidate_know_how(tx, access, row["successor_id"], reason)
 
 
 def invalidate_note(tx: Session, access: Access, note_id: UUID, reason: str) -> None:

@@ -24,7 +24,7 @@ class Experience(NamedTuple):
     created_at: datetime
     # How many near-identical experiences this one, the newest, stands for.
     copies: int
-    # Its task, summary, findings and path, and the end of the path as `wording.described` puts it.
+    # Its task, summary, findings and path.
     content: JsonObject
 
 

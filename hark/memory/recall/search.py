@@ -1,5 +1,6 @@
 """Before the run: what a scope remembers that bears on a task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,7 +12,8 @@ from hark.domain.lessons import LessonKind
 from hark.domain.runs import Outcome, Scope, Start
 from hark.memory.lessons.probes import is_open_to_probe
 from hark.memory.lessons.rows import as_time, stored_lesson
-from hark.memory.recall.briefs import Briefing, Note, compose
+from hark.memory.recall.briefs import Briefing
+from hark.memory.recall.choosing import Known, choose
 from hark.memory.recall.index import RecallIndex, partition_id
 from hark.memory.recall.ranking import Experience, ranked
 from hark.store.database import Database
@@ -52,6 +54,8 @@ def recall(
         "scope_ids": scope_ids,
         "machine": start.origin.machine,
         "user": start.origin.user,
+        "conversation": start.origin.conversation,
+        "run_id": start.run_id,
         "space": index.space,
         "default_threshold": index.embedder.default_threshold if index.embedder else None,
     }
@@ -81,18 +85,24 @@ def recall(
         if stored.lesson.claim.kind is LessonKind.RECOVERY
         or not is_open_to_probe(stored.schedule, start.setting, now)
     ]
-    notes = [
-        Note(UUID(note["id"]), note["text"], note["author"], as_time(note["created_at"]))
-        for note in row["notes"] or ()
-    ]
+    known = Known(
+        [*(row["know_how"] or ()), *_taught_by(similar, passing)], lessons, row["notes"] or (), passing
+    )
+    told = None if start.origin.conversation is None else set(row["told"] or ())
     holdouts = row["holdouts"] or {}
     return Recollection(
-        briefing=compose(passing, lessons, notes),
+        briefing=choose(known, start.task, now, told),
         threshold=None if vector is None else row["threshold"],
         misses=[candidate for candidate in near if candidate not in passing] if with_misses else [],
         holdout=holdouts.get(str(scope_ids[0])) or max(holdouts.values(), default=0.0),
         scope_exists=str(scope_ids[0]) in holdouts,
     )
+
+
+def _taught_by(similar: Sequence[Row], passing: Sequence[Experience]) -> list[Row]:
+    """What like tasks found out, however seldom others have needed it."""
+    ids = {experience.id for experience in passing}
+    return [each for row in similar if row["id"] in ids for each in row["know_how"] or ()]
 
 
 @lru_cache(maxsize=4_096)

@@ -14,8 +14,6 @@ _FAILED = {
     FailureKind.INVALID: "rejected as invalid",
 }
 _ENDED = {Outcome.SUCCEEDED: "succeeded", Outcome.FAILED: "failed", Outcome.UNKNOWN: "ended"}
-_PATH_CALLS = 4
-_PATH_CALL_CHARACTERS = 80
 
 
 def one_line(text: str, limit: int) -> str:
@@ -28,17 +26,8 @@ def quoted(text: str, limit: int = 160) -> str:
 
 
 def call_text(call: Call, limit: int = 160) -> str:
-    return _as_code(describe_call(call, limit), limit)
-
-
-def _as_code(description: str, limit: int) -> str:
-    text = one_line(description, limit)
+    text = one_line(describe_call(call, limit), limit)
     return quoted(text, limit) if "`" in text else f"`{text}`"
-
-
-def described(path: Sequence[Call]) -> list[str]:
-    """The calls of a path that a brief shows. Reading a call is slow, so an experience keeps this."""
-    return [describe_call(call, _PATH_CALL_CHARACTERS) for call in path[-_PATH_CALLS:]]
 
 
 def calls_text(calls: Sequence[Call], limit: int = 160) -> str:
@@ -62,18 +51,13 @@ def experience_text(experience: Experience) -> str:
     content, outcome = experience.content, experience.outcome
     others = f" (the latest of {experience.copies} like it)" if experience.copies > 1 else ""
     text = f"On {_day(experience.created_at)}, {quoted(content['task'])} {_ENDED[outcome]}{others}."
-    if content["summary"]:
-        text += f" It reported: {quoted(content['summary'], 400)}"
-    if content["path"] and outcome is not Outcome.FAILED:
-        # An imported export may lack the description.
-        calls = content.get("described") or described(list(map(Call.from_json, content["path"])))
-        shown = ", then ".join([_as_code(call, _PATH_CALL_CHARACTERS) for call in calls])
-        text += f" Calls that worked: {shown}."
+    if summary := content["summary"]:
+        text += f" It reported: {quoted(summary, len(summary) if content['findings'] else 400)}"
     return text
 
 
 def note_text(author: str, text: str, written_at: datetime) -> str:
-    return f"On {_day(written_at)}, {quoted(author, 60)} noted: {quoted(text, 400)}"
+    return f"On {_day(written_at)}, {quoted(author, 60)} noted: {quoted(text, len(text))}"
 
 
 def _day(moment: datetime) -> str:

@@ -11,7 +11,8 @@ from pgvector import Vector
 from hark import learning
 from hark.domain import limits
 from hark.domain.access import Access
-from hark.domain.errors import BadInput
+from hark.domain.errors import BadInput, Conflict, NotFound, TooLarge
+from hark.domain.knowhow import Statement
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Outcome, Run, Setting, Start
 from hark.domain.values import derived_id, digest
@@ -137,6 +138,17 @@ class _Importer:
         self._embedder_answers = True
 
     def take(self, part: Part) -> Receipt:
+        receipt = self._take_steps(part)
+        if part.run.learned and receipt.status in ("created", "grown", "unchanged"):
+            learned = [Statement(text, tuple(part.run.seen)) for text in part.run.learned]
+            try:
+                self._memory.state(self._access, self._stored_as, learned)
+            except (BadInput, Conflict, NotFound, TooLarge) as error:
+                return replace(receipt, message=f"What it learned was not kept. {error.message}")
+        return receipt
+
+    def _take_steps(self, part: Part) -> Receipt:
+        self._stored_as = part.run.id
         try:
             part, steps = replace(part, run=_safe_run(part.run)), _safe_steps(part)
         except BadInput as error:
@@ -145,6 +157,7 @@ class _Importer:
             if not (rest := self._memory.database.run(lambda session: self._rest(session, part, steps))):
                 return Receipt("unchanged")
             part, steps = rest
+            self._stored_as = part.run.id
         # A look without locks spares a known run the embedder and the transaction.
         stored, receipt = self._memory.database.run(lambda session: self._compare(session, part, steps))
         if receipt.status not in ("created", "grown"):
@@ -219,7 +232,7 @@ class _Importer:
 
     def _insert(self, tx: Session, run: RecordedRun) -> bool:
         records.ensure_scope(tx, self._access.workspace_id, run.scope)
-        opening = {**compose((), (), ()).answer, "threshold": None, "held_out": False}
+        opening = {**compose().answer, "threshold": None, "held_out": False}
         return records.insert_run(tx, self._access.workspace_id, _start_of(run), "imported", opening)
 
     def _close(self, tx: Session, run: RecordedRun, stored: Run, vector: Vector | None) -> None:

@@ -13,6 +13,7 @@ from hark.domain.access import Access
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, FailureKind, Result, Run, Step
 from hark.domain.values import JsonObject, digest
+from hark.learning import knowhow
 from hark.memory.runs.records import not_after_now
 from hark.memory.runs.uses import Use, uses_parameter
 from hark.store.database import Database
@@ -48,10 +49,11 @@ def append_steps(
     late: bool = False,
     recovery: JsonObject | None = None,
     uses: Sequence[Use] = (),
-) -> int | None:
-    """The last step's number, or None when the run takes no steps. A repeated step id raises `Duplicate`.
+) -> Row | None:
+    """What the last step is to be answered with, or None when the run takes no steps.
 
-    The steps have ids, and have been through `hark.formats.inputs`. `late` steps may join a finished run.
+    A repeated step id raises `Duplicate`. The steps have ids, and have been through `hark.formats.inputs`.
+    `late` steps may join a finished run.
     """
     rows = [_row(step, read) for step, read in steps]
     last, read = steps[-1]
@@ -59,7 +61,9 @@ def append_steps(
         # A script that worked shows that its imports do, to the checks that follow.
         imports = on.all("script_imports", workspace_id=access.workspace_id, run_id=run_id, **script)
         rows[-1]["success_keys"] += [row["key"] for row in imports]
-    appended = on.one(
+    # A run that is stuck has nothing to tell yet, but may be glad of a recipe.
+    is_stuck = knowhow.is_obstacle(read)
+    return on.one(
         "append_steps_with_uses" if uses else "append_steps",
         workspace_id=access.workspace_id,
         key_id=access.key_id,
@@ -72,8 +76,11 @@ def append_steps(
         failures=sum(read.failure is not None for _, read in steps),
         recovery=recovery,
         uses=uses_parameter(uses),
+        effort=0 if late else knowhow.effort_of(read),
+        ask_from=None if late or is_stuck or read.status is learning.Status.UNKNOWN else knowhow.STRUGGLE,
+        subjects=[] if late else knowhow.subjects_of(read.reading),
+        kinds=["fact", "recipe"] if is_stuck else ["fact"],
     )
-    return None if appended is None else int(appended["number"])
 
 
 def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:

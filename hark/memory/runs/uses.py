@@ -9,27 +9,31 @@ from hark.domain.lessons import Effect, Lesson
 from hark.domain.values import JsonObject
 from hark.store.session import json_list
 
+MemoryKind = Literal["experience", "lesson", "note", "recipe", "fact"]
+
 
 @dataclass(frozen=True)
 class Use:
     memory_id: UUID
-    memory_kind: Literal["experience", "lesson", "note"]
+    memory_kind: MemoryKind
     effect: Effect
     # The one run that the snapshot quotes.
     source_run_id: UUID | None
     snapshot: JsonObject
 
 
-def lesson_use(lesson: Lesson, effect: Effect, text: str, **more: object) -> Use:
+def lesson_details(lesson: Lesson) -> JsonObject:
     claim = lesson.claim
-    snapshot = {
+    return {
         "kind": claim.kind.value,
-        "text": text,
         "tool": claim.call.tool,
         "fingerprint": claim.failure.fingerprint,
         "supporting_runs": lesson.supporting_runs,
     }
-    return Use(lesson.id, "lesson", effect, lesson.source_run_id, snapshot | more)
+
+
+def lesson_use(lesson: Lesson, effect: Effect, text: str) -> Use:
+    return Use(lesson.id, "lesson", effect, lesson.source_run_id, {**lesson_details(lesson), "text": text})
 
 
 def uses_parameter(uses: Iterable[Use]) -> object:

@@ -74,5 +74,8 @@ WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND invalida
 UNION ALL
 SELECT id FROM hark.lessons WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state = 'active'
 UNION ALL
+SELECT id FROM hark.know_how
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state IN ('active', 'disputed')
+UNION ALL
 SELECT id FROM hark.notes
 WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND invalidated_at IS NULL;

@@ -54,6 +54,10 @@ coalesce((SELECT threshold FROM hark.embedding_spaces WHERE space = %(space)s), 
 -- The run's own, and its aliases. The subquery hides their number, so that one plan serves all.
 unnest((SELECT %(scope_ids)s::uuid[])) AS scope (id)
 
+-- fragment: know_how_applies
+k.workspace_id = %(workspace_id)s AND k.state IN ('active', 'disputed')
+AND (k.end_user IS NULL OR k.end_user = %(user)s::text)
+
 -- fragment: scope_memory
 {key_is_live} AS key_is_live,
 now() AS now,
@@ -81,15 +85,35 @@ now() AS now,
         SELECT id, text, author, created_at FROM hark.notes
         WHERE workspace_id = %(workspace_id)s AND scope_id = scope.id AND invalidated_at IS NULL
         ORDER BY created_at DESC
-        LIMIT 8
+        LIMIT 30
     ) AS n
-) AS notes
+) AS notes,
+(
+    SELECT json_agg(to_json(k)) FROM {each_scope}, (VALUES ('recipe'), ('fact')) AS wanted (kind), LATERAL (
+        SELECT {know_how_entry} FROM hark.know_how k
+        WHERE k.scope_id = scope.id AND k.kind = wanted.kind AND {know_how_applies}
+        ORDER BY k.pinned DESC, k.heat DESC
+        LIMIT 24
+    ) AS k
+) AS know_how,
+(
+    SELECT json_agg(told.id) FROM hark.runs r, LATERAL (
+        SELECT r.id UNION ALL
+        SELECT memory_id FROM hark.uses
+        WHERE workspace_id = r.workspace_id AND run_id = r.id AND effect IN ('briefed', 'suggested')
+    ) AS told (id)
+    WHERE r.conversation = (SELECT %(conversation)s::text) AND r.workspace_id = %(workspace_id)s AND r.id <> %(run_id)s
+) AS told
 
 -- fragment: similar_experiences
 {partition_is_indexed},
 (
     SELECT json_agg(to_json(e)) FROM (
-        SELECT e.id, e.run_id, e.outcome, e.content, e.created_at, n.copies, 1 - n.distance AS similarity
+        SELECT e.id, e.run_id, e.outcome, e.content, e.created_at, n.copies, 1 - n.distance AS similarity, (
+            SELECT json_agg(to_json(k)) FROM (
+                SELECT {know_how_entry} FROM hark.know_how k WHERE k.source_run_id = e.run_id AND {know_how_applies}
+            ) AS k
+        ) AS know_how
         {nearest_experiences}
         WHERE 1 - n.distance >= (SELECT CASE WHEN %(with_misses)s::boolean THEN -2 ELSE {threshold} END)
     ) AS e

@@ -96,24 +96,31 @@ WITH RECURSIVE locked AS (
     UPDATE hark.runs
     SET step_count = step_count + %(count)s::bigint, failure_count = failure_count + %(failures)s::bigint,
         chain = (SELECT chain FROM link WHERE place = %(count)s::bigint),
-        last_step_at = greatest(last_step_at, (SELECT max(at) FROM step)), active_at = now()
+        last_step_at = greatest(last_step_at, (SELECT max(at) FROM step)), active_at = now(),
+        effort = coalesce(effort, 0) + %(effort)s::bigint,
+        asked_at_step = coalesce(
+            asked_at_step, CASE WHEN coalesce(effort, 0) + %(effort)s::bigint >= %(ask_from)s::bigint THEN step_count + 1 END
+        )
     WHERE workspace_id = %(workspace_id)s AND id = (SELECT id FROM locked)
-    RETURNING workspace_id, id, step_count
+    RETURNING workspace_id, id, step_count, asked_at_step, held_out, scope_id, alias_ids, end_user, conversation
 )
 
 -- fragment: step_reading
 nullif(value -> 'failure', 'null'::jsonb), ARRAY(SELECT jsonb_array_elements_text(value -> 'success_keys'))
 
+-- fragment: step_answer
+SELECT step_count AS number, asked_at_step, held_out, ({reminders}) AS reminders FROM run
+
 -- name: append_steps
 {appended_steps}
-SELECT step_count AS number FROM run;
+{step_answer};
 
 -- name: append_steps_with_uses
 {appended_steps}, used AS ({insert_uses})
-SELECT step_count AS number FROM run;
+{step_answer};
 
 -- name: explain_refused_step
-SELECT {key_is_live} AS key_is_live, r.status, r.kind, r.epoch, r.step_count,
+SELECT {key_is_live} AS key_is_live, r.status, r.kind, r.epoch, r.step_count, r.asked_at_step,
        s.number, s.digest, g.failure, c.recovery
 FROM (SELECT 1) AS always
 LEFT JOIN hark.runs r ON r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s

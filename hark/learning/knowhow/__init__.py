@@ -1,0 +1,27 @@
+"""Recipes and facts: how jobs get done here, and what runs found out. docs/know-how.md describes them."""
+
+from hark.learning.knowhow.effort import STRUGGLE, effort_of, is_obstacle
+from hark.learning.knowhow.facts import checked, fact_key, reaction, subjects_tried, takes_the_place_of
+from hark.learning.knowhow.recipes import recipe_testimony
+from hark.learning.knowhow.record import Record, names_in, subjects_of
+from hark.learning.knowhow.sentences import facts_in, say_the_same
+from hark.learning.knowhow.standing import approval_digest, standing_of
+
+__all__ = [
+    "STRUGGLE",
+    "Record",
+    "approval_digest",
+    "checked",
+    "effort_of",
+    "fact_key",
+    "facts_in",
+    "is_obstacle",
+    "names_in",
+    "reaction",
+    "recipe_testimony",
+    "say_the_same",
+    "standing_of",
+    "subjects_of",
+    "subjects_tried",
+    "takes_the_place_of",
+]

@@ -1,0 +1,81 @@
+"""Checks a stated fact against its run, and tells what a later run's calls say of it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from hark.domain.knowhow import Fact, Stance, Testimony, Usage
+from hark.formats.terms import terms_of, terms_seen
+from hark.learning import trust
+from hark.learning.calls import read_call
+from hark.learning.calls.arguments import short_hash
+from hark.learning.knowhow import effort
+from hark.learning.knowhow.record import Record, names_in, subjects_of, text_of, things_in
+from hark.learning.knowhow.sentences import gist
+from hark.learning.outcomes import Status
+
+_MOST_SUBJECTS = 400
+
+
+def fact_key(text: str, user: str | None) -> str:
+    return "s" + short_hash(user or "", *sorted(gist(text)) or [text])
+
+
+def checked(fact: Fact, record: Record) -> Fact:
+    terms = terms_of(fact.text)
+    found = {*fact.seen, *terms_seen(fact.text, _all_that_was_said(record))}
+    things = {name for step in record.readings.values() for name in things_in(step.reading)}
+    named = sorted(things.intersection(re.findall(r"[\w-]+", fact.text.lower())))
+    subjects = tuple(dict.fromkeys((*named, *names_in(fact.text))))
+    held = trust.why_sentence_held(fact.text, record.trust)
+    return replace(
+        fact,
+        seen=tuple(term for term in terms if term in fact.seen),
+        backed=bool(terms or named) and found.issuperset(terms),
+        held=held.value if held else "",
+        relied_on=_among(subjects, list(record.passing_texts.values())),
+        subjects=subjects,
+        cost=len(record.efforts),
+    )
+
+
+def reaction(relied_on: Sequence[str], record: Record) -> Testimony | None:
+    """A run disputes a fact by failing on a name that the fact relies on, and then doing without it."""
+    used = _among(relied_on, list(record.passing_texts.values()))
+    for attempt in reversed(record.attempts):
+        failure = attempt.reading.failure
+        if attempt.status is not Status.FAILED or failure is None or not effort.is_obstacle(attempt.reading):
+            continue
+        tried = _among(relied_on, [attempt.text])
+        dropped = [name for name in tried if name not in used]
+        blamed = _among(dropped, [failure.fingerprint, failure.subject or ""])
+        went_on = any(number > attempt.step for number in record.passing_texts)
+        if blamed or (dropped and went_on and 2 * len(tried) >= len(relied_on)):
+            usage = Usage(blamed or tuple(dropped), local=effort.is_local(attempt.reading))
+            return Testimony(Stance.FAILED, attempt.step, usage)
+    if used and 2 * len(used) >= len(relied_on):
+        step = next(number for number, text in record.passing_texts.items() if _among(used, [text]))
+        return Testimony(Stance.CONFIRMED, step, Usage(used))
+    return None
+
+
+def subjects_tried(record: Record) -> list[str]:
+    """Those of the calls that did more than look around."""
+    steps = dict.fromkeys(attempt.step for attempt in reversed(record.attempts))
+    names = (name for number in steps for name in subjects_of(record.readings[number].reading))
+    return list(dict.fromkeys(names))[:_MOST_SUBJECTS]
+
+
+def takes_the_place_of(newer: Fact, subjects: Sequence[str]) -> bool:
+    """For a fact that the newer one's own run failed on."""
+    return not newer.held and 2 * len(set(newer.subjects) & set(subjects)) >= max(1, len(subjects))
+
+
+def _among(names: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
+    found = terms_seen(" ".join(f"`{name}`" for name in names), texts)
+    return tuple(name for name in names if name in found)
+
+
+def _all_that_was_said(record: Record) -> Iterator[str]:
+    for step in record.steps:
+        yield f"{text_of(read_call(step.call))}\n{step.result.output}\n{step.result.error_code or ''}"

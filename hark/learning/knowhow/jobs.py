@@ -1,0 +1,231 @@
+"""Reads a step as attempts at jobs. Two attempts are at the same job whatever their operands."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from hark.learning.calls import Activity, Command, HttpCall, PlainCall, Request, ShellCall, SqlCall, Word
+from hark.learning.calls.arguments import INCIDENTAL, is_name, vocabulary, words
+from hark.learning.calls.http import request_of
+from hark.learning.calls.sql import query_of
+from hark.learning.knowhow import effort
+from hark.learning.knowhow.pipelines import Pipeline, pipelines_of
+from hark.learning.knowhow.placeholders import Task, general_path, is_operand
+from hark.learning.outcomes import Status, StepReading
+
+# Every agent knows these, and what it does with them belongs to its task.
+_VERSION_CONTROL = vocabulary("git gh glab hg svn jj")
+# An agent's tools for keeping itself in order.
+_HOUSEKEEPING = vocabulary("task todo todos plan think skill agent ask")
+_COMPUTES = vocabulary("awk jq yq")
+_STARTS = vocabulary("start up serve server login signin activate")
+_SETS_UP = _STARTS | vocabulary("setup bootstrap init migrate seed generate gen codegen prepare configure")
+_STOPS = vocabulary("stop down kill pkill logout exit wait return break continue read local")
+_PURPOSES = (
+    ("Lint", vocabulary("lint vet clippy ruff eslint flake8 pylint rubocop biome shellcheck")),
+    ("Type-check", vocabulary("typecheck mypy pyright tsc")),
+    ("Format", vocabulary("fmt format prettier black gofmt")),
+    ("Test", vocabulary("test tests pytest unittest jest vitest mocha rspec phpunit ctest spec runtests")),
+    ("Build", vocabulary("build compile")),
+)
+
+
+class Role(Enum):
+    """When an attempt that worked is worth a recipe."""
+
+    ROUTINE = auto()  # after a search, or when runs keep making it
+    ANSWER = auto()  # when it ended a search
+    SET_UP = auto()  # as what another job needs, and otherwise as a routine
+    SCENE = auto()  # only as what another job needs: a variable, a function, a copied file
+
+
+@dataclass(frozen=True)
+class Attempt:
+    step: int
+    status: Status
+    role: Role
+    job: tuple[str, ...]
+    purpose: str
+    # The step, for a failure's details.
+    reading: StepReading
+    text: str
+    pipeline: Pipeline | None = None
+    # The command that does the job, within its pipeline.
+    command: Command | None = None
+
+    @property
+    def starts_something(self) -> bool:
+        return self.command is not None and (
+            self.command.in_background or not _STARTS.isdisjoint(_said(self.command))
+        )
+
+
+def attempts_of(number: int, step: StepReading, task: Task) -> Iterator[Attempt]:
+    reading = step.reading
+    if isinstance(reading, ShellCall):
+        yield from _shell_attempts(number, step, reading, task)
+        return
+    given = {name: value for name, value in reading.call.arguments.items() if not INCIDENTAL.match(name)}
+    text = json.dumps(given, ensure_ascii=False)
+    if isinstance(reading, SqlCall) and not effort.is_peek(reading):
+        text = reading.text.strip() if len(given) == 1 else text
+        role, purpose, job = Role.ANSWER, "Query", _query_job(reading, task)
+    elif isinstance(reading, HttpCall) and not (effort.reads_manual(reading.request) or "prompt" in given):
+        role, purpose, job = Role.ROUTINE, "Request", _request_job(reading.request, task)
+    elif isinstance(reading, PlainCall) and _is_repeatable(reading):
+        role, purpose, job = Role.ANSWER, "Call", ()
+    else:
+        return
+    yield Attempt(number, step.status, role, (reading.call.tool, *job), purpose, step, text)
+
+
+def operands_of(command: Command, task: Task) -> Iterator[tuple[Word, str]]:
+    """The arguments that are values, each with the option before it, if any."""
+    before = ""
+    for word in command.words[command.program_at + 1 :]:
+        value = word.value
+        if value not in command.entry and re.fullmatch(r"[^\s$<>|-][^\s$<>]{0,299}", value):
+            is_option = before.startswith("-") and "=" not in before and len(before) > 2
+            if is_option or is_operand(value, task):
+                yield word, before.lstrip("-") if is_option else ""
+        before = value
+
+
+def _is_repeatable(reading: PlainCall) -> bool:
+    """Its arguments are choices and ids, and no prose or file of one task's."""
+    values = (leaf.value for leaf in reading.leaves if not INCIDENTAL.match(leaf.name))
+    is_short = all(is_name(value) for value in values if value and isinstance(value, str))
+    is_housekeeping = effort.is_about_files(reading) or not _HOUSEKEEPING.isdisjoint(reading.verbs)
+    return bool(reading.leaves) and is_short and not is_housekeeping
+
+
+def _shell_attempts(number: int, step: StepReading, reading: ShellCall, task: Task) -> Iterator[Attempt]:
+    functions: dict[str, Pipeline] = {}
+    found = []
+    for pipeline in pipelines_of(reading):
+        scene = Attempt(number, _status(step, pipeline), Role.SCENE, (), "", step, pipeline.text, pipeline)
+        if pipeline.function:
+            functions[pipeline.function] = pipeline
+            found.append(scene)
+        elif attempt := _working_attempt(scene, pipeline, functions, task):
+            found.append(attempt)
+        elif any(map(_sets_scene, pipeline.commands.values())):
+            found.append(scene)
+    jobs = [attempt for attempt in found if attempt.job]
+    # A failure that no command owns up to is the job's, if there is only one.
+    is_sole = step.status is Status.FAILED and step.blamed is None and len(jobs) == 1
+    for attempt in found:
+        yield replace(attempt, status=Status.FAILED) if is_sole and attempt.job else attempt
+
+
+def _status(step: StepReading, pipeline: Pipeline) -> Status:
+    statuses = [step.statuses[place] for place in pipeline.commands]
+    if Status.FAILED in statuses:
+        return Status.FAILED
+    only_defines = all(each.activity is Activity.PREPARES for each in pipeline.commands.values())
+    is_launched = step.status is Status.WORKED and pipeline.text.endswith("&")
+    return Status.WORKED if only_defines or is_launched or Status.UNKNOWN not in statuses else Status.UNKNOWN
+
+
+def _sets_scene(command: Command) -> bool:
+    if command.activity is Activity.PREPARES:
+        return not command.moves_to and command.program not in ("set", "cd", "popd") and not command.nested
+    return command.name in ("cp", "ln", "mkdir", "chmod", "sleep")
+
+
+def _working_attempt(
+    scene: Attempt, pipeline: Pipeline, functions: dict[str, Pipeline], task: Task
+) -> Attempt | None:
+    outer = list(pipeline.commands.values())
+    if any(map(_is_version_control, outer)):
+        return None
+    # `TOKEN=$(login)` is there for the sake of what follows it.
+    is_assigned = all(each.activity is Activity.PREPARES for each in outer)
+    inner = [each for each in pipeline.inner if is_assigned or request_of(each) or query_of(each)]
+    for command in (each for each in (*outer, *inner) if not each.piped):
+        called = functions.get(command.program)
+        for doer in called.inner if called else (command,):
+            if described := _job_of(doer, task):
+                role, purpose, job = described
+                if called:
+                    job += tuple(general_path(word.partition("?")[0], task) for word in command.arguments[:1])
+                role = Role.SCENE if is_assigned and purpose == "Run" else role
+                return replace(scene, role=role, purpose=purpose, job=job, command=command)
+    first = next((each for each in outer if each.name in _COMPUTES and not each.nested), None)
+    if first is None or not all(each.only_looks for each in outer):
+        return None
+    job = (first.name, *outer[0].operands[-1:])
+    return replace(scene, role=Role.ANSWER, purpose="Run", job=job, command=outer[0])
+
+
+def _is_version_control(command: Command) -> bool:
+    return not _VERSION_CONTROL.isdisjoint((command.name, *command.arguments[:2]))
+
+
+def _job_of(command: Command, task: Task) -> tuple[Role, str, tuple[str, ...]] | None:
+    if request := request_of(command):
+        request = replace(request, url=_expanded(request.url, command))
+        return (
+            None if effort.reads_manual(request) else (Role.ROUTINE, "Request", _request_job(request, task))
+        )
+    if query := query_of(command):
+        return None if effort.is_peek(query) else (Role.ANSWER, "Query", _query_job(query, task))
+    said = _said(command)
+    is_incidental = (
+        _is_version_control(command) or effort.asks_for_help(command) or not _STOPS.isdisjoint(said)
+    )
+    if not effort.does_work(command) or command.activity is Activity.WRITES or is_incidental:
+        return None
+    if command.inline_code:
+        return Role.ANSWER, "Run", (command.directory, command.name, "-c")
+    if any(posixpath.basename(file) in map(posixpath.basename, command.entry) for file in task.created):
+        return None
+    job = (command.directory, *_job_words(command, task))
+    if command.activity is Activity.INSTALLS and command.makes:
+        return Role.SCENE, "Install", job
+    if command.activity is Activity.INSTALLS or command.in_background or not _SETS_UP.isdisjoint(said):
+        return Role.SET_UP, "Set up", job
+    purposes = (name for name, known in _PURPOSES if command.activity is Activity.BUILDS and known & said)
+    return Role.ROUTINE, next(purposes, "Run"), job
+
+
+def _said(command: Command) -> set[str]:
+    plain = [word for word in command.arguments[:3] if re.fullmatch(r"[a-z][a-z:_-]*", word)]
+    return {part for word in (*command.entry, *plain) for part in words(posixpath.basename(word))}
+
+
+def _job_words(command: Command, task: Task) -> list[str]:
+    """The same for `pytest` and `.venv/bin/python -m pytest`, and for `./x.sh` and `bash x.sh`."""
+    entry = command.entry[-1:] if command.interprets else command.entry
+    values = {word for word, _ in operands_of(command, task)}
+    rest = (word.value for word in command.words[command.program_at + 1 :] if word not in values)
+    subcommands = [word for word in rest if word not in command.entry and re.fullmatch(r"[a-z][\w:-]*", word)]
+    return [posixpath.basename(entry[0]), *entry[1:], *subcommands[:2]]
+
+
+def _expanded(text: str, command: Command) -> str:
+    values = dict(each.partition("=")[::2] for each in command.inherited)
+    return re.sub(r"\$\{?(\w+)\}?", lambda found: values.get(found[1], found[0]), text)
+
+
+def _request_job(request: Request, task: Task) -> tuple[str, ...]:
+    return request.method, request.host, general_path(request.path, task)
+
+
+def _query_job(query: SqlCall, task: Task) -> tuple[str, ...]:
+    """Its tables and columns, and the codes that it filters by."""
+    statement = query.statement
+    if statement is None:
+        return ()
+    pairs = zip(statement.tokens, statement.tokens[1:], strict=False)
+    codes = {
+        token.text
+        for before, token in pairs
+        if before.text in ("=", "<>", "!=")
+        and re.fullmatch(r"\d\d?", token.text)
+        and not task.names(token.text)
+    }
+    return statement.verb, *sorted(statement.table_names), *sorted(statement.column_names), *sorted(codes)

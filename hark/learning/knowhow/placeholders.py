@@ -1,0 +1,142 @@
+"""Finds the values in a call's text, and puts a placeholder for each that belongs to its task."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from hark.domain.knowhow import Piece
+from hark.learning.calls.arguments import vocabulary
+
+_VALUE = r"[\w@%][\w@%+./:-]{0,200}(?<![.:])"
+_NAME = r"(?<![\w.$-])-{0,2}(?:\w{1,40}\.)?(?P<name>[A-Za-z][\w-]{0,40})"
+_COMPARED = r"(?:[=!<>]=?|<>|(?i:(?:not )?(?:i?like|in ?\(|between)))"
+_NAMED = (
+    # region = 'EU', "id": "a7", --team 'Data Eng'
+    rf"""{_NAME}(?:\\?["'])? ?(?:{_COMPARED}|:)? ?\[?\\?(["'])(?P<value>[\w@%][\w@%+./: -]{{0,80}})\\?\2""",
+    # page=2, total >= 100, "count": 3
+    rf"""{_NAME}(?:=|(?:\\?["']: ?| ?{_COMPARED} ?)(?=\d))(?P<value>{_VALUE})""",
+    # X-Tenant: acme
+    rf"""(?<=["']){_NAME}: ?(?P<value>{_VALUE})(?=["'])""",
+)
+_QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
+_DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d-\d\d(?:-\d\d)?(?![\d-])")
+_URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
+_IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
+_IS_TEST = re.compile(r"(?:^|/)(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
+_IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
+# What a place insists on, whatever a task happens to say.
+_SETTINGS = re.compile(r"(?i)limit|size|per_?page|time_?out|port|version|tags?$|format|output|accept|type$")
+_POSITIONS = re.compile(r"(?i)(?:^|_)(?:cursor|offset|after|page(?:_?token)?|next)$")
+_VERBS = vocabulary(
+    "list show get status run start stop check test tests build lint describe report export search "
+    "query count all info history logs diff view"
+)
+
+
+class Slot(NamedTuple):
+    start: int
+    end: int
+    name: str
+    # It stands by itself among a command's arguments.
+    positional: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a run was asked, the files that it changed, and those of them that it wrote whole."""
+
+    text: str
+    files: frozenset[str] = frozenset()
+    created: frozenset[str] = frozenset()
+
+    @cached_property
+    def _lowered(self) -> str:
+        return self.text.lower()
+
+    def names(self, value: str) -> bool:
+        word = value.lower().strip("%").removeprefix("./")
+        pattern = rf"(?<![\w/-]){re.escape(word)}(?![\w-]|\.\w)"
+        return bool(word) and word in self._lowered and re.search(pattern, self._lowered) is not None
+
+    def owns(self, value: str, slot: Slot) -> bool:
+        if _SETTINGS.search(slot.name) or value in _VERBS:
+            return False
+        if _POSITIONS.search(slot.name) or _IS_TEST.search(value) or self.names(value):
+            return True
+        if not _IS_PATH.search(value):
+            return (slot.positional or slot.name.endswith("id")) and _IS_ID.match(value) is not None
+        place = value.removesuffix("/...").strip("./")
+        if slot.positional and "/" in place and any(f"{place}/" in file for file in self.files):
+            return True
+        name = posixpath.basename(place)
+        parts = (part for part in re.findall(r"[a-z]{4,}", name.rpartition(".")[0]) if part not in _VERBS)
+        is_changed = any(posixpath.basename(file) == name for file in self.files)
+        return is_changed or self.names(name) or (slot.positional and any(map(self.names, parts)))
+
+
+def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece, ...]:
+    """`slots` are values that only a reader of the call can find, such as a command's operands."""
+    dates = [Slot(*found.span(), "YYYY-MM-DD"[: len(found[0])]) for found in _DATE.finditer(text)]
+    chosen: list[Slot] = []
+    for slot in (*dates, *_path_segments(text, task), *_named_values(text), *slots, *_quoted_values(text)):
+        if all(slot.end <= other.start or other.end <= slot.start for other in chosen):
+            chosen.append(slot)
+    pieces, position = [], 0
+    for slot in sorted(chosen):
+        value = text[slot.start : slot.end]
+        pieces.append(Piece(text[position : slot.start]))
+        if slot in dates or task.owns(value, slot):
+            pieces.append(Piece(placeholder(slot.name), slot.name))
+        else:
+            pieces.append(Piece(value, "" if _SETTINGS.search(slot.name) else slot.name))
+        position = slot.end
+    return tuple(piece for piece in (*pieces, Piece(text[position:])) if piece.text)
+
+
+def placeholder(name: str) -> str:
+    return f"<{name}>"
+
+
+def operand_name(value: str) -> str:
+    return "path" if _IS_PATH.search(value) else "id" if _IS_ID.match(value) else "name"
+
+
+def is_operand(word: str, task: Task) -> bool:
+    """As opposed to a word of the command itself, such as `list`."""
+    return not re.fullmatch(r"[a-z][a-z:_-]*", word) or (word not in _VERBS and task.names(word))
+
+
+def general_path(path: str, task: Task) -> str:
+    """A URL's path with a star for each id."""
+    quoted = f'"{path}'
+    for slot in reversed(list(_path_segments(quoted, task))):
+        quoted = f"{quoted[: slot.start]}*{quoted[slot.end :]}"
+    return re.sub(r"\$\{?\w+\}?", "*", quoted[1:]).rstrip("/")
+
+
+def _named_values(text: str) -> Iterator[Slot]:
+    for pattern in _NAMED:
+        for found in re.finditer(pattern, text):
+            if "://" not in found["value"]:
+                is_keyword = found["name"].lower() in ("and", "then", "else", "when", "echo")
+                yield Slot(*found.span("value"), "value" if is_keyword else found["name"].lower())
+
+
+def _quoted_values(text: str) -> Iterator[Slot]:
+    """Those of a list. A quoted word before a colon or in brackets is a field's name."""
+    for found in re.finditer(rf", ?{_QUOTED}(?!:)", text):
+        yield Slot(*found.span("value"), "value")
+
+
+def _path_segments(text: str, task: Task) -> Iterator[Slot]:
+    for path in _URL_PATH.finditer(text):
+        before = ""
+        for segment in re.finditer(r"[^/]+", path[1]):
+            word, start = segment[0], path.start(1) + segment.start()
+            is_member = before.endswith("s") and not word.endswith("s") and word not in _VERBS
+            if word.isdigit() or _IS_ID.match(word) or (is_member and task.names(word)):
+                yield Slot(start, start + len(word), "id", positional=True)
+            before = word

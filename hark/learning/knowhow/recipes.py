@@ -1,0 +1,240 @@
+"""The recipes that one run bears out, and those that let it down."""
+
+import posixpath
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hark.domain.knowhow import Line, Piece, Recipe, Stance, Testimony, Usage
+from hark.learning import trust
+from hark.learning.calls import Activity, ShellCall
+from hark.learning.calls.arguments import short_hash
+from hark.learning.knowhow import effort
+from hark.learning.knowhow.jobs import Attempt, Role, operands_of
+from hark.learning.knowhow.pipelines import Pipeline
+from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of
+from hark.learning.knowhow.record import Record, names_in, things_in
+from hark.learning.outcomes import Status
+from hark.redaction.personal import mask_personal
+
+_MOST_JOBS = 16
+_MOST_SET_UP = 6
+_LOOKS_BACK = 60
+_LOOKS_AHEAD = 10
+# A recipe is never cut short, so a longer one is not kept.
+_LONGEST = 1_200
+_INCOMPLETE = re.compile(r"\[not sent: |\[\.\.\. |characters (?:omitted|cut|in all)")
+
+
+def recipe_testimony(record: Record, user: str | None) -> list[Testimony]:
+    by_job: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for place, attempt in enumerate(record.attempts):
+        if attempt.role is not Role.SCENE:
+            by_job[attempt.job].append(place)
+    reader = _Reader(record, user)
+    # From the end, so that a job claims its set-up before that could become a recipe of its own.
+    latest = sorted(by_job.values(), key=max, reverse=True)[:_MOST_JOBS]
+    return [found for places in latest if (found := reader.testimony(places))]
+
+
+class _Reader:
+    def __init__(self, record: Record, user: str | None) -> None:
+        self.record, self.attempts, self.user = record, record.attempts, user
+        self.used_as_set_up: set[int] = set()
+        self.last_step = max((each.step for each in self.attempts if each.job and _ran(each)), default=0)
+
+    def key(self, attempt: Attempt) -> str:
+        return "j" + short_hash(self.user or "", *attempt.job)
+
+    def testimony(self, places: Sequence[int]) -> Testimony | None:
+        worked = [place for place in places if _ran(self.attempts[place])]
+        failed = [place for place in places if _was_obstructed(self.attempts[place])]
+        if not worked:
+            return self._setback(failed[-1]) if failed else None
+        if worked[-1] in self.used_as_set_up:
+            return None
+        corrected = next((place for place in worked if failed and place > failed[-1]), None)
+        # What a run does last with a job is often narrowed to its task, unless that is how it answered.
+        is_answer = self.attempts[worked[-1]].purpose in ("Query", "Request", "Call")
+        place = worked[-1] if is_answer else worked[0] if corrected is None else corrected
+        recipe = self._recipe(place, [each for each in failed if each < place])
+        attempt = self.attempts[place]
+        return Testimony(Stance.WORKED, attempt.step, recipe, self.key(attempt)) if recipe else None
+
+    def _setback(self, place: int) -> Testimony:
+        attempt = self.attempts[place]
+        later = (each for each in self.attempts[place + 1 :] if each.step <= attempt.step + _LOOKS_AHEAD)
+        instead = next((each for each in later if each.purpose == attempt.purpose and _ran(each)), None)
+        usage = Usage(
+            self._tried(place), self.key(instead) if instead else "", effort.is_local(attempt.reading)
+        )
+        return Testimony(Stance.FAILED, attempt.step, usage, self.key(attempt))
+
+    def _tried(self, place: int) -> tuple[str, ...]:
+        return _words(" ".join(self.attempts[at].text for at in (*self._set_up(place, []), place)))
+
+    def _recipe(self, place: int, failed: Sequence[int]) -> Recipe | None:
+        attempt = self.attempts[place]
+        set_up = self._set_up(place, failed)
+        lines = list(self._lines([*(self.attempts[at] for at in set_up), attempt]))
+        whole = "\n".join(line.text for line in lines)
+        if len(whole) > _LONGEST or _INCOMPLETE.search(whole):
+            return None
+        self.used_as_set_up.update(set_up)
+        fixed = " ".join(piece.text for line in lines for piece in line.pieces if not piece.name)
+        reading = attempt.reading.reading
+        named = f"{reading.call.tool} {whole}".lower()
+        return Recipe(
+            purpose=attempt.purpose,
+            tool="" if isinstance(reading, ShellCall) else reading.call.tool,
+            lines=tuple(lines),
+            words=_words(re.sub(r"(?m) \| .*|^cd \S+", "", fixed)),
+            subjects=tuple(
+                sorted({*names_in(whole), *(name for name in things_in(reading) if name in named)})
+            ),
+            cost=self._cost(attempt, corrected=bool(failed)),
+            failed_with=self._tried(failed[0]) if failed else (),
+            routine=attempt.purpose != "Call"
+            and (attempt.role is not Role.ANSWER or attempt.purpose == "Query"),
+            found_fault=attempt.status is not Status.WORKED,
+        )
+
+    def _cost(self, attempt: Attempt, *, corrected: bool) -> int:
+        """The calls spent on the way to it, if it came of a search."""
+        record = self.record
+        efforts = {number: spent for number, spent in record.efforts.items() if number < attempt.step}
+        if attempt.purpose == "Call":
+            efforts = {
+                n: spent
+                for n, spent in efforts.items()
+                if not effort.is_about_files(record.readings[n].reading)
+            }
+        # A run that changes files searches them for its task's sake, and its last call answers nothing.
+        is_question = not record.task.files - record.task.created
+        ended_search = is_question and (attempt.step == self.last_step or attempt.role is not Role.ANSWER)
+        near = [spent for number, spent in efforts.items() if number >= attempt.step - _LOOKS_AHEAD]
+        was_sought = (
+            attempt.role is not Role.ANSWER and attempt.purpose != "Run" and sum(near) >= effort.STRUGGLE
+        )
+        is_found = corrected or was_sought or (ended_search and sum(efforts.values()) >= effort.STRUGGLE)
+        return max(1, len(efforts) if is_question else len(near)) if is_found else 0
+
+    def _set_up(self, place: int, failed: Sequence[int]) -> list[int]:
+        """The earlier attempts that it depends on, in order."""
+        attempt = self.attempts[place]
+        if attempt.pipeline is None:
+            return []
+        needed, kept = set(attempt.pipeline.uses), list[int]()
+        for at in reversed(range(max(0, place - _LOOKS_BACK), place)):
+            earlier = self.attempts[at]
+            is_repeat = any(self.attempts[other].text == earlier.text for other in kept)
+            if earlier.pipeline is None or earlier.status is not Status.WORKED or is_repeat:
+                continue
+            if earlier.job == attempt.job or len(kept) == _MOST_SET_UP:
+                continue
+            assigned = earlier.pipeline.assigns
+            is_between = bool(failed) and at > failed[0]
+            # If the same call then worked, something in between must have mended it.
+            is_repair = is_between and (
+                earlier.role is not Role.ROUTINE or self.attempts[failed[-1]].text == attempt.text
+            )
+            if assigned & needed or _is_needed(earlier, attempt, is_last=not kept, is_repair=is_repair):
+                kept.append(at)
+                needed = needed - assigned | earlier.pipeline.uses - assigned
+        return kept[::-1]
+
+    def _lines(self, attempts: Sequence[Attempt]) -> Iterator[Line]:
+        folder = "."
+        script: list[str] = []
+        for attempt in attempts:
+            if attempt.pipeline is None:
+                held = trust.why_call_held(attempt.reading.reading.call, self.record.trust)
+                yield self._line(attempt.text, held, ())
+                continue
+            first = next(iter(attempt.pipeline.commands.values()), None)
+            if first and first.directory != folder:
+                yield Line((Piece(f"cd {_way(folder, first.directory)}"),))
+                folder = first.directory
+            pipeline = attempt.pipeline
+            held = self._held(script, pipeline)
+            # A filter that would be held is not worth holding the request for.
+            if (
+                held
+                and not self._held(script, shorter := pipeline.first_stages(1))
+                and attempt.purpose == "Request"
+            ):
+                pipeline, held = shorter, None
+            script.append(pipeline.text)
+            yield self._line(pipeline.text, held, list(self._slots(attempt, pipeline)))
+
+    def _held(self, before: Sequence[str], pipeline: Pipeline) -> "trust.Hold | None":
+        def holds(parts: Sequence[str]) -> list[trust.Hold]:
+            found = trust.why_commands_held("\n".join(parts), self.record.trust) if parts else []
+            return [hold for _, hold in found if hold]
+
+        with_it = holds([*before, pipeline.text])
+        return with_it[-1] if len(with_it) > len(holds(before)) else None
+
+    def _slots(self, attempt: Attempt, pipeline: Pipeline) -> Iterator[Slot]:
+        command = attempt.command
+        if command not in pipeline.commands.values() or command is None or attempt.purpose == "Query":
+            return
+        for word, option in operands_of(command, self.record.task):
+            start = word.start - pipeline.start + word.text.find(word.value)
+            if "://" not in word.value and word.value in word.text:
+                yield Slot(start, start + len(word.value), option or operand_name(word.value), not option)
+
+    def _line(self, text: str, held: "trust.Hold | None", slots: Sequence[Slot]) -> Line:
+        pieces = pieces_of(text, self.record.task, slots)
+        if mask_personal(whole := "".join(piece.text for piece in pieces)) != whole:
+            pieces = pieces_of(mask_personal(whole), self.record.task)
+        return Line(pieces, held.value if held else "")
+
+
+def _ran(attempt: Attempt) -> bool:
+    """Tests that fail were still run the right way."""
+    is_check = attempt.command is not None and attempt.command.activity is Activity.BUILDS
+    reported = is_check and attempt.status is Status.FAILED and effort.finds_fault(attempt.reading)
+    return attempt.status is Status.WORKED or reported
+
+
+def _was_obstructed(attempt: Attempt) -> bool:
+    return attempt.status is Status.FAILED and effort.is_obstacle(attempt.reading)
+
+
+def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: bool) -> bool:
+    """Apart from a variable that is used by name."""
+    assert earlier.pipeline is not None
+    commands = list(earlier.pipeline.commands.values())
+    if earlier.pipeline.function or all(not each.program for each in commands):
+        return False
+    if commands[0].name == "sleep":
+        return earlier.step == attempt.step and is_last
+    changes_shell = all(each.activity is Activity.PREPARES for each in commands)
+    if changes_shell:
+        # A call that does its own work sets its own scene: another's lasts only if that was its purpose.
+        return earlier.step == attempt.step or earlier.reading.reading.activity <= Activity.LOOKS
+    if earlier.role is Role.SET_UP and (earlier.step == attempt.step or earlier.starts_something):
+        return True
+    makes_something = earlier.role in (Role.SET_UP, Role.SCENE) or earlier.purpose in ("Build", "Run")
+    return is_repair and makes_something and earlier.role is not Role.ANSWER and not _only_looks(earlier)
+
+
+def _only_looks(attempt: Attempt) -> bool:
+    return attempt.command is not None and attempt.command.only_looks
+
+
+def _way(start: str, end: str) -> str:
+    is_apart = end[:1] in "/~$" and not end.startswith(f"{start}/")
+    way = (
+        end
+        if is_apart or start[:1] in "~$" or (start[:1] == "/") != (end[:1] == "/")
+        else posixpath.relpath(end, start)
+    )
+    return way if way[:1] in "~$" else shlex.quote(way)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """Less the short options, which agents vary freely."""
+    return tuple(sorted(set(re.findall(r"(?<![\w-])(?:--)?[^\W\d][\w-]*", text.lower()))))

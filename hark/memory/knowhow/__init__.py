@@ -1,0 +1,1 @@
+"""Stored recipes and facts: the runs' testimony, and what it amounts to."""

@@ -1,0 +1,150 @@
+"""Stores what a run says about recipes and facts, and takes it back."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from hark.domain.knowhow import Fact, KnowHowKind, Recipe, Stance, Testimony, Usage
+from hark.domain.runs import Run, Step
+from hark.learning import knowhow
+from hark.memory.knowhow.standings import SUPPORTING, content_from, judge_know_how, judge_locked, know_how_id
+from hark.store.session import Session, json_list
+
+
+@dataclass(frozen=True)
+class Say:
+    stance: Stance
+    step: int
+    content: Recipe | Fact | Usage | None
+    at: datetime
+
+
+def stored_says(tx: Session, workspace_id: UUID, run_id: UUID) -> dict[UUID, Say]:
+    rows = tx.all("run_testimony", workspace_id=workspace_id, run_id=run_id)
+    return {
+        row["know_how_id"]: Say(
+            stance := Stance(row["stance"]), row["step"], content_from(stance, row["content"]), row["at"]
+        )
+        for row in rows
+    }
+
+
+def testify(
+    tx: Session,
+    run: Run,
+    steps: Sequence[Step],
+    stated: Mapping[UUID, Say] | None = None,
+    *,
+    relearning: bool = False,
+) -> None:
+    """Replace the run's testimony, under its lock. `stated` is added to the facts that it stated before.
+
+    Until a run has finished, only its facts count.
+    """
+    before = stored_says(tx, run.workspace_id, run.id)
+    record = knowhow.Record(run.task, steps)
+    facts = {
+        each: Say(say.stance, say.step, knowhow.checked(say.content, record), say.at)
+        for each, say in {**before, **(stated or {})}.items()
+        if isinstance(say.content, Fact)
+    }
+    says = {**(_derived(tx, run, record, facts) if run.finished_at else {}), **_replacements(facts), **facts}
+    if says != before:
+        _store(tx, run, before, says, relearning)
+
+
+def withdraw_testimony(tx: Session, run: Run, *, withdrawn: bool = True) -> None:
+    """When the run's experience is invalidated, or restored."""
+    rows = tx.all("withdraw_testimony", workspace_id=run.workspace_id, run_id=run.id, withdrawn=withdrawn)
+    gained = {row["know_how_id"]: (-1 if withdrawn else 1) * (row["stance"] in SUPPORTING) for row in rows}
+    judge_know_how(tx, run.workspace_id, gained, gained)
+
+
+def erase_testimony(tx: Session, run: Run) -> None:
+    rows = tx.all("delete_testimony", workspace_id=run.workspace_id, run_id=run.id)
+    gained = {row["know_how_id"]: -(row["stance"] in SUPPORTING and not row["withdrawn"]) for row in rows}
+    judge_know_how(tx, run.workspace_id, gained, gained)
+
+
+def _derived(tx: Session, run: Run, record: knowhow.Record, facts: Mapping[UUID, Say]) -> dict[UUID, Say]:
+    times = {step.number: step.at or run.started_at for step in record.steps}
+
+    def say(found: Testimony) -> Say:
+        return Say(found.stance, found.step, found.content, times[found.step])
+
+    recipes = knowhow.recipe_testimony(record, run.origin.user)
+    says = {know_how_id(run.scope_id, found.key): say(found) for found in recipes}
+    if not (subjects := knowhow.subjects_tried(record)):
+        return says
+    where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "user": run.origin.user}
+    for row in tx.all("facts_touched", **where, subjects=subjects):
+        if not (found := knowhow.reaction(row["relied_on"], record)):
+            continue
+        heirs = [
+            each
+            for each in facts.values()
+            if isinstance(each.content, Fact) and knowhow.takes_the_place_of(each.content, row["subjects"])
+        ]
+        is_replaced = heirs and found.stance is Stance.FAILED
+        says[row["id"]] = Say(Stance.REPLACED, found.step, None, heirs[0].at) if is_replaced else say(found)
+    return says
+
+
+def _replacements(facts: Mapping[UUID, Say]) -> dict[UUID, Say]:
+    """What is held retires nothing."""
+    return {
+        UUID(say.content.replaces): Say(Stance.REPLACED, say.step, None, say.at)
+        for say in facts.values()
+        if isinstance(say.content, Fact) and say.content.replaces and not say.content.held
+    }
+
+
+def _store(
+    tx: Session, run: Run, before: Mapping[UUID, Say], says: Mapping[UUID, Say], relearning: bool
+) -> None:
+    where = {"workspace_id": run.workspace_id, "run_id": run.id}
+    opened = [
+        {"id": each, "kind": kind}
+        for each, say in says.items()
+        if (kind := _opens(say)) and each not in before
+    ]
+    if opened:
+        tx.execute(
+            "open_know_how", **where, scope_id=run.scope_id, user=run.origin.user, opened=json_list(opened)
+        )
+    if relearning:
+        _hand_on_decisions(tx, run, before, says)
+    rows = tx.all("lock_know_how", **where, ids=list({*before, *says}))
+    if not rows:
+        return
+    kept = {row["id"]: says[row["id"]] for row in rows if row["id"] in says}
+    if before:
+        tx.execute("delete_testimony", **where)
+    listed = (
+        vars(say) | {"id": each, "content": say.content and say.content.to_json()}
+        for each, say in kept.items()
+    )
+    tx.execute("insert_testimony", **where, machine=run.origin.machine, testimony=json_list(listed))
+    gained = Counter(each for each, say in kept.items() if say.stance in SUPPORTING)
+    gained.subtract(each for each, say in before.items() if say.stance in SUPPORTING)
+    judge_locked(tx, run.workspace_id, rows, gained)
+
+
+def _opens(say: Say) -> KnowHowKind | None:
+    """A call that went smoothly, and is no routine, only bears out a recipe that exists."""
+    if isinstance(say.content, Recipe) and (say.content.routine or say.content.cost):
+        return KnowHowKind.RECIPE
+    return KnowHowKind.FACT if isinstance(say.content, Fact) else None
+
+
+def _hand_on_decisions(tx: Session, run: Run, before: Mapping[UUID, Say], says: Mapping[UUID, Say]) -> None:
+    gone = {
+        say.step: each for each, say in before.items() if say.stance is Stance.WORKED and each not in says
+    }
+    for each, say in says.items():
+        if say.stance is Stance.WORKED and each not in before and say.step in gone:
+            pair = {"workspace_id": run.workspace_id, "id": each, "former_id": gone[say.step]}
+            tx.execute("hand_on_decisions", **pair)
+            tx.execute("name_successor", **pair)

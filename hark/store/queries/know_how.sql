@@ -1,0 +1,163 @@
+-- name: run_testimony
+SELECT know_how_id, stance, step, content, at FROM hark.testimony
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+
+-- name: facts_touched
+-- With a limit inside, each is looked up by its key however few rows the planner expects.
+SELECT k.id, k.subjects, k.relied_on
+FROM (
+    SELECT DISTINCT id FROM hark.know_how_subjects
+    WHERE subject = ANY(%(subjects)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
+    LIMIT 100
+) AS s, LATERAL (
+    SELECT id, kind, end_user, subjects, relied_on FROM hark.know_how
+    WHERE workspace_id = %(workspace_id)s AND id = s.id
+    LIMIT 1
+) AS k
+WHERE k.kind = 'fact' AND (k.end_user IS NULL OR k.end_user = %(user)s::text);
+
+-- name: facts_to_merge_with
+SELECT id, full_text FROM hark.know_how
+WHERE scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s AND kind = 'fact' AND state <> 'withdrawn'
+  AND end_user IS NOT DISTINCT FROM %(user)s::text
+ORDER BY subjects && %(subjects)s::text[] DESC, heat DESC
+LIMIT 200;
+
+-- name: open_know_how
+INSERT INTO hark.know_how (workspace_id, id, scope_id, kind, end_user)
+SELECT %(workspace_id)s::uuid, (value ->> 'id')::uuid, %(scope_id)s::uuid, value ->> 'kind', %(user)s::text
+FROM jsonb_array_elements(%(opened)s::jsonb) AS opened (value)
+ORDER BY 2
+ON CONFLICT DO NOTHING;
+
+-- name: lock_know_how
+SELECT * FROM hark.know_how
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[])
+ORDER BY id
+FOR UPDATE;
+
+-- name: get_know_how
+SELECT * FROM hark.know_how WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
+
+-- name: delete_testimony
+DELETE FROM hark.testimony WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
+RETURNING know_how_id, stance, withdrawn;
+
+-- name: withdraw_testimony
+UPDATE hark.testimony SET withdrawn = %(withdrawn)s
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND withdrawn <> %(withdrawn)s
+RETURNING know_how_id, stance;
+
+-- name: insert_testimony
+INSERT INTO hark.testimony (workspace_id, run_id, know_how_id, stance, step, content, machine, at)
+SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, (value ->> 'id')::uuid, value ->> 'stance', (value ->> 'step')::bigint,
+       value -> 'content', %(machine)s::text, (value ->> 'at')::timestamptz
+FROM jsonb_array_elements(%(testimony)s::jsonb) AS said (value);
+
+-- name: recent_testimony
+-- A fact's statements count however many runs have confirmed it since.
+SELECT k.id AS know_how_id, t.run_id, t.machine, t.at, t.stance, t.content
+FROM unnest(%(ids)s::uuid[]) AS k (id), LATERAL (
+    (
+        SELECT run_id, machine, at, stance, content FROM hark.testimony
+        WHERE know_how_id = k.id AND workspace_id = %(workspace_id)s AND NOT withdrawn AND stance <> 'stated'
+        ORDER BY at DESC
+        LIMIT %(window)s
+    ) UNION ALL (
+        SELECT run_id, machine, at, stance, content FROM hark.testimony
+        WHERE know_how_id = k.id AND workspace_id = %(workspace_id)s AND NOT withdrawn AND stance = 'stated'
+        ORDER BY at DESC
+        LIMIT %(window)s
+    )
+) AS t
+ORDER BY t.at DESC, t.run_id;
+
+-- name: store_standings
+UPDATE hark.know_how k
+SET state = value ->> 'state', text = value ->> 'text', full_text = value ->> 'full_text',
+    source_run_id = (value ->> 'source_run_id')::uuid, author = value ->> 'author', place = (value ->> 'place')::bigint,
+    held_reason = value ->> 'held_reason', backed = (value ->> 'backed')::boolean, cost = (value ->> 'cost')::bigint,
+    awaiting = ARRAY(SELECT jsonb_array_elements_text(value -> 'awaiting')),
+    subjects = ARRAY(SELECT jsonb_array_elements_text(value -> 'subjects')),
+    relied_on = ARRAY(SELECT jsonb_array_elements_text(value -> 'relied_on')),
+    supporting_runs = (value ->> 'supporting_runs')::bigint, last_seen_at = (value ->> 'last_seen_at')::timestamptz,
+    heat = (value ->> 'heat')::double precision, inherited_heat = (value ->> 'inherited_heat')::double precision
+FROM jsonb_array_elements(%(standings)s::jsonb) AS standing (value)
+WHERE k.workspace_id = %(workspace_id)s AND k.id = ANY(%(ids)s::uuid[]) AND k.id = (value ->> 'id')::uuid;
+
+-- name: forget_subjects
+DELETE FROM hark.know_how_subjects WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
+
+-- name: index_subjects
+INSERT INTO hark.know_how_subjects (workspace_id, id, subject, scope_id)
+SELECT workspace_id, id, unnest(subjects), scope_id FROM hark.know_how
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state IN ('active', 'disputed')
+ON CONFLICT DO NOTHING;
+
+-- name: hand_on_decisions
+-- When the rules give a recipe's steps to another, what people decided goes with them.
+UPDATE hark.know_how k
+SET approved = k.approved || former.approved, wording = coalesce(k.wording, former.wording),
+    pinned = k.pinned OR former.pinned, invalidated_at = coalesce(k.invalidated_at, former.invalidated_at),
+    invalidation_reason = coalesce(k.invalidation_reason, former.invalidation_reason)
+FROM hark.know_how former
+WHERE k.workspace_id = %(workspace_id)s AND k.id = %(id)s AND former.workspace_id = k.workspace_id
+  AND former.id = %(former_id)s AND former.successor_id IS DISTINCT FROM k.id;
+
+-- name: name_successor
+UPDATE hark.know_how SET successor_id = %(id)s WHERE workspace_id = %(workspace_id)s AND id = %(former_id)s;
+
+-- name: invalidate_know_how
+UPDATE hark.know_how SET invalidated_at = now(), invalidation_reason = %(reason)s
+WHERE workspace_id = %(workspace_id)s AND id = %(id)s AND invalidated_at IS NULL;
+
+-- name: run_is_invalidated
+SELECT 1 FROM hark.experiences
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND invalidated_at IS NOT NULL;
+
+-- name: key_name
+SELECT name FROM hark.api_keys WHERE id = %(key_id)s;
+
+-- name: reminders_given
+SELECT snapshot ->> 'text' AS text FROM hark.uses
+WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND effect = 'suggested' AND after_step = %(number)s
+  AND memory_kind IN ('recipe', 'fact') AND snapshot IS NOT NULL
+ORDER BY memory_id;
+
+-- name: record_reminders
+INSERT INTO hark.uses (workspace_id, run_id, memory_id, effect, memory_kind, source_run_id, snapshot, after_step)
+SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, (value ->> 'memory_id')::uuid, value ->> 'effect',
+       value ->> 'memory_kind', (value ->> 'source_run_id')::uuid, value -> 'snapshot', %(number)s::bigint
+FROM jsonb_array_elements(%(uses)s::jsonb) AS u (value)
+ON CONFLICT DO NOTHING;
+
+-- fragment: know_how_entry
+k.id, k.kind, k.text, k.source_run_id, k.place, k.backed, k.cost, k.heat, k.pinned, k.subjects, k.supporting_runs
+
+-- fragment: reminders
+-- Needs a CTE `run`. What its call touches, and neither it nor its conversation has been told.
+SELECT json_agg(to_json(found)) FROM (
+    SELECT {know_how_entry}
+    FROM (
+        SELECT id, count(*) AS shared FROM hark.know_how_subjects
+        WHERE subject = ANY(%(subjects)s::text[]) AND workspace_id = run.workspace_id
+          AND scope_id = ANY(array_append(run.alias_ids, run.scope_id))
+        GROUP BY id
+    ) AS s, LATERAL (
+        SELECT * FROM hark.know_how WHERE workspace_id = run.workspace_id AND id = s.id LIMIT 1
+    ) AS k
+    WHERE k.kind = ANY(%(kinds)s::text[]) AND (k.end_user IS NULL OR k.end_user = run.end_user)
+      AND k.source_run_id <> run.id AND NOT EXISTS (
+        SELECT 1 FROM (
+            SELECT run.id UNION ALL
+            SELECT id FROM hark.runs WHERE conversation = run.conversation AND workspace_id = run.workspace_id
+        ) AS told (id)
+        WHERE told.id = k.source_run_id OR EXISTS (
+            SELECT 1 FROM hark.uses u
+            WHERE u.workspace_id = run.workspace_id AND u.run_id = told.id AND u.memory_id = k.id
+              AND (u.effect <> 'held_out' OR u.run_id = run.id)
+        )
+    )
+    ORDER BY s.shared DESC, k.heat DESC
+    LIMIT 2
+) AS found
