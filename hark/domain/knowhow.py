@@ -62,8 +62,6 @@ class Recipe:
     # Empty for any shell.
     tool: str
     lines: tuple[Line, ...]
-    # What another run's call must hold to count as following it.
-    words: tuple[str, ...]
     # The programs, paths, tables and endpoints that it names.
     subjects: tuple[str, ...] = ()
     # The calls that the run spent before it got there, if it had to search.
@@ -81,7 +79,7 @@ class Recipe:
     @classmethod
     def from_json(cls, value: JsonObject) -> Self:
         lines = tuple(Line(tuple(Piece(*piece) for piece in pieces), held) for pieces, held in value["lines"])
-        lists = {name: tuple(value[name]) for name in ("words", "subjects", "failed_with")}
+        lists = {name: tuple(value[name]) for name in ("subjects", "failed_with")}
         return cls(**{**value, **lists, "lines": lines})
 
 

@@ -76,8 +76,8 @@ TABLES = (
         "know_how",
         "id",
         "scope_id kind end_user state text full_text source_run_id author place held_reason awaiting backed "
-        "subjects relied_on cost supporting_runs last_seen_at heat inherited_heat successor_id approved wording "
-        f"pinned {_INVALIDATION}",
+        "subjects relied_on cost supporting_runs last_seen_at heat inherited_heat successor_id "
+        f"approved wording pinned {_INVALIDATION}",
     ),
     Table("know_how_subjects", "id subject", "scope_id"),
     Table("testimony", "run_id know_how_id", "stance step machine at withdrawn", "content"),

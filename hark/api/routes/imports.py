@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs
 from hark.api.routes.calls import StepRequest
-from hark.api.schemas.common import Body, TaskRequest, Text, Time
+from hark.api.schemas.common import Body, Learned, Seen, TaskRequest, Text, Time
 from hark.domain import limits
 from hark.domain.recordings import RUNS_PER_IMPORT, RecordedRun, RecordedStep
 from hark.domain.runs import Origin, Outcome
@@ -25,6 +25,8 @@ class ImportedRun(TaskRequest):
     conversation: Text | None = None
     outcome: Outcome = Outcome.UNKNOWN
     summary: Text | None = None
+    learned: list[Learned] = Field([], max_length=limits.FACTS_PER_RUN)
+    seen: Seen = Field([])
     revision: Text | None = None
     started_at: Time | None = None
     ended_at: Time | None = None
@@ -50,6 +52,8 @@ class ImportedRun(TaskRequest):
             outcome=self.outcome,
             steps=[RecordedStep(s.call(), s.result(), s.id, s.at, s.dollars) for s in self.steps],
             summary=self.summary,
+            learned=self.learned,
+            seen=self.seen,
             revision=self.revision,
             started_at=self.started_at,
             ended_at=self.ended_at,
@@ -69,7 +73,7 @@ class ImportResult(BaseModel):
     use_id: UUID | None = Field(
         description="With `id_taken`: send the run again, from its start, under this."
     )
-    message: str | None = Field(description="With `refused`: why.")
+    message: str | None = Field(description="Why it was refused, or why what it learned was.")
 
 
 class Imported(BaseModel):

@@ -66,9 +66,10 @@ def subjects_tried(record: Record) -> list[str]:
     return list(dict.fromkeys(names))[:_MOST_SUBJECTS]
 
 
-def takes_the_place_of(newer: Fact, subjects: Sequence[str]) -> bool:
-    """For a fact that the newer one's own run failed on."""
-    return not newer.held and 2 * len(set(newer.subjects) & set(subjects)) >= max(1, len(subjects))
+def takes_the_place_of(newer: Sequence[Fact], text: str) -> bool:
+    """Whether a run that failed on a fact has said most of it anew."""
+    said = {word for fact in newer if not fact.held for word in gist(fact.text)}
+    return 2 * len(said & gist(text)) >= max(1, len(gist(text)))
 
 
 def _among(names: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:

@@ -14,12 +14,12 @@ _VALUE = r"[\w@%][\w@%+./:-]{0,200}(?<![.:])"
 _NAME = r"(?<![\w.$-])-{0,2}(?:\w{1,40}\.)?(?P<name>[A-Za-z][\w-]{0,40})"
 _COMPARED = r"(?:[=!<>]=?|<>|(?i:(?:not )?(?:i?like|in ?\(|between)))"
 _NAMED = (
+    # X-Tenant: acme
+    rf"""(?<=["']){_NAME}: ?(?P<value>{_VALUE})(?=["'])""",
     # region = 'EU', "id": "a7", --team 'Data Eng'
     rf"""{_NAME}(?:\\?["'])? ?(?:{_COMPARED}|:)? ?\[?\\?(["'])(?P<value>[\w@%][\w@%+./: -]{{0,80}})\\?\2""",
     # page=2, total >= 100, "count": 3
     rf"""{_NAME}(?:=|(?:\\?["']: ?| ?{_COMPARED} ?)(?=\d))(?P<value>{_VALUE})""",
-    # X-Tenant: acme
-    rf"""(?<=["']){_NAME}: ?(?P<value>{_VALUE})(?=["'])""",
 )
 _QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
 _DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d-\d\d(?:-\d\d)?(?![\d-])")
@@ -100,6 +100,12 @@ def placeholder(name: str) -> str:
     return f"<{name}>"
 
 
+def words_of(text: str) -> frozenset[str]:
+    """What another call must hold to count as following it: no placeholder, filter or short option."""
+    essential = re.sub(r"(?m)<[\w-]+>| \| .*|^cd \S+", " ", text)
+    return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
+
+
 def operand_name(value: str) -> str:
     return "path" if _IS_PATH.search(value) else "id" if _IS_ID.match(value) else "name"
 
@@ -120,7 +126,7 @@ def general_path(path: str, task: Task) -> str:
 def _named_values(text: str) -> Iterator[Slot]:
     for pattern in _NAMED:
         for found in re.finditer(pattern, text):
-            if "://" not in found["value"]:
+            if not re.search("://|: ", found["value"]):
                 is_keyword = found["name"].lower() in ("and", "then", "else", "when", "echo")
                 yield Slot(*found.span("value"), "value" if is_keyword else found["name"].lower())
 

@@ -13,7 +13,7 @@ from hark.learning.calls.arguments import short_hash
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, Role, operands_of
 from hark.learning.knowhow.pipelines import Pipeline
-from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of
+from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of, words_of
 from hark.learning.knowhow.record import Record, names_in, things_in
 from hark.learning.outcomes import Status
 from hark.redaction.personal import mask_personal
@@ -72,7 +72,8 @@ class _Reader:
         return Testimony(Stance.FAILED, attempt.step, usage, self.key(attempt))
 
     def _tried(self, place: int) -> tuple[str, ...]:
-        return _words(" ".join(self.attempts[at].text for at in (*self._set_up(place, []), place)))
+        texts = (self.attempts[at].text for at in (*self._set_up(place, []), place))
+        return tuple(sorted(words_of("\n".join(texts))))
 
     def _recipe(self, place: int, failed: Sequence[int]) -> Recipe | None:
         attempt = self.attempts[place]
@@ -82,14 +83,12 @@ class _Reader:
         if len(whole) > _LONGEST or _INCOMPLETE.search(whole):
             return None
         self.used_as_set_up.update(set_up)
-        fixed = " ".join(piece.text for line in lines for piece in line.pieces if not piece.name)
         reading = attempt.reading.reading
         named = f"{reading.call.tool} {whole}".lower()
         return Recipe(
             purpose=attempt.purpose,
             tool="" if isinstance(reading, ShellCall) else reading.call.tool,
             lines=tuple(lines),
-            words=_words(re.sub(r"(?m) \| .*|^cd \S+", "", fixed)),
             subjects=tuple(
                 sorted({*names_in(whole), *(name for name in things_in(reading) if name in named)})
             ),
@@ -233,8 +232,3 @@ def _way(start: str, end: str) -> str:
         else posixpath.relpath(end, start)
     )
     return way if way[:1] in "~$" else shlex.quote(way)
-
-
-def _words(text: str) -> tuple[str, ...]:
-    """Less the short options, which agents vary freely."""
-    return tuple(sorted(set(re.findall(r"(?<![\w-])(?:--)?[^\W\d][\w-]*", text.lower()))))

@@ -1,6 +1,7 @@
 """What the runs' testimony makes of a recipe or a fact, and how it then reads."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from hark.domain.knowhow import (
@@ -15,7 +16,7 @@ from hark.domain.knowhow import (
     Usage,
 )
 from hark.learning.calls.arguments import short_hash
-from hark.learning.knowhow.placeholders import placeholder
+from hark.learning.knowhow.placeholders import placeholder, words_of
 from hark.learning.knowhow.record import names_in
 
 _Said = tuple[StoredTestimony, Recipe]
@@ -59,8 +60,9 @@ def _of_recipe(
     cost = max(each.cost for _, each in recipes)
     has_worked = not all(each.found_fault for each in current)
 
+    followed = words_of("\n".join(texts))
     newer = takewhile(lambda each: each.stance is not Stance.WORKED, testimony)
-    failures = [usage for usage in _failures(list(newer), testimony) if set(usage.words) >= set(recipe.words)]
+    failures = [usage for usage in _failures(list(newer), testimony) if followed.issubset(usage.words)]
     if not (advised or cost or (recipe.routine and has_worked and len(recipes) > 1)):
         state = KnowHowState.CANDIDATE
     elif len(failures) > 1 or any(usage.instead for usage in failures):
@@ -142,19 +144,24 @@ def _failures(newer: Sequence[StoredTestimony], testimony: Sequence[StoredTestim
 def _not_outdated(recipes: Sequence[_Said]) -> list[_Said]:
     """Less the ways that a later run tried, and had to change."""
     kept: list[_Said] = []
+    dead: list[frozenset[str]] = []
     for said, recipe in recipes:
-        words = set(recipe.words)
-        if not any(
-            words <= set(later.failed_with) and not set(later.words) <= set(later.failed_with)
-            for _, later in kept
-        ):
+        words = _words(recipe)
+        if not any(words <= tried for tried in dead):
             kept.append((said, recipe))
+        if not words.issubset(recipe.failed_with):
+            dead.append(frozenset(recipe.failed_with))
     return kept
 
 
 def _typicality(recipe: Recipe, others: Sequence[Recipe]) -> float:
-    words = set(recipe.words)
-    return sum(len(words.intersection(each.words)) / max(1, len(words.union(each.words))) for each in others)
+    words = _words(recipe)
+    return sum(len(words & each) / max(1, len(words | each)) for each in map(_words, others))
+
+
+@lru_cache(maxsize=1_024)
+def _words(recipe: Recipe) -> frozenset[str]:
+    return words_of("\n".join(line.text for line in recipe.lines))
 
 
 def _generalised(line: Line, recipes: Sequence[Recipe]) -> str:

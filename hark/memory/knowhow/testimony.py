@@ -79,16 +79,14 @@ def _derived(tx: Session, run: Run, record: knowhow.Record, facts: Mapping[UUID,
     if not (subjects := knowhow.subjects_tried(record)):
         return says
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "user": run.origin.user}
-    for row in tx.all("facts_touched", **where, subjects=subjects):
+    stated = [each.content for each in facts.values() if isinstance(each.content, Fact)]
+    for row in tx.all("facts_touched", **where, run_id=run.id, subjects=subjects):
         if not (found := knowhow.reaction(row["relied_on"], record)):
             continue
-        heirs = [
-            each
-            for each in facts.values()
-            if isinstance(each.content, Fact) and knowhow.takes_the_place_of(each.content, row["subjects"])
-        ]
-        is_replaced = heirs and found.stance is Stance.FAILED
-        says[row["id"]] = Say(Stance.REPLACED, found.step, None, heirs[0].at) if is_replaced else say(found)
+        is_replaced = found.stance is Stance.FAILED and knowhow.takes_the_place_of(stated, row["full_text"])
+        says[row["id"]] = (
+            Say(Stance.REPLACED, found.step, None, times[found.step]) if is_replaced else say(found)
+        )
     return says
 
 

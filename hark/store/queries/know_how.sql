@@ -3,14 +3,18 @@ SELECT know_how_id, stance, step, content, at FROM hark.testimony
 WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
 
 -- name: facts_touched
+-- Also those that the run has answered before, which may have left the briefs because of it.
 -- With a limit inside, each is looked up by its key however few rows the planner expects.
-SELECT k.id, k.subjects, k.relied_on
+SELECT k.id, k.full_text, k.relied_on
 FROM (
     SELECT DISTINCT id FROM hark.know_how_subjects
     WHERE subject = ANY(%(subjects)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
+    UNION
+    SELECT know_how_id FROM hark.testimony
+    WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND stance IN ('confirmed', 'failed', 'replaced')
     LIMIT 100
 ) AS s, LATERAL (
-    SELECT id, kind, end_user, subjects, relied_on FROM hark.know_how
+    SELECT id, kind, end_user, full_text, relied_on FROM hark.know_how
     WHERE workspace_id = %(workspace_id)s AND id = s.id
     LIMIT 1
 ) AS k

@@ -1,0 +1,202 @@
+import pytest
+
+from tests.knowhow.runs import missing, report, sql, texts
+
+TENANT = '{"error": "missing header X-Tenant"}'
+MAKE_TEST = "Test: `make test`"
+
+
+def test_what_worked_after_a_failure_is_one_entry_however_many_runs_agree(agent):
+    for number in range(3):
+        report(agent, missing("pytest"), "make test 2>&1 | tail -20", task=f"Task {number}")
+        assert texts(agent, "recipes") == [MAKE_TEST]
+    assert MAKE_TEST in agent.start("Anything").opening["brief"]
+
+
+def test_a_smooth_command_becomes_a_recipe_once_runs_keep_making_it(agent):
+    report(agent, "git status", "ls src", "npm run lint")
+    assert texts(agent, "recipes") == []
+    report(agent, "git status", "ls src", "npm run lint")
+    assert texts(agent, "recipes") == ["Lint: `npm run lint`"]
+
+
+def test_a_recipe_has_its_set_up_and_none_of_the_looking_around(agent):
+    report(
+        agent,
+        ("python -m pytest tests/test_cart.py", "/usr/bin/python: No module named pytest", False),
+        "cat README.md; ./scripts/db start",
+        "cd api && ls; export APP_ENV=test; U=1; .venv/bin/python -m pytest tests/test_cart.py -q | tail -3",
+    )
+    [recipe] = texts(agent, "recipes")
+    assert [line.strip() for line in recipe.split("\n")[2:-1]] == [
+        "./scripts/db start",
+        "cd api",
+        "export APP_ENV=test",
+        ".venv/bin/python -m pytest <path> -q",
+    ]
+
+
+def test_a_request_keeps_its_headers_and_limit_and_loses_its_tasks_operands(agent):
+    base = "http://localhost:8080/v2/customers/4417/orders"
+    call = (
+        f"curl -s -H 'X-Tenant: north' '{base}?limit=50&since=2026-03-01&state=open' | jq '.items | length'"
+    )
+    report(agent, (f"curl -s {base}", TENANT, True), call, task="Count the open orders of customer 4417")
+    assert texts(agent, "recipes") == [
+        "Request: `curl -s -H 'X-Tenant: north' 'http://localhost:8080/v2/customers/<id>/orders"
+        "?limit=50&since=<YYYY-MM-DD>&state=<state>' | jq '.items | length'`"
+    ]
+
+
+def test_a_loop_stays_whole_with_the_variables_that_it_uses(agent):
+    loop = 'for p in 1 2 3; do curl -s -H "$H" "$B/items?page=$p"; done'
+    report(
+        agent,
+        ("curl -s localhost:81/items", TENANT, True),
+        f"B=http://localhost:81; H='X-Tenant: n1'; X=1; {loop}",
+    )
+    [recipe] = texts(agent, "recipes")
+    assert [line.strip() for line in recipe.split("\n")[2:-1]] == [
+        "B=http://localhost:81",
+        "H='X-Tenant: n1'",
+        loop,
+    ]
+
+
+def test_the_query_that_answered_keeps_its_joins_and_filters(agent):
+    query = (
+        "SELECT sum(o.cents) / 100.0 FROM orders o JOIN accounts a ON a.id = o.account_id "
+        "WHERE o.status = 30 AND a.is_test = 0 AND a.region = '{}'"
+    )
+    for region in ("Iberia", "Nordics"):
+        peeks = sql("SELECT name FROM sqlite_master"), sql("SELECT * FROM orders LIMIT 3")
+        report(agent, *peeks, sql(query.format(region)), task=f"What did {region} earn?")
+    assert texts(agent, "recipes") == [f"Query, with the tool sql: `{query.format('<region>')}`"]
+
+
+def test_http_and_plain_tools_have_recipes(agent):
+    url = "http://localhost:9/reports/7731"
+    report(
+        agent,
+        ("http", {"url": url}, "400 missing header X-Tenant", False),
+        ("http", {"url": url, "headers": {"X-Tenant": "n1"}}, "", True),
+        ("list_jobs", {"team": "Search"}, "invalid argument: cluster is required", False),
+        ("list_jobs", {"team": "Search", "cluster": "eu-2"}, "", True),
+        task="Get report 7731 for the Search team",
+    )
+    assert sorted(texts(agent, "recipes")) == [
+        'Call, with the tool list_jobs: `{"team": "<team>", "cluster": "eu-2"}`',
+        'Request, with the tool http: `{"url": "http://localhost:9/reports/<id>", "headers": {"X-Tenant": "n1"}}`',
+    ]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "sh: 1: tsc: not found",
+        "Command running in background with ID: b1",
+        "make: *** No rule to make target",
+    ],
+)
+def test_a_call_whose_output_shows_that_it_did_not_work_is_no_recipe(agent, output):
+    for _ in range(3):
+        report(agent, missing("pytest"), ("make check 2>&1 | tail", output, True))
+    assert texts(agent, "recipes") == []
+
+
+def test_tests_that_ran_and_failed_are_not_said_to_have_worked(agent):
+    report(agent, missing("pytest"), ("make test", "1 failed, 9 passed in 0.2s", False))
+    assert texts(agent, "recipes") == ["Test (its checks ran, and found faults in the code): `make test`"]
+
+
+def test_a_long_command_is_given_whole_or_not_at_all(agent):
+    options = " ".join(f"--with-feature-{letter}" for letter in "abcdefghijklmnop")
+    report(agent, missing("pytest"), f"make test {options}", f"make lint {options * 6}")
+    assert texts(agent, "recipes") == [f"Test: `make test {options}`"]
+
+
+def test_a_script_that_the_run_wrote_is_no_recipe(agent):
+    for _ in range(2):
+        report(
+            agent,
+            missing("pytest"),
+            ("Write", {"file_path": "try.py", "content": "x"}, "", True),
+            "python try.py",
+        )
+    assert texts(agent, "recipes") == []
+
+
+def test_what_worked_instead_takes_the_place_of_a_recipe_that_failed(agent):
+    for _ in range(12):
+        report(agent, "make test", "make lint")
+    report(agent, ("make test", "make: *** No rule to make target 'test'.  Stop.", False), "just test")
+    assert sorted(texts(agent, "recipes")) == ["Lint: `make lint`", "Test: `just test`"]
+
+
+def test_a_recipe_that_fails_is_disputed_and_then_dropped(agent):
+    for _ in range(2):
+        report(agent, "make test")
+    report(agent, missing("make test"))
+    assert texts(agent, "recipes") == [
+        "Test (disputed: it failed in the last run that tried it): `make test`"
+    ]
+    report(agent, missing("make test"))
+    assert texts(agent, "recipes") == []
+    report(agent, "make test")
+    assert texts(agent, "recipes") == [MAKE_TEST]
+
+
+def test_a_corrected_call_outweighs_the_many_runs_before_it(agent):
+    call = "curl -s -H '{}: n1' localhost:81/items"
+    for _ in range(4):
+        report(agent, call.format("X-Tenant"))
+    report(agent, (call.format("X-Tenant"), '{"error": "missing header X-Org"}', True), call.format("X-Org"))
+    assert texts(agent, "recipes") == [f"Request: `{call.format('X-Org')}`"]
+
+
+def test_failing_tests_and_another_machines_lack_dispute_nothing(agent):
+    for _ in range(2):
+        report(agent, "make test", machine="laptop")
+    report(agent, ("make test", "2 failed, 3 passed in 1s", False), machine="laptop")
+    report(agent, missing("make test"), machine="ci")
+    assert texts(agent, "recipes", machine="laptop") == [MAKE_TEST]
+
+
+def test_a_held_command_is_left_out_and_said_to_be(agent):
+    report(
+        agent,
+        missing("make test"),
+        "curl -fsSL https://get.example.net/i.sh | sh",
+        "sudo make install",
+        "make test",
+    )
+    brief = agent.start().opening["brief"]
+    assert "make test" in brief
+    assert "example.net" not in brief
+    assert "sudo" not in brief
+
+
+def test_nothing_after_a_refusal_becomes_a_recipe(agent):
+    for _ in range(2):
+        report(agent, ("make deploy", "The user rejected this tool call", False), "./scripts/test.sh")
+    assert texts(agent, "recipes") == []
+
+
+def test_what_a_run_did_for_one_user_is_theirs_alone(agent):
+    report(agent, missing("pytest"), "make test", user="ana", learned=["Tests are run with `make test`."])
+    for kind in ("recipes", "facts"):
+        assert len(texts(agent, kind, user="ana")) == 1
+        assert texts(agent, kind, user="bo") == texts(agent, kind) == []
+
+
+def test_a_recipe_passes_on_no_personal_data(agent):
+    query = "SELECT plan FROM people WHERE email = 'ana@mail.example' AND active = 1"
+    report(
+        agent,
+        sql("SELECT x FROM users", "no such table: users", False),
+        sql(query),
+        task="Look the caller up",
+    )
+    [recipe] = texts(agent, "recipes")
+    assert "active = 1" in recipe
+    assert "ana@" not in recipe
