@@ -86,7 +86,8 @@ def test_http_and_plain_tools_have_recipes(agent):
     )
     assert sorted(texts(agent, "recipes")) == [
         'Call, with the tool list_jobs: `{"team": "<team>", "cluster": "eu-2"}`',
-        'Request, with the tool http: `{"url": "http://localhost:9/reports/<id>", "headers": {"X-Tenant": "n1"}}`',
+        'Request, with the tool http: `{"url": "http://localhost:9/reports/<id>", '
+        '"headers": {"X-Tenant": "n1"}}`',
     ]
 
 
