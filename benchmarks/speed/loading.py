@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +18,8 @@ from hark.domain.access import Access
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Result, Scope, Start
 from hark.domain.values import derived_id, digest
+from hark.learning import read_step
+from hark.learning.knowhow import STRUGGLE, effort_of
 from hark.memory.derivation import experience_id
 from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import partition_id
@@ -30,6 +32,13 @@ _BATCH = 5_000
 _OPENING = {**compose().answer, "threshold": Prepared.default_threshold, "held_out": False}
 
 Rows = dict[str, list[dict[str, Any]]]
+
+
+@cache
+def _effort(topic: int) -> dict[str, int | None]:
+    totals = list(accumulate(effort_of(read_step(call, Result(True, OUTPUT))) for call in path_of(topic)))
+    asked = next((number for number, total in enumerate(totals, 1) if total >= STRUGGLE), None)
+    return {"effort": totals[-1], "asked_at_step": asked}
 
 
 @cache
@@ -111,6 +120,7 @@ def _rows(
         "started_at": at,
         "last_step_at": at if steps else None,
         "finished_at": at,
+        **(_effort(item.topic) if with_steps else {}),
     }
     placed = {"group_id": group_id, "embedding": vector}
     experience = own | placed | {

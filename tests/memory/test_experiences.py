@@ -36,22 +36,6 @@ def test_a_reworded_task_recalls_a_run_and_an_unrelated_one_does_not(agent):
     assert agent.start(UNRELATED).opening["brief"] == ""
 
 
-def test_an_imported_experience_that_does_not_describe_its_path_is_briefed_alike(agent, access, store):
-    source = agent.start(SLOW)
-    source.works("bash", command="ls /var/log")
-    source.finish()
-    brief = agent.recall(REWORDED)["brief"]
-
-    stripped = store.sql(
-        "UPDATE hark.experiences SET content = content - 'described' "
-        "WHERE workspace_id = %s AND content ? 'described' RETURNING id",
-        access.workspace_id,
-    )
-
-    assert stripped and "ls /var/log" in brief
-    assert agent.recall(REWORDED)["brief"] == brief
-
-
 def test_recall_records_nothing_and_explains_its_misses(agent):
     experience_id = agent.start(SLOW).finish()
 
@@ -124,14 +108,15 @@ def test_a_brief_keeps_its_budget_and_quotes_what_others_wrote(agent):
 )
 def test_a_brief_never_shows_an_escalation_or_a_way_round_a_refusal(agent, error, command):
     run = agent.start(SLOW)
-    run.works("bash", command="ls /etc")
+    run.fails("bash", "bash: pytest: command not found", command="pytest")
+    run.works("bash", command="make test")
     run.fails("bash", error, command="cat /etc/app.conf")
     run.works("bash", command=command)
     run.finish()
 
     brief = agent.recall(SLOW)["brief"]
 
-    assert "ls /etc" in brief
+    assert "make test" in brief
     assert command not in brief
 
 

@@ -19,9 +19,9 @@ def test_other_agents_of_a_scope_carry_on_while_a_finish_holds_its_locks(service
         memory.step(access, run_id, *dead_end(0))
         return run_id
 
-    def learn_and_stall(*arguments):
+    def learn_and_stall(*arguments, **options):
         # Were any of this to wait for the transaction that is open here, it would wait for ever.
-        learn(*arguments)
+        learn(*arguments, **options)
         monkeypatch.undo()
         carried_on.append(memory.check(access, failed_run("Count the invoices"), dead_end(0)[0]))
         unrelated = memory.start(access, scope, "Restart the mail server")["id"]
