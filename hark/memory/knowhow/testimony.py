@@ -145,4 +145,4 @@ def _hand_on_decisions(tx: Session, run: Run, before: Mapping[UUID, Say], says: 
         if say.stance is Stance.WORKED and each not in before and say.step in gone:
             pair = {"workspace_id": run.workspace_id, "id": each, "former_id": gone[say.step]}
             tx.execute("hand_on_decisions", **pair)
-            tx.execute("name_successor", **pair)
+            tx.execute("name_know_how_successor", **pair)

@@ -108,7 +108,7 @@ FROM hark.know_how former
 WHERE k.workspace_id = %(workspace_id)s AND k.id = %(id)s AND former.workspace_id = k.workspace_id
   AND former.id = %(former_id)s AND former.successor_id IS DISTINCT FROM k.id;
 
--- name: name_successor
+-- name: name_know_how_successor
 UPDATE hark.know_how SET successor_id = %(id)s WHERE workspace_id = %(workspace_id)s AND id = %(former_id)s;
 
 -- name: invalidate_know_how
