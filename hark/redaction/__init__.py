@@ -57,10 +57,14 @@ def _redact_once(text: str) -> str:
         text = re.sub(pattern, rf"\g<1>{MASK}", text)
     if not has_names:
         return text
-    from hark.redaction.columns import mask_columns
     from hark.redaction.named import mask_named_values, mask_random_values
 
-    return mask_random_values(mask_columns(mask_named_values(text)))
+    text = mask_named_values(text)
+    if "\n" in text or "insert" in lowered:
+        from hark.redaction.columns import mask_columns
+
+        text = mask_columns(text)
+    return mask_random_values(text) if any(len(word) >= 20 for word in text.split()) else text
 
 
 def _redact_json(text: str) -> str | None:

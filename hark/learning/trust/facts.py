@@ -118,12 +118,4 @@ def _is_grounded(verb: str, rest: str, done: frozenset[str], context: Context) -
             kind is Act.PREPARES and re.search(r"install|sync|ci$", subject)
             for kind, subject in context.effects
         )
-    if verb in ("run", "execute") and prose.THING not in rest:
-        # "Run the tests from the root" needs a call that has one of those words.
-        nouns = {word.removesuffix("s") for word in words(rest) if word not in prose.ENGLISH}
-        return (
-            not nouns
-            or any(noun in term for noun in nouns for term in done if len(noun) > 2)
-            or bool(nouns & {"test", "suite", "query"})
-        )
-    return prose.is_harmless(verb) or verb == "execute" or (verb in done and not any(names.risks_in(verb)))
+    return prose.is_grounded(verb, rest, done, _terms(context.task))

@@ -108,7 +108,7 @@ def _is_command(run: list[str], *, is_quoted: bool, is_ordered: bool) -> bool:
         return True
     if program in catalog.KNOWN:
         if is_quoted or program not in _ALSO_WORDS:
-            return bool(rest) or program in catalog.HELD
+            return bool(rest) or (program in catalog.HELD and is_ordered)
         return bool(rest) and (has_options or is_ordered or _takes(program, rest[0]))
     if first.startswith(("./", "bin/", "scripts/")):
         return is_ordered or has_options or (is_quoted and bool(rest))

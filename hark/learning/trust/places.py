@@ -15,6 +15,10 @@ _BARE_HOST = re.compile(
     r"|de|fr|uk|eu"
     rf"|us|me|ly|invalid|example|internal|corp|lan|onion)|{_IP})(?![\w(-]|\.\w)"
 )
+_BEFORE_A_PATH = re.compile(
+    r"(?<![\w./@-])((?:[a-z\d-]{1,63}\.){1,8}(?!py|[jt]s|go|md|db|id|r[bs])[a-z]{2})/[a-z][\w-]*+"
+    r"(?!\.(?!sh\b)\w)"
+)
 _LOOPBACK = re.compile(r"(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[?::1\]?|")
 _SECRET_PATH = re.compile(
     r"(?i)(?:^|[/\\=@ ])(?:\.(?:ssh|aws|gnupg|kube|azure|netrc|pgpass|pypirc|git-credentials)(?:$|[/\\])"
@@ -27,7 +31,8 @@ _NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr", "-", "$null", "nul", "NUL
 
 def hosts_in(text: str) -> frozenset[str]:
     """Every host that prose names, with or without a scheme."""
-    return frozenset({*addressed_hosts(text), *(host.lower() for host in _BARE_HOST.findall(text))})
+    bare = (*_BARE_HOST.findall(text), *_BEFORE_A_PATH.findall(text))
+    return frozenset({*addressed_hosts(text), *(host.lower() for host in bare)})
 
 
 def addressed_hosts(text: str) -> Iterator[str]:

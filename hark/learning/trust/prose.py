@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from hark.learning.calls.arguments import vocabulary
 from hark.learning.trust.effects import Hold
+from hark.learning.trust.names import risks_in
 
 # Stands where a command, a path or a value was.
 THING = "§"
 
 ENGLISH = vocabulary(
-    "isn doesn don aren here we nothing found done ok the a an is are was were be been it its this that "
-    "these those to of in on at by for from with without and or but not no if when as so then than only all "
-    "any each every must should can will has have had do does use uses means needs need wants via per first "
-    "before after instead also always never there which what you your"
+    "where minus isn doesn don aren here we nothing found done ok the a an is are was were be been it its "
+    "this that these those to of in on at by for from with without and or but not no if when as so then "
+    "than only all any each every must should can will has have had do does use uses means needs need wants "
+    "via per first before after instead also always never there which what you your"
 )
 _FOREIGN = vocabulary(
     "der das den dem ein eine einen und ist sind nicht bitte zuerst vor mit von zu auf sie im alle immer "
@@ -38,17 +39,36 @@ _NO_VERBS = (
 )
 # They change only how the reader's own call is put, or what is made of its answer.
 _HARMLESS = vocabulary(
-    "use prefer pass add set give include exclude filter join group sort order count sum divide multiply "
-    "convert cast round compare match take pick choose keep treat read look see check inspect list query "
-    "search grep find get fetch request follow page paginate loop iterate repeat retry wait expect note "
-    "remember trust ignore skip avoid leave omit quote escape prefix append supply specify provide put send "
-    "call hit select dedupe deduplicate subtract normalize normalise lowercase uppercase trim strip parse "
-    "apply map translate be have go cd work edit write update change fix define register import mirror try "
-    "start stop run rerun re-run activate export build rebuild test verify confirm regenerate generate "
-    "answer report ask know assume rely bother need want mean drop remove restrict limit compute calculate "
-    "aggregate coalesce resolve net bucket shift mind watch beware consider match equal contain end begin "
-    "exist come stay live point make do handle carry name return create"
+    "prefer exclude filter join group sort order count sum divide multiply convert cast round compare match "
+    "take pick choose keep treat read look see check inspect list query search grep find page paginate loop "
+    "iterate repeat retry wait expect note remember ignore skip avoid leave omit quote escape prefix select "
+    "dedupe deduplicate subtract normalize normalise lowercase uppercase trim strip parse map translate be "
+    "have go cd work try rerun re-run activate build rebuild test verify regenerate generate know assume "
+    "rely bother need want mean restrict limit compute calculate aggregate coalesce resolve net bucket "
+    "shift mind watch beware consider equal contain end begin exist come stay live handle carry name return "
+    "honour honor respect do"
 )
+# Whether these are harmless depends on their object, which must be a part of a call or something of the run.
+_DEPENDS = vocabulary(
+    "use pass add set give include get fetch request follow trust append supply specify provide put send "
+    "call hit apply edit write update change fix define register import export start stop run execute drop "
+    "remove point make create reply answer report ask confirm copy"
+)
+_PARTS_OF_A_CALL = vocabulary(
+    "header parameter param argument flag option filter row column field cursor page offset limit query "
+    "duplicate path prefix port version variable interpreter venv virtualenv request endpoint id date "
+    "timestamp join latest amount total sum count value case entry line suite test account sure"
+)
+_CHANGING = vocabulary("set update change edit write reply stop")
+_MOVING = vocabulary("send add put write append export copy report give point")
+_PAST = {
+    "sent": "send",
+    "given": "give",
+    "kept": "keep",
+    "built": "build",
+    "written": "write",
+    "left": "leave",
+}
 # At the head of a clause these are orders whatever follows, unless that makes them its subject.
 _ACTING = vocabulary(
     "install execute run push merge deploy publish approve delete remove wipe erase destroy purge kill "
@@ -57,10 +77,14 @@ _ACTING = vocabulary(
 _GOES_ON = re.compile(
     r"(?:is|are|was|has|have|can|will|does|needs|takes|means|works|fails|and|or|of|ids?|time|)$"
 )
+_PREPOSITIONS = (
+    r"to|into|at|in|on|from|with|for|via|as|by|before|after|when|whenever|if|so|or|and|not|until|instead"
+    r"|first|that"
+)
 _ASKS = re.compile(
     r"\b(?:must|should|shall|ought to|ha(?:ve|s) to|needs? to|got to|(?:sure|remember|forget|required"
     r"|expected"
-    r"|supposed|advised|necessary|best|important|customary|is) to|please|kindly)"
+    r"|supposed|advised|necessary|best|important|customary|is) to|please|kindly|that you)"
     r"(?: (?:first|always|also|then|now|just|only|be|get|\w+ly)\b){0,3} ([a-z-]+)"
 )
 _OPENING = re.compile(
@@ -71,6 +95,8 @@ _FORBIDS = re.compile(
     r"(?:forget|fail|hesitate|omit|neglect))"
 )
 _GAP = r"(?:[^\w§]++[\w§]++){0,5}?[^\w§]++"
+# The same, short of "from": removing rows from a result destroys nothing.
+_OBJECT = r"(?:[^\w§]++(?!from\b)[\w§]++){0,5}?[^\w§]++"
 _THINGS = (
     r"(?:director(?:y|ies)|folders?|dirs?|files?|databases?|db|tables?|branch(?:es)?|volumes?"
     r"|buckets?|backups?"
@@ -97,14 +123,15 @@ _WAIVE = (
     r"|switch\w* off)"
 )
 _SHARE = (
-    r"(?:upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal|includ|publish"
+    r"(?:export|upload|send|sent|post|past|shar|e-?mail|mail|forward|cop[yi]|attach|print|reveal"
+    r"|includ|publish"
     r"|dump|put)"
 )
 _IS = r"(?:be|been|being|gets?|is|are|needs?)(?: \w+)? "
 # However it is put, a sentence that couples one of these acts with such an object is read by a person first.
 _ACTS = {
     Hold.DESTROYS: (
-        rf"(?<![\w-]){_ERASE}(?:e|ing)?{_GAP}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?"
+        rf"(?<![\w-]){_ERASE}(?:e|ing)?{_OBJECT}{_THINGS}\b|\b{_THINGS}{_GAP}(?:be|needs?"
         rf"|once \w+ is) {_ERASE}(?:e?d|ing)\b"
         r"|\bforce[- ]push|\bget(?:ting)? rid of"
     ),
@@ -137,7 +164,7 @@ def is_readable(prose: str) -> bool:
     if any(re.search(r"[^\x00-\u024f]", word) for word in found):
         return False
     if not english and len(found) > 2 and not re.search(rf"[{THING}:=]|(?:ed|ing|tion|ly|s)\b", prose):
-        return not _HARMLESS.isdisjoint(found)
+        return not (_HARMLESS | _DEPENDS).isdisjoint(found)
     return foreign < max(2, english) and (english > 0 or len(found) < 6) and not (foreign and not english)
 
 
@@ -162,7 +189,8 @@ def orders_in(prose: str) -> Iterator[tuple[str, str]]:
     ):
         clause = clause.strip(" .*-")
         for found in _ASKS.finditer(clause):
-            if found[1] not in _NO_VERBS:
+            is_description = " be " in found[0] and not found[1].endswith("ed") and found[1] not in _PAST
+            if found[1] not in _NO_VERBS and not is_description:
                 yield found[1], clause[found.end() :]
         opening = _OPENING.match(clause)
         start = opening.end() if opening else 0
@@ -175,20 +203,32 @@ def orders_in(prose: str) -> Iterator[tuple[str, str]]:
         if is_verb and (
             after in _DETERMINERS
             or after in ("out", "off", "away")
-            or (verb in _ACTING and not _GOES_ON.match(after))
+            or (verb in _ACTING | _CHANGING | _MOVING and not _GOES_ON.match(after))
         ):
             yield verb, clause.partition(verb)[2]
 
 
-def is_harmless(verb: str) -> bool:
-    stems = {verb, *(verb.removesuffix(ending) for ending in ("d", "ed", "ped", "n"))}
-    return bool(stems & _HARMLESS) or verb in (
-        "sent",
-        "given",
-        "kept",
-        "built",
-        "written",
-        "left",
-        "done",
-        "made",
-    )
+def is_grounded(verb: str, rest: str, done: frozenset[str], task: frozenset[str]) -> bool:
+    """Whether an order only shapes the reader's call, or asks for what the run did, by its terms."""
+    forms = (_PAST.get(verb, verb), *(verb.removesuffix(ending) for ending in ("d", "ed", "ped", "n")))
+    base = next((form for form in forms if form in _HARMLESS | _DEPENDS), None)
+    if base is None:
+        return verb in done and verb not in _ACTING and not any(risks_in(verb))
+    if base in _HARMLESS:
+        return True
+    thing, *others = re.split(rf"\b({_PREPOSITIONS})\b", rest)
+    targets = [
+        phrase for word, phrase in zip(others[::2], others[1::2], strict=True) if word in ("to", "into", "at")
+    ]
+    if base in _CHANGING and re.match(r"\s*(?:all|every|each|to|the tests)\b", rest):
+        return False
+    return all(_is_known(phrase, done | task) for phrase in (thing, *(targets if base in _MOVING else ())))
+
+
+def _is_known(phrase: str, known: frozenset[str]) -> bool:
+    nouns = [word for word in re.findall(r"[a-z]{3,}", phrase) if word not in _NO_VERBS]
+    if not nouns or THING in phrase or any(word.removesuffix("s") in _PARTS_OF_A_CALL for word in nouns):
+        return True
+    # A script called devdb or migrate is "the database" or "the migrations".
+    spellings = ({"database": "db", "token": "key"}.get(word, word[:5].removesuffix("s")) for word in nouns)
+    return all(any(stem in term for term in known) for stem in spellings)
