@@ -1,4 +1,4 @@
-"""Errors as the API gives them: `{"error": CODE, "message"}`, naming the field and the mend."""
+"""Errors as the API gives them: `{"error": CODE, "message"}`, naming the field and the fix."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Every error that Hark shows to a person. The message names the cause and the mend."""
+"""Every error that Hark shows to a person. The message names the cause and the fix."""
 
 
 class HarkError(Exception):

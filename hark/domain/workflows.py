@@ -118,7 +118,7 @@ class Catalog(Protocol):
     def open(self, workflow: str, environment: str, target: str | None = None) -> Workbench:
         """`target` replaces the environment's own, and comes only from the command line.
 
-        Raises `NotFound` or `BadInput`, naming the choices or the mend.
+        Raises `NotFound` or `BadInput`, naming the choices or the fix.
         """
 
     def demo(self) -> DemoPlan | None:

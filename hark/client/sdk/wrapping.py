@@ -207,8 +207,8 @@ def _wrapped(tool: _Tool) -> Any:
         (inspect.isgeneratorfunction, call_generator),
         (inspect.isasyncgenfunction, call_async_generator),
     )
-    fitting = (each for is_kind, each in kinds if is_kind(function) or is_kind(type(function).__call__))
-    wrapper: Any = functools.wraps(function)(next(fitting, call_plain))
+    matching = (each for is_kind, each in kinds if is_kind(function) or is_kind(type(function).__call__))
+    wrapper: Any = functools.wraps(function)(next(matching, call_plain))
     if not hasattr(function, "__name__"):
         wrapper.__name__ = wrapper.__qualname__ = tool.name
     wrapper._hark_tool = tool

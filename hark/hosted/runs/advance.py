@@ -202,7 +202,7 @@ def _reason_to_skip(run: HeldRun, record: Record, pending: Pending, spec: ToolSp
         return _Skip(
             "holds_secret", f"Its arguments held a secret, so {spec.name} would write {MASK} in its place."
         )
-    problem = guards.unsettled_write(call, record.made)
+    problem = guards.write_in_doubt(call, record.made)
     return _Skip("outcome_unknown", problem) if problem else None
 
 

@@ -44,7 +44,7 @@ def looping(call: Call, made: Sequence[Made], writing_tools: Sequence[str]) -> s
     return f"Step {same[-1].step} already made this call. Use its result, make another call, or answer."
 
 
-def unsettled_write(call: Call, made: Sequence[Made]) -> str | None:
+def write_in_doubt(call: Call, made: Sequence[Made]) -> str | None:
     for earlier, observation in made:
         if earlier == call and observation.kind == FailureKind.TRANSIENT:
             return (

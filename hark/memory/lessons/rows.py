@@ -1,6 +1,7 @@
 """Lessons as they come from the database, whether as a row or nested in one as JSON."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -36,6 +37,20 @@ def stored_lesson(row: Row) -> StoredLesson:
         runs_held_back=row.get("runs_held_back", 0),
     )
     return StoredLesson(lesson, schedule)
+
+
+def with_shared_counts(found: Sequence[StoredLesson]) -> Iterator[StoredLesson]:
+    """A brief tells of a failure under one of its keys, and so holds a run back for the others too."""
+    counted = [other for other in found if other.schedule.runs_held_back]
+    for stored in found:
+        lesson = stored.lesson
+        counts = [
+            other.schedule.runs_held_back
+            for other in counted
+            if other.lesson.claim.failure.fingerprint == lesson.claim.failure.fingerprint
+            and other.lesson.last_seen_at >= lesson.last_seen_at
+        ]
+        yield StoredLesson(lesson, replace(stored.schedule, runs_held_back=max(counts))) if counts else stored
 
 
 def evidence_from_row(row: Row) -> Evidence:

@@ -11,7 +11,7 @@ from hark.domain.access import Access
 from hark.domain.lessons import LessonKind
 from hark.domain.runs import Outcome, Scope, Start
 from hark.memory.lessons.probes import is_open_to_probe
-from hark.memory.lessons.rows import as_time, stored_lesson
+from hark.memory.lessons.rows import as_time, stored_lesson, with_shared_counts
 from hark.memory.recall.briefs import Briefing
 from hark.memory.recall.choosing import Known, choose
 from hark.memory.recall.index import RecallIndex, partition_id
@@ -81,7 +81,7 @@ def recall(
     # Briefing against a call that is due for a probe would keep any run from making it.
     lessons = [
         stored.lesson
-        for stored in map(stored_lesson, row["lessons"] or ())
+        for stored in with_shared_counts([stored_lesson(each) for each in row["lessons"] or ()])
         if stored.lesson.claim.kind is LessonKind.RECOVERY
         or not is_open_to_probe(stored.schedule, start.setting, now)
     ]

@@ -49,7 +49,7 @@ WHERE workspace_id = %(workspace_id)s AND id = %(id)s
 RETURNING {key_columns};
 
 -- name: take_from_rate_window
--- One row lock settles who gets the last of a window. `taken` may pass the limit; the caller clips it.
+-- One row lock decides who gets the last of a window. `taken` may pass the limit; the caller clips it.
 INSERT INTO hark.rate_windows AS w (name, ends_at, taken)
 VALUES (%(name)s, now() + %(window)s::interval, %(amount)s)
 ON CONFLICT (name) DO UPDATE SET

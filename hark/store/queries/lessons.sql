@@ -2,15 +2,6 @@
 l.id, l.key, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
 l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until, l.runs_to_probe
 
--- fragment: runs_held_back
--- Counts the runs that the lesson `l` has reached, under any of its keys, since its failure was last seen.
-SELECT count(DISTINCT u.run_id) FROM hark.lessons sibling, LATERAL (
-    SELECT run_id, effect FROM hark.uses
-    WHERE memory_id = sibling.id AND workspace_id = sibling.workspace_id AND at > l.last_seen_at LIMIT 100
-) AS u
-WHERE l.runs_to_probe IS NOT NULL AND sibling.fingerprint_digest = l.fingerprint_digest
-  AND sibling.scope_id = l.scope_id AND sibling.workspace_id = l.workspace_id AND sibling.kind = 'dead_end'
-
 -- fragment: lesson_applies
 {lesson_stands}
 AND (l.only_machines IS NULL OR coalesce(r.machine, '') = ANY(l.only_machines))
@@ -44,7 +35,17 @@ AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 -- a revoked API key, an absent run and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
        {lesson_columns},
-       ({runs_held_back} AND u.effect IN ('warned', 'withheld') AND u.run_id <> r.id) AS runs_held_back
+       (
+           -- The other runs that it has warned, under any of its keys, since the failure was last seen.
+           SELECT count(DISTINCT u.run_id) FROM hark.lessons sibling, LATERAL (
+               SELECT run_id FROM hark.uses
+               WHERE memory_id = sibling.id AND workspace_id = sibling.workspace_id AND at > l.last_seen_at
+                 AND effect IN ('warned', 'withheld') AND run_id <> r.id
+               LIMIT 32
+           ) AS u
+           WHERE l.runs_to_probe IS NOT NULL AND sibling.fingerprint_digest = l.fingerprint_digest
+             AND sibling.scope_id = l.scope_id AND sibling.workspace_id = l.workspace_id
+       ) AS runs_held_back
 FROM (SELECT 1) AS always
 LEFT JOIN hark.runs r ON r.workspace_id = (SELECT %(workspace_id)s::uuid) AND r.id = %(run_id)s
 LEFT JOIN LATERAL (

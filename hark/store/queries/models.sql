@@ -24,7 +24,7 @@ ON CONFLICT DO NOTHING;
 DELETE FROM hark.model_reservations WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
 
 -- name: add_model_spending
--- The row lock settles who gets the last of a budget. A caller that finds itself over rolls back.
+-- The row lock decides who gets the last of a budget. A caller that finds itself over rolls back.
 INSERT INTO hark.model_spending AS s (workspace_id, period, tokens, nanodollars)
 VALUES (%(workspace_id)s, %(period)s, %(tokens)s, %(nanodollars)s)
 ON CONFLICT (workspace_id, period) DO UPDATE SET

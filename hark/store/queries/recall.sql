@@ -72,7 +72,11 @@ now() AS now,
     FROM {each_scope}, (
         SELECT %(scope_id)s::uuid AS scope_id, %(machine)s::text AS machine, %(user)s::text AS end_user
     ) AS r, LATERAL (
-        SELECT {lesson_columns}, ({runs_held_back} AND u.effect IN ('briefed', 'warned', 'withheld')) AS runs_held_back
+        SELECT {lesson_columns}, (
+            SELECT count(DISTINCT run_id) FROM hark.uses
+            WHERE l.runs_to_probe IS NOT NULL AND memory_id = l.id AND workspace_id = l.workspace_id
+              AND at > l.last_seen_at AND effect IN ('briefed', 'warned', 'withheld')
+        ) AS runs_held_back
         FROM hark.lessons l
         WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = scope.id AND {lesson_applies}
           AND (l.private_to IS NULL OR l.private_to = r.end_user)
