@@ -5,10 +5,10 @@ import sys
 
 def main() -> None:
     # A hook runs before every tool call of an agent, so it does not wait for click to load.
-    if sys.argv[1:3] == ["hook", "claude-code"] and "--help" not in sys.argv:
-        from hark.client.hooks import main as hook_main
+    if sys.argv[1:2] == ["hook"] and len(sys.argv) > 2 and "--help" not in sys.argv:
+        from hark.client.hooks import run_process
 
-        sys.exit(hook_main(sys.argv[3:]))
+        run_process(sys.argv[2], sys.argv[3:])
 
     from hark.cli.group import cli
 

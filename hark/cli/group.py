@@ -31,6 +31,7 @@ _SECTIONS = {
     "Connect an agent": {
         "connect": "connect:connect",
         "hook": "connect:hook",
+        "remember": "remember:remember",
         "mcp": "mcp:mcp",
         "keys": "keys:keys",
         "workflow": "workflow:workflow",

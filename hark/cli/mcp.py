@@ -12,12 +12,13 @@ from typing import Any
 import click
 
 from hark.api.mcp.protocol import answer
-from hark.api.mcp.tools import DEFAULT_SCOPE, Caller
+from hark.api.mcp.tools import Caller, Workplace
 from hark.client import launching
 from hark.client.destination import START_SECONDS, Destination
+from hark.client.hooks.facts import fact_body, open_run
 from hark.domain.errors import HarkError
-from hark.formats import privacy
-from hark.formats.sanitize import sanitized_name
+from hark.formats import repositories
+from hark.formats.sanitize import present, sanitized_name
 
 # An investigation is waited for, and the server gives it up to fifteen minutes.
 _INVESTIGATION_SECONDS = 930
@@ -41,19 +42,38 @@ class _PatientDestination(Destination):
         return super().request(method, path, body, query, seconds)
 
 
+def _caller(destination: Destination, options: dict[str, str]) -> Caller:
+    shared = repositories.shared_scope(os.curdir)
+    shared["environment"] = sanitized_name(shared["environment"])
+    workplace = Workplace(
+        None if options else shared,
+        None if "environment" in options else repositories.main_checkout(os.curdir),
+        repositories.machine_name(),
+        _fact_for_open_run,
+    )
+    return Caller(destination, {"environment": shared["environment"]} | options, workplace)
+
+
+def _fact_for_open_run(text: str, replaces: str | None) -> tuple[str, dict[str, Any]]:
+    run_id, session = open_run(os.curdir)
+    return run_id, fact_body(session, text, replaces)
+
+
 @click.command()
-@click.option("--skill", default=DEFAULT_SCOPE["skill"], show_default=True, help="The agent's role.")
-@click.option("--workflow", default=DEFAULT_SCOPE["workflow"], show_default=True, help="The kind of work.")
+@click.option("--skill", help="The agent's role.  [with any option, default: agent]")
+@click.option("--workflow", help="The kind of work.  [with any option, default: default]")
 @click.option("--environment", help="What its tools act on.  [default: this repository on this machine]")
-def mcp(skill: str, workflow: str, environment: str | None) -> None:
-    """Serve MCP on standard input and output."""
+def mcp(skill: str | None, workflow: str | None, environment: str | None) -> None:
+    """Serve MCP on standard input and output.
+
+    With no option, it shares the memory of the coding agents in this repository.
+    """
     destination = _PatientDestination()
     try:
         destination.start(wait_seconds=None)
     except HarkError as error:
         click.echo(error.message, err=True)
-    environment = environment or sanitized_name(privacy.repository_environment(os.curdir))
-    caller = Caller(destination, {"skill": skill, "workflow": workflow, "environment": environment})
+    caller = _caller(destination, present(skill=skill, workflow=workflow, environment=environment or None))
     writing = threading.Lock()
 
     def serve(line: bytes) -> None:

@@ -1,16 +1,20 @@
 """`hark status`."""
 
+import os
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import click
 
 from hark.cli.context import json_option, print_json
 from hark.client import launching
+from hark.client.connecting.setups import SETUPS
 from hark.client.hooks.records import Health
 from hark.client.spool import Spool
 from hark.discovery import running_servers
+from hark.formats.repositories import repository_root
 from hark.local.home import FileSwitch, home_of
 from hark.settings import Settings
 
@@ -26,7 +30,7 @@ def status(as_json: bool) -> None:
     paused = FileSwitch(home).is_paused()
     health = Health(str(home))
     recorded_at, trouble = health.recorded_at(), health.trouble()
-    spool = _spool(str(home))
+    spool, clients = _spool(str(home)), _clients(health)
     if as_json:
         print_json(
             {
@@ -35,6 +39,9 @@ def status(as_json: bool) -> None:
                 "postgres": postgres and {"pid": postgres.pid, "port": postgres.port},
                 "paused": paused,
                 "hooks": {"last_recorded_at": _moment(recorded_at), "trouble": trouble.get("message")},
+                "clients": [
+                    client | {"last_fired_at": _moment(client["last_fired_at"])} for client in clients
+                ],
                 "spool": spool | {"oldest_at": _moment(spool["oldest_at"])},
             }
         )
@@ -54,6 +61,10 @@ def status(as_json: bool) -> None:
     click.echo(
         f"Hooks     last recorded {_ago(recorded_at)}" if recorded_at else "Hooks     nothing recorded yet"
     )
+    for client in clients:
+        setup, at = SETUPS[client["client"]], client["last_fired_at"]
+        fired = f"last fired {_ago(at)}" if at else f"have never fired. {setup.trust}"
+        click.echo(f"Client    {setup.title} in {client['project']}: its hooks {fired}")
     if trouble:
         click.echo(f"Trouble   {_ago(trouble['at'])}: {trouble['message']}")
     if spool["requests"]:
@@ -62,6 +73,17 @@ def status(as_json: bool) -> None:
         click.echo(f"Spool     {waiting}{notes} waiting, the oldest from {_ago(spool['oldest_at'])}")
     else:
         click.echo("Spool     empty")
+
+
+def _clients(health: Health) -> list[dict[str, Any]]:
+    """Those that were connected on this machine, and those that a teammate connected in this repository."""
+    here = repository_root(os.curdir)
+    projects = dict.fromkeys([*((client, here) for client in SETUPS), *health.connections()])
+    return [
+        {"client": client, "project": project, "last_fired_at": health.fired_at(client, project)}
+        for client, project in projects
+        if any(SETUPS[client].is_connected(Path(project, path)) for path in SETUPS[client].paths)
+    ]
 
 
 def _spool(home: str) -> dict[str, Any]:
@@ -80,7 +102,7 @@ def _absence(home: str) -> str:
     if launching.is_starting(home):
         return "starting"
     if launching.is_stopped(home):
-        return "not running; hooks leave it stopped until `hark serve` or `hark connect claude-code`"
+        return "not running; hooks leave it stopped until `hark serve` or `hark connect`"
     return "not running"
 
 

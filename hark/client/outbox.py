@@ -34,7 +34,7 @@ _ROUTES = {
     "note": ("/v1/notes", "id"),
 }
 # Sending the same again would change nothing.
-_FINAL = (BadInput, Conflict, NotFound, TooLarge)
+FINAL = (BadInput, Conflict, NotFound, TooLarge)
 
 
 def timeout_setting() -> float:
@@ -140,7 +140,7 @@ class Outbox:
             if body is not None:
                 answer = self._post_entry(entry, _dated(entry, body), deadline)
                 self.delivered += 1
-        except _FINAL as error:
+        except FINAL as error:
             self._on_trouble(type(error)(f"Hark refused a {entry.kind}, which is dropped: {error.message}"))
         self._spool.remove(entry)
         return answer

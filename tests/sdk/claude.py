@@ -8,19 +8,19 @@ from unittest import mock
 from uuid import uuid4
 
 from hark.client import hooks
-from hark.formats import privacy
+from hark.formats import client_ids
 
 NOT_FOUND = "Exit code 127\n/bin/bash: line 1: pytest: command not found"
 WRONG, RIGHT = "pytest tests/test_cart.py", "bin/test tests/test_cart.py"
 
 
-def in_process(*options):
+def in_process(*options, client="claude-code"):
     def hook(_name, payload):
         with (
             mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(payload))),
             redirect_stdout(io.StringIO()) as out,
         ):
-            assert hooks.main(list(options)) == 0
+            assert hooks.main(list(options), client) == 0
         return out.getvalue()
 
     return hook
@@ -48,7 +48,7 @@ class Claude:
 
     @property
     def run_id(self):
-        return privacy.claude_code_run_id(self.common["session_id"], self.common["prompt_id"])
+        return client_ids.run_id("claude-code", self.common["session_id"], self.common["prompt_id"])
 
     def event(self, name, **fields):
         said = self.hook(name, json.dumps({**self.common, "hook_event_name": name, **fields}).encode())

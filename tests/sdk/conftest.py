@@ -15,7 +15,7 @@ from tests.support.clients import SCOPE
 def _patient_and_local(monkeypatch):
     # A busy test machine is not a slow server. Tests of the time limit set their own.
     monkeypatch.setenv("HARK_TIMEOUT_SECONDS", "60")
-    monkeypatch.setattr("hark.client.hooks.events._SESSION_END_SECONDS", 60)
+    monkeypatch.setattr("hark.client.hooks.flow._SESSION_END_SECONDS", 60)
     monkeypatch.setattr("hark.hosted.planners.tool_choice._RANKING_SECONDS", 200)
     monkeypatch.setenv("HARK_AUTOSTART", "off")
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"])

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from hark.cli.group import cli
-from hark.client.hooks import installing
+from hark.client.connecting import hook_commands
 from tests.sdk.claude import RIGHT, WRONG, Claude, from_settings, in_process
 
 THEIRS = {
@@ -103,7 +103,7 @@ def test_the_hooks_work_off_the_path_and_an_environment_stays_text(settings, pro
 
 
 def test_without_a_script_the_hook_runs_the_module(settings, project, gateway, api, monkeypatch):
-    monkeypatch.setattr(installing, "_own_program", lambda: None)
+    monkeypatch.setattr(hook_commands, "_own_program", lambda: None)
     (project / "hark.py").write_text("raise SystemExit('a file of the project')")
     connect()
     Claude(project, from_settings(settings)).prompt()

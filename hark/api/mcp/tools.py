@@ -9,6 +9,7 @@ from hark.domain import limits
 from hark.domain.errors import BadInput, Forbidden
 from hark.domain.invalidating import invalidate
 from hark.domain.transport import Transport
+from hark.formats.repositories import aliases_of
 from hark.formats.sanitize import present, sanitized_text
 
 Json = dict[str, Any]
@@ -23,16 +24,37 @@ INSTRUCTIONS = (
 
 
 @dataclass(frozen=True)
+class Workplace:
+    """What `hark mcp` knows by running on the agent's machine."""
+
+    # For a call that names no scope, unless an option did.
+    shared_scope: Mapping[str, str] | None
+    checkout: str | None
+    machine: str
+    # The run that hooks have open here, and the body that states a fact for it.
+    fact_for_open_run: Callable[[str, str | None], tuple[str, Json]]
+
+
+@dataclass(frozen=True)
 class Caller:
     api: Transport
     # For the parts of a scope that a call leaves out.
     scope: Mapping[str, str]
+    workplace: Workplace | None = None
 
     def scope_of(self, arguments: Json) -> Json:
         given = arguments.get("scope", {})
         if not isinstance(given, dict):
             raise BadInput("scope should be an object with any of skill, workflow and environment.")
+        if not present(**given) and self.workplace and self.workplace.shared_scope:
+            return dict(self.workplace.shared_scope)
         return {**DEFAULT_SCOPE, **self.scope, **present(**given)}
+
+    def origin_of(self, scope: Json) -> Json:
+        here = self.workplace
+        checkout = here.checkout if here and scope["environment"] == self.scope["environment"] else None
+        aliases = aliases_of(scope, checkout) if isinstance(scope["environment"], str) else []
+        return present(aliases=aliases, machine=here and here.machine)
 
 
 @dataclass(frozen=True)
@@ -69,7 +91,8 @@ class Tool:
 
 def _recall(caller: Caller, arguments: Json) -> Json:
     scope = caller.scope_of(arguments)
-    body = {"scope": scope, "task": arguments["task"]}
+    body = {"scope": scope, "task": arguments["task"]} | caller.origin_of(scope)
+    body |= present(user=arguments.get("user"))
     starts = arguments.get("start_run", True)
     if not isinstance(starts, bool):
         raise BadInput("start_run should be true or false.")
@@ -79,8 +102,8 @@ def _recall(caller: Caller, arguments: Json) -> Json:
         told = caller.api.request("POST", "/v1/recall", body)
     memories = [
         {"id": memory["id"], "kind": kind, "begins": memory["text"][:80]}
-        for kind in ("lesson", "experience", "note")
-        for memory in told[f"{kind}s"]
+        for kind in ("recipe", "fact", "lesson", "experience", "note")
+        for memory in told.get(f"{kind}s", [])
     ]
     return {"run_id": told.get("id"), "scope": scope, "brief": told["brief"], "memories": memories}
 
@@ -93,6 +116,15 @@ def _on_run(action: str) -> Callable[[Caller, Json], Json]:
         return dict(caller.api.request("POST", f"/v1/runs/{_run_id(arguments)}/{action}", body))
 
     return serve
+
+
+def _remember(caller: Caller, arguments: Json) -> Json:
+    if "run_id" in arguments:
+        return _on_run("facts")(caller, arguments)
+    if caller.workplace is None or not isinstance(arguments["text"], str):
+        raise BadInput("Give text as a string, and the run_id that `recall` returned.")
+    run_id, body = caller.workplace.fact_for_open_run(arguments["text"], arguments.get("replaces"))
+    return dict(caller.api.request("POST", f"/v1/runs/{run_id}/facts", body))
 
 
 def _note(caller: Caller, arguments: Json) -> Json:
@@ -129,7 +161,10 @@ def _field(kind: str, description: str, **more: object) -> Json:
 
 _RUN = {"run_id": _field("string", "The run_id that `recall` returned.")}
 _TOOL = {"tool": _field("string", "The name of the other tool, such as `bash` or `sql`.")}
-_ARGUMENTS = {"arguments": _field("object", "Its arguments, exactly as passed.", additionalProperties=True)}
+_ARGUMENTS = {
+    "arguments": _field("object", "Its arguments, exactly as passed.", additionalProperties=True),
+    "cwd": _field("string", "The folder that it runs in, from the repository's root, such as `.` or `web`."),
+}
 _SCOPE = {
     "scope": _field(
         "object",
@@ -145,11 +180,15 @@ _SCOPE = {
 
 TOOLS = {
     "recall": Tool(
-        "Call this first, once a task. It starts a run and returns its run_id and a brief: calls known to "
-        "fail here, what worked instead, and how similar tasks went. An empty brief means that nothing is "
-        "known yet.",
+        "Call this first, once a task. It starts a run and returns its run_id and a brief: how things are "
+        "done here, calls known to fail, and what worked instead. An empty brief means that nothing is known "
+        "yet.",
         {"task": _field("string", "What you are about to do, in a sentence or two.")},
-        _SCOPE | {"start_run": _field("boolean", "False only looks memory up, and gives no run_id.")},
+        _SCOPE
+        | {
+            "start_run": _field("boolean", "False only looks memory up, and gives no run_id."),
+            "user": _field("string", "The customer that the task is for, if its details are theirs alone."),
+        },
         {},
         _recall,
     ),
@@ -164,11 +203,12 @@ TOOLS = {
     "record": Tool(
         "Report a call that you really made with another tool. Record each failure, and the calls that then "
         "worked. A failure comes back with `recovery`, the calls that got past it before, when that is "
-        "known.",
+        "known. Read any `reminder`, and answer an `ask` with `remember`.",
         _RUN | _TOOL | {"ok": _field("boolean", "Whether the call worked.")},
         _ARGUMENTS
         | {
             "output": _field("string", "For a failure, its error text, word for word."),
+            "unknown": _field("boolean", "True if it was cancelled, or is still running in the background."),
             "error_code": _field("string", "Such as a SQLSTATE or an HTTP status."),
             "exit_code": _field("integer", "Of a command."),
             "duration_ms": _field("number", "How long it took."),
@@ -180,9 +220,28 @@ TOOLS = {
     "finish": Tool(
         "End the run when the task is done or given up. Only then does Hark learn from what was recorded.",
         _RUN | {"outcome": _field("string", "How the task ended.", enum=["succeeded", "failed", "unknown"])},
-        {"summary": _field("string", "What was found or done. A later run with a similar task reads it.")},
+        {
+            "summary": _field("string", "What was found or done. A later run with a similar task reads it."),
+            "learned": _field(
+                "array",
+                "Facts that would save the next run a search, as for `remember`.",
+                items={"type": "string"},
+            ),
+        },
         {"idempotentHint": True},
         _on_run("finish"),
+    ),
+    "remember": Tool(
+        "State what this run found out that the next one should know, such as how tests are run or what a "
+        "code means. Use it when Hark asks. Name the exact commands, paths and values. Leave out this "
+        "task's own answer, and anything secret.",
+        {"text": _field("string", "One fact, or a short paragraph of them.")},
+        {
+            "run_id": _field("string", "From `recall`. Leave it out when Hark's hooks record your calls."),
+            "replaces": _field("string", "The id of a fact that is no longer true."),
+        },
+        {},
+        _remember,
     ),
     "note": Tool(
         "Leave a statement for later runs, such as a convention that no failed call would reveal. It is "

@@ -14,9 +14,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# ruff: noqa: PTH108, PTH110, PTH118
+# ruff: noqa: PTH108, PTH110, PTH118, PTH123, PTH208
 
 _SESSION_SECONDS = 30 * 24 * 3600
+_OUTPUT_CHARACTERS = 50_000
+_FILE_BYTES = 10_000_000
 
 
 class Health:
@@ -40,6 +42,25 @@ class Health:
     def note_recorded(self) -> None:
         write_record(self._folder, "recorded", {"at": time.time()})
 
+    def fired_at(self, client: str, project: str) -> float | None:
+        at: float | None = self._connection(client, project).get("fired_at")
+        return at
+
+    def connections(self) -> list[tuple[str, str]]:
+        """Each client and project that was connected, or whose hooks fired, on this machine."""
+        folder = os.path.join(self._folder, "connections")
+        with suppress(OSError):
+            records = (read_record(folder, name) for name in sorted(os.listdir(folder)))
+            return [(record["client"], record["project"]) for record in records if record]
+        return []
+
+    def note_connected(self, client: str, project: str) -> None:
+        """New or changed hooks have yet to fire: the client may be waiting to be told to trust them."""
+        self._note_connection(client, project, None)
+
+    def note_fired(self, client: str, project: str) -> None:
+        self._note_connection(client, project, time.time())
+
     def forget_trouble(self) -> None:
         with suppress(OSError):
             os.unlink(os.path.join(self._folder, "trouble"))
@@ -51,19 +72,70 @@ class Health:
             self._folder, "trouble", trouble | {"destination": destination, "resting_until": resting_until}
         )
 
+    def _connection(self, client: str, project: str) -> "dict[str, Any]":
+        return read_record(os.path.join(self._folder, "connections"), _file_name(client, project))
+
+    def _note_connection(self, client: str, project: str, fired_at: float | None) -> None:
+        record = {"client": client, "project": project, "fired_at": fired_at}
+        write_record(os.path.join(self._folder, "connections"), _file_name(client, project), record)
+
 
 class Session:
     def __init__(self, session_id: str) -> None:
+        self._id = session_id
         self._sessions = os.path.join(hark_home(), "hooks", "sessions")
         self._folder = os.path.join(self._sessions, _file_name(session_id))
 
+    @classmethod
+    def last_in(cls, root: str) -> "Session | None":
+        claim = read_record(os.path.join(hark_home(), "hooks", "claims"), _file_name(root))
+        return cls(claim["session"]) if claim else None
+
+    def claim(self, root: str) -> None:
+        """Makes this the session that `hark remember` means in that repository."""
+        write_record(os.path.join(hark_home(), "hooks", "claims"), _file_name(root), {"session": self._id})
+
     def current(self) -> tuple[str, bool]:
-        """The latest prompt's run, and whether Claude Code gave that prompt an id."""
+        """The latest prompt's run, and whether the client gave that prompt an id."""
         current = read_record(self._folder, "current")
         return current.get("run_id", ""), current.get("named", False)
 
-    def set_current(self, run_id: str, named: bool) -> None:
+    def open_run(self) -> str | None:
+        run_id = self.current()[0]
+        return run_id if run_id and not self.has("finished", run_id) else None
+
+    def begin_run(self, run_id: str, named: bool) -> None:
         write_record(self._folder, "current", {"run_id": run_id, "named": named})
+        self.mark("started", run_id)
+
+    def close_run(self, run_id: str) -> None:
+        self.mark("finished", run_id)
+        self.write("question", None)
+        for name in ("outputs", "postponed"):
+            self._remove(name)
+
+    def read(self, name: str, agent: str = "") -> "Any":
+        return read_record(self._folder, _file_name(name, agent)).get("value")
+
+    def write(self, name: str, value: object, agent: str = "") -> None:
+        write_record(self._folder, _file_name(name, agent), {"value": value})
+
+    def keep_output(self, output: str) -> None:
+        """Until the run ends, so that a fact can be checked against what never leaves this machine."""
+        if len(output) > 2 * _OUTPUT_CHARACTERS:
+            output = f"{output[:_OUTPUT_CHARACTERS]}\n{output[-_OUTPUT_CHARACTERS:]}"
+        if output and self.open_run():
+            self._append("outputs", output)
+
+    def outputs(self) -> str:
+        return self._text("outputs")
+
+    def postpone(self, text: str) -> None:
+        self._append("postponed", text)
+
+    def take_postponed(self) -> str:
+        text = self._text("postponed")
+        return text.strip() if text and self._remove("postponed") else ""
 
     def has(self, *fact: str) -> bool:
         return os.path.exists(os.path.join(self._folder, _file_name(*fact)))
@@ -84,6 +156,23 @@ class Session:
                     from shutil import rmtree
 
                     rmtree(session.path, ignore_errors=True)
+
+    def _append(self, name: str, text: str) -> None:
+        path = os.path.join(self._folder, name)
+        with suppress(OSError), open(path, "ab", opener=private_file) as file:
+            if file.tell() < _FILE_BYTES:
+                file.write(text.encode(errors="replace") + b"\n\n")
+
+    def _text(self, name: str) -> str:
+        with suppress(OSError), open(os.path.join(self._folder, name), "rb") as file:
+            return file.read().decode(errors="replace")
+        return ""
+
+    def _remove(self, name: str) -> bool:
+        with suppress(OSError):
+            os.unlink(os.path.join(self._folder, name))
+            return True
+        return False
 
 
 def _file_name(*parts: str) -> str:

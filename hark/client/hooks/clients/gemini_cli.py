@@ -1,0 +1,89 @@
+"""Gemini CLI's hook events. They have no ids, and a command's outcome is in the text for the model."""
+
+import re
+from contextlib import suppress
+
+from hark.client.hooks.events import Call, Event, Result, added_context, all_text, text_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hark.client.hooks.events import Json, Kind
+
+_SHELL = "run_shell_command"
+# What Gemini CLI puts after a command's output.
+_TRAILER = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID")
+_KINDS: "dict[str, Kind]" = {
+    "SessionStart": "session start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before call",
+    "AfterTool": "after call",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+
+
+def events(payload: "Json") -> list[Event]:
+    kind = _KINDS.get(text_in(payload, "hook_event_name"))
+    if kind is None:
+        return []
+    event = Event(kind, text_in(payload, "session_id"), text_in(payload, "cwd"))
+    event.counted = True
+    event.call = Call(text_in(payload, "tool_name"), payload.get("tool_input"))
+    if event.call.tool == _SHELL:
+        event.call.folder = text_in(event.call.arguments, "dir_path")
+    if kind == "prompt":
+        event.text = re.sub(
+            r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", text_in(payload, "prompt")
+        ).strip()
+        event.compacted = _last_snapshot(text_in(payload, "transcript_path"))
+    elif kind == "before call":
+        event.can_tell = False
+    elif kind == "after call":
+        response = payload.get("tool_response")
+        response = response if isinstance(response, dict) else {}
+        event.result = _result(event.call.tool, response)
+        event.result.only_quotes = event.call.tool != _SHELL and "mcp_context" not in payload
+        event.can_tell = not response.get("error")
+    else:
+        event.text = text_in(payload, "prompt_response")
+    return [event]
+
+
+def reply(payload: "Json", text: str, *, denies: bool) -> "Json":
+    return {"decision": "deny", "reason": text} if denies else added_context(payload, text)
+
+
+def _result(tool: str, response: "Json") -> Result:
+    if error := response.get("error"):
+        return Result(False, text_in(error, "message") or all_text(error))
+    said = all_text(response.get("llmContent"))
+    said = said.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    if tool != _SHELL:
+        return Result(True, said)
+    # Anything else says that it was cancelled or went to the background.
+    if not said.startswith("Output: "):
+        return Result(None, "")
+    output, trailer = said.removeprefix("Output: "), {}
+    for name in reversed(_TRAILER):
+        before, found, value = output.rpartition(f"\n{name}: ")
+        if found and "\n" not in value:
+            output, trailer[name] = before, value
+    output = "" if output == "(empty)" else output
+    code = trailer.get("Exit Code", "0")
+    if "Signal" in trailer or not code.isdecimal():
+        return Result(None, output)
+    return Result(code == "0", output, int(code))
+
+
+def _last_snapshot(transcript: str) -> str:
+    """PreCompress fires before every request, so only the summary in the transcript shows a compaction."""
+    import mmap
+
+    with (
+        suppress(OSError, ValueError),
+        open(transcript, "rb") as file,  # noqa: PTH123
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        place = content.rfind(b"<state_snapshot>")
+        return str(place) if place >= 0 else ""
+    return ""
