@@ -30,9 +30,9 @@ def test_the_sdk_page(gateway, caplog):
     assert caplog.records == []
 
 
-def test_the_claude_code_page(gateway, project):
+def test_the_coding_agents_page(gateway, project):
     connected = []
-    for block in blocks_of("claude-code.md", "sh"):
+    for block in blocks_of("coding-agents.md", "sh"):
         subprocess.run(block, shell=True, check=True, capture_output=True)
         connected.append((project / ".claude" / "settings.json").exists())
     assert connected == [True, True, True, False]

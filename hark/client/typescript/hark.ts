@@ -278,7 +278,7 @@ function overHttp({ url, key, timeoutMs = 2_000 }: Options): Transport {
       if ((error as Error).name === "TimeoutError") restingUntil = Date.now() + REST_MS;
       throw error;
     }
-    if (response.ok && isRecord(answer) && field in answer) return replyTo(answer);
+    if (response.ok && answer && Object.hasOwn(answer, field)) return replyTo(answer);
     const message = answer?.message ?? `${base} answered ${response.status}, but not as Hark does.`;
     throw answer?.error && [400, 404, 409, 413, 422].includes(response.status) ? new Refused(message) : new Error(message);
   };

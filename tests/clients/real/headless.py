@@ -1,0 +1,126 @@
+"""How each real client is started: headless, in a scratch home, with a dummy key and a scripted model."""
+
+import json
+import os
+import shutil
+import subprocess
+
+from tests.clients.real.model import ScriptedModel
+from tests.clients.real.offline import run_offline
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+class Client:
+    def __init__(self, programs, project, gateway):
+        self.programs, self.project, self.gateway = programs, project, gateway
+        self.home, self.scratch = project.parent / f"home-{self.name}", project.parent / f"tmp-{self.name}"
+        (self.scratch / "bin").mkdir(parents=True)
+        (self.scratch / "bin" / "node").symlink_to(shutil.which("node"))
+        self.home.mkdir()
+
+    def connect(self, *options):
+        subprocess.run(
+            ["hark", "connect", self.name, *options], cwd=self.project, check=True, capture_output=True
+        )
+        return self
+
+    def work(self, prompt, *turns, others=None, options=()):
+        """One session. A turn is a shell command, a call, or a function that gives one. Gives what the model heard."""
+        scripts = {prompt: turns, **(others or {})}
+        with ScriptedModel({prompt: map(self._call, turns) for prompt, turns in scripts.items()}) as model:
+            command, own = self.prepare(model.url)
+            # Hark is not on this PATH, as it is not on many users'.
+            environ = {"HOME": self.home, "TMPDIR": self.scratch, "PATH": f"{self.scratch}/bin:/usr/bin:/bin"}
+            environ |= {name: value for name, value in os.environ.items() if name.startswith("HARK_")}
+            code, printed = run_offline(
+                [self.programs / command[0], *command[1:], prompt, *options],
+                [model, self.gateway],
+                cwd=self.project,
+                environ=environ | {"SHELL": "/bin/bash"} | own,
+            )
+        assert code == 0, printed
+        assert not any(model.scripts.values()), printed
+        self.heard = model.heard
+        return model.heard[prompt]
+
+    def _call(self, turn):
+        if callable(turn):
+            return lambda heard: self._call(turn(heard))
+        return self.shell(turn) if isinstance(turn, str) else turn
+
+
+class ClaudeCode(Client):
+    name = "claude-code"
+
+    def shell(self, command, folder=None):
+        return "Bash", {"command": f"cd {folder} && {command}" if folder else command}
+
+    def prepare(self, url):
+        allowed = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Agent"]
+        environ = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
+        return ["claude", *allowed, "-p"], environ | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+
+
+class Codex(Client):
+    name = "codex"
+    # Stands in for the user's approval with /hooks.
+    trusted = True
+
+    def shell(self, command, folder="."):
+        return "exec_command", {
+            "cmd": command,
+            "workdir": str(self.project / folder),
+            "yield_time_ms": 30_000,
+        }
+
+    def prepare(self, url):
+        write(
+            self.home / ".codex" / "config.toml",
+            f"""model = "gpt-5.5"
+            model_provider = "scripted"
+            analytics.enabled = false
+            model_providers.scripted = {{name = "scripted", base_url = "{url}/v1", env_key = "OPENAI_API_KEY"}}
+            projects.{json.dumps(str(self.project))}.trust_level = "trusted"
+            """,
+        )
+        trust = ["--dangerously-bypass-hook-trust"] * self.trusted
+        return ["codex", "exec", "--sandbox", "workspace-write", *trust], {"OPENAI_API_KEY": "dummy"}
+
+
+class GeminiCli(Client):
+    name = "gemini-cli"
+
+    def shell(self, command, folder="."):
+        return "run_shell_command", {"command": command, "dir_path": folder}
+
+    def prepare(self, url):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        write(self.home / ".gemini" / "settings.json", settings)
+        write(self.home / ".gemini" / "trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+        environ = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
+        return ["gemini", "--model", "gemini-2.5-flash", "--yolo", "-p"], environ
+
+
+class OpenCode(Client):
+    name = "opencode"
+
+    def shell(self, command, folder="."):
+        return "bash", {"command": command, "workdir": folder, "description": "Run it"}
+
+    def prepare(self, url):
+        provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}}
+        settings = {"model": "anthropic/claude-sonnet-4-5", "autoupdate": False, "provider": provider}
+        write(self.home / ".config" / "opencode" / "opencode.json", settings)
+        offline = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"}
+        return ["opencode", "run"], offline | {"npm_config_offline": "true"}
+
+
+CLIENTS = {client.name: client for client in (ClaudeCode, Codex, GeminiCli, OpenCode)}
