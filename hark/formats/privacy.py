@@ -1,10 +1,9 @@
-"""What of an agent's work stays on its machine, and how its runs are named.
+"""What of an agent's work stays on its machine.
 
-Hooks and imported transcripts share these rules, so both land in the same scope and the same runs. A hook
-loads this module before every tool call: keep its imports light.
+Hooks and imported transcripts share these rules. A hook loads this module for every tool call: keep its
+imports light.
 """
 
-import os
 import re
 
 TYPE_CHECKING = False
@@ -14,12 +13,8 @@ if TYPE_CHECKING:
 
     Withhold = Callable[[str], str]
 
-CLAUDE_CODE_SKILL = "claude-code"
-CLAUDE_CODE_WORKFLOW = "coding"
 # How an error begins when its call was cut short for a reason that says nothing about it.
 CLAUDE_CODE_CANCELLED = ("Sibling tool call errored", "Cancelled: parallel tool call", "[Request interrupted")
-
-_NAME_CHARACTERS = 200
 
 # Argument names, lowercased and without underscores. The first hold a file's text in any tool; the second
 # only in a tool that works on files.
@@ -69,48 +64,6 @@ def claude_code_task(prompt: str) -> str:
         summary = prompt.partition("<result>")[0].partition("<summary>")[2].partition("</summary>")[0]
         return summary.strip() or "A background task has ended."
     return prompt.strip()
-
-
-def repository_environment(cwd: str) -> str:
-    """Names the repository on this machine, or the folder when it is in none."""
-    name = f"{os.uname().nodename.split('.')[0]}:{_main_checkout(repository_root(cwd))}"
-    if len(name) <= _NAME_CHARACTERS:
-        return name
-    return f"{name[:60]}~{_digest(name)[:12]}~{name[-(_NAME_CHARACTERS - 74) :]}"
-
-
-def repository_root(cwd: str) -> str:
-    # os.path, because importing pathlib would slow every hook.
-    start = folder = os.path.realpath(cwd)
-    while not os.path.lexists(f"{folder}/.git"):
-        parent = os.path.dirname(folder)  # noqa: PTH120
-        if parent == folder:
-            return start
-        folder = parent
-    return folder
-
-
-def claude_code_run_id(session_id: str, prompt_id: str) -> str:
-    """The UUID of one prompt's run. A step's id is its `tool_use_id`."""
-    text = _digest(f"claude-code\n{session_id}\n{prompt_id}")
-    return f"{text[:8]}-{text[8:12]}-4{text[13:16]}-8{text[17:20]}-{text[20:32]}"
-
-
-def _main_checkout(root: str) -> str:
-    """A worktree lasts for one task, so what is learned in it belongs to the repository that it is of."""
-    try:
-        with open(f"{root}/.git", errors="replace") as pointer:  # noqa: PTH123
-            folder = pointer.readline(4096).removeprefix("gitdir:").strip()
-        shared, found, name = os.path.realpath(os.path.join(root, folder)).rpartition("/worktrees/")  # noqa: PTH118
-    except (OSError, ValueError):
-        return root
-    return shared.removesuffix("/.git") if folder and found and "/" not in name else root
-
-
-def _digest(text: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _placeholder(text: str) -> str:

@@ -10,8 +10,8 @@ from uuid import uuid4
 from hark.client import hooks
 from hark.formats import client_ids
 
-NOT_FOUND = "Exit code 127\n/bin/bash: line 1: pytest: command not found"
-WRONG, RIGHT = "pytest tests/test_cart.py", "bin/test tests/test_cart.py"
+NOT_FOUND = "Exit code 127\n/bin/bash: line 1: unitrun: command not found"
+WRONG, RIGHT = "unitrun tests/test_cart.py", "bin/test tests/test_cart.py"
 
 
 def in_process(*options, client="claude-code"):
@@ -76,9 +76,12 @@ class Claude:
     def stop(self, **fields):
         assert self.event("Stop", stop_hook_active=False, **fields) is None
 
-    def teach(self):
-        said = [self.prompt(), self.fails(WRONG), self.works(RIGHT)]
-        self.stop()
+    def teach(self, runs=1):
+        """In a session of its own, since a conversation is told nothing twice."""
+        for _ in range(runs):
+            said = [self.prompt(), self.fails(WRONG), self.works(RIGHT)]
+            self.stop()
+        self.common["session_id"] = str(uuid4())
         return said
 
     def _bash(self, name, command, fields):

@@ -93,8 +93,8 @@ def test_the_hooks_work_off_the_path_and_an_environment_stays_text(settings, pro
     connect("--block", "--environment", name)
     claude = Claude(project, from_settings(settings, env=os.environ | {"PATH": "/usr/bin:/bin"}))
 
-    claude.teach()
-    assert RIGHT in claude.prompt()["additionalContext"]
+    claude.teach(3)
+    assert "bin/test" in claude.prompt()["additionalContext"]
     assert claude.before(WRONG)["permissionDecision"] == "deny"
     assert [scope["scope"]["environment"] for scope in api.get("/v1/scopes")["items"]] == [name]
     assert not (project / "broken").exists()

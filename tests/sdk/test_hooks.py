@@ -39,7 +39,7 @@ def test_a_prompt_gets_its_brief_and_a_failure_its_recovery(gateway, project, ap
     claude = Claude(project, in_process(), prompt_ids)
     assert claude.teach() == [None, None, None]
 
-    assert RIGHT in claude.prompt("Rename the checkout button")["additionalContext"]
+    assert "bin/test" in claude.prompt("Rename the checkout button")["additionalContext"]
     assert RIGHT in claude.fails(WRONG)["additionalContext"]
 
     first, second = runs_in(api)
@@ -49,6 +49,9 @@ def test_a_prompt_gets_its_brief_and_a_failure_its_recovery(gateway, project, ap
 
 def test_a_sure_dead_end_is_denied_once_for_each_agent(blocking):
     blocking.teach()
+    blocking.prompt()
+    assert "permissionDecision" not in blocking.before(WRONG)
+    blocking.teach(3)
     blocking.prompt()
 
     denial = blocking.before(WRONG)
@@ -138,7 +141,7 @@ def test_contents_are_sent_only_on_request(gateway, project, contents):
     assert "hunter-two" not in gateway.everything()
 
 
-def test_a_subagents_calls_join_the_prompts_run_even_after_it(claude, api):
+def test_a_subagents_calls_join_the_prompts_run_even_after_it(claude, project, api):
     claude.prompt()
     claude.works("ls", agent_id="a1")
     assert claude.event("SubagentStop", agent_id="a1") is None
@@ -154,16 +157,17 @@ def test_a_subagents_calls_join_the_prompts_run_even_after_it(claude, api):
         ("unknown", ["ls", WRONG]),
         ("running", ["pwd"]),
     ]
-    assert "pytest" in claude.prompt()["additionalContext"]
+    assert "unitrun" in Claude(project, in_process()).prompt()["additionalContext"]
 
 
-def test_a_repeated_or_interrupted_call_adds_no_step(claude, steps_of):
+def test_a_repeated_call_is_one_step_and_an_interrupted_one_is_unknown(claude, steps_of):
     claude.prompt()
     for _ in range(2):
         claude.works("ls", tool_use_id="toolu_1")
     claude.fails("sleep 100", "Interrupted", is_interrupt=True)
     claude.fails("ls", "<tool_use_error>Sibling tool call errored</tool_use_error>")
-    assert [step["id"] for step in steps_of(claude.run_id)] == ["toolu_1"]
+    claude.fails("rm -r build", "No, keep that folder")
+    assert [step["unknown"] for step in steps_of(claude.run_id)] == [False, True, True, True]
 
 
 def test_the_end_of_a_session_finishes_an_interrupted_turn(claude, api):
@@ -301,7 +305,7 @@ def test_a_hook_imports_nothing_slow(gateway, project):
 
 
 def test_a_call_that_hark_denied_is_not_imported_as_evidence(blocking, project):
-    blocking.teach()
+    blocking.teach(3)
     blocking.prompt()
     reason = blocking.before(WRONG)["permissionDecisionReason"]
     call = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {"command": WRONG}}

@@ -10,10 +10,9 @@ import pytest
 
 from hark.formats.advice import WARNING_OPENING
 from tests.clients.real.headless import CLIENTS, write
-from tests.sdk.claude import Claude, in_process
+from tests.sdk.claude import RIGHT, WRONG, Claude, in_process
 
 pytestmark = pytest.mark.slow
-WRONG, RIGHT = "unitrun tests/test_cart.py", "bin/test tests/test_cart.py"
 RECOVERY = "Hark has seen this failure here before"
 NAMES = list(CLIENTS)
 
@@ -29,12 +28,7 @@ def client(npm_folder, project, gateway):
 
 @pytest.fixture
 def taught(project, gateway):
-    claude = Claude(project, in_process())
-    for _ in range(3):
-        claude.prompt()
-        claude.fails(WRONG, "Exit code 127\n/bin/bash: line 1: unitrun: command not found")
-        claude.works(RIGHT)
-        claude.stop()
+    Claude(project, in_process()).teach(3)
 
 
 def last_run(api, back=0):
