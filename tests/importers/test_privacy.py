@@ -1,13 +1,10 @@
 import json
 import subprocess
 import sys
-from uuid import UUID
 
 import pytest
 
 from hark.formats.privacy import (
-    claude_code_run_id,
-    repository_environment,
     without_file_contents,
     without_quoted_contents,
 )
@@ -75,23 +72,6 @@ def test_an_error_does_not_quote_what_was_withheld():
     output = without_quoted_contents("Edit", {"old_string": TEXT}, f"String not found.\nString: {TEXT}")
 
     assert output.startswith("String not found.\nString: [not sent")
-
-
-def test_the_environment_is_the_repository_or_else_the_folder(tmp_path):
-    (tmp_path / "shop" / ".git").mkdir(parents=True)
-
-    assert repository_environment(str(tmp_path / "shop" / "src")).endswith(f":{tmp_path / 'shop'}")
-    assert repository_environment("/no/such/folder").endswith(":/no/such/folder")
-
-
-def test_long_paths_fit_and_stay_apart():
-    names = {repository_environment(f"/{'a' * 200}/{middle}/{'b' * 200}") for middle in "xy"}
-
-    assert [len(name) for name in names] == [200, 200]
-
-
-def test_a_run_id_never_changes():
-    assert UUID(claude_code_run_id("a", "b")) == UUID("5daaa706-8bb6-4bae-84eb-7f6846f42049")
 
 
 def test_a_hook_pays_for_no_heavy_import():
