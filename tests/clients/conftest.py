@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.sdk.conftest import _patient_and_local, gateway, project  # noqa: F401
+from tests.sdk.conftest import _patient_and_local, gateway, project, steps_of  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -227,8 +227,9 @@ def test_importing_the_transcript_adds_only_what_the_hooks_missed(claude, projec
 @pytest.mark.parametrize("fault", FAULTS)
 def test_hooks_are_silent_while_hark_is_away_and_catch_up_later(blocking, gateway, api, capsys, fault):
     gateway.fault = fault
-    assert blocking.teach() == [None, None, None]
-    assert blocking.before(WRONG) is None
+    said = [blocking.prompt(), blocking.before(WRONG), blocking.fails(WRONG), blocking.works(RIGHT)]
+    blocking.stop()
+    assert said == [None] * 4
     assert capsys.readouterr().err == ""
     away = status()
     assert (away["spool"]["runs"], away["spool"]["steps"], away["hooks"]["last_recorded_at"]) == (1, 2, None)
