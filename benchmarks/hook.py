@@ -1,47 +1,44 @@
-"""What a Claude Code hook's process costs, as a multiple of `python -c "import json, http.client"`.
+"""What Claude Code's hooks cost, as a multiple of the same hooks in release 0ea5e2b.
 
     python -m benchmarks.hook [--rounds N]
 
 The server is a stand-in that answers at once, so the figures hold the request's client side and leave out
-Hark's work on it. Each round runs every case once, and each figure is the ratio of two medians. Exits 1 if
-a case takes over twice the baseline.
+Hark's work on it. Each round runs every case once in each version, through the commands that its
+`hark connect` installed, and each figure is the ratio of two medians of processor time. Exits 1 if a tool
+call costs more than in the release. It needs the git history.
 """
 
 import argparse
 import json
 import os
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from compileall import compile_dir
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import hark
-
-_LIMIT = 2.0
-_BASELINE = [sys.executable, "-c", "import json, http.client"]
-# What the installed `hark` script does.
-_HOOK = [sys.executable, "-c", "from hark.cli import main; main()", "hook", "claude-code", "--block"]
+_RELEASE = "0ea5e2b"
+_ROOT = Path(__file__).parents[1]
 _BASH = {"tool_name": "Bash", "tool_input": {"command": "pytest tests/test_cart.py -x"}}
 _EDIT = {"file_path": "cart.py", "old_string": "total = 0\n" * 200, "new_string": "total = 1\n" * 200}
 _TEST_LOG = "tests/test_cart.py::test_token_expiry PASSED https://ci.example/right/key\n" * 400
+_FAILURE = {"hook_event_name": "PostToolUseFailure", **_BASH}
+_SUCCESS = {"hook_event_name": "PostToolUse", **_BASH}
 _CASES: dict[str, dict[str, Any]] = {
     "Prompt": {"hook_event_name": "UserPromptSubmit", "prompt": "Make the cart's tests pass"},
     "Before a call": {"hook_event_name": "PreToolUse", **_BASH},
-    "Successful edit": {"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": _EDIT},
-    "Failure": {
-        "hook_event_name": "PostToolUseFailure",
-        **_BASH,
-        "error": "Exit code 127\npytest: not found",
-    },
-    "Failure with a 30 kB log": {"hook_event_name": "PostToolUseFailure", **_BASH, "error": _TEST_LOG},
+    "Successful edit": {**_SUCCESS, "tool_name": "Edit", "tool_input": _EDIT},
+    "Successful command": {**_SUCCESS, "tool_response": {"stdout": "3 passed, no errors"}},
+    "Success with a 30 kB log": {**_SUCCESS, "tool_response": {"stdout": _TEST_LOG}},
+    "Failure": {**_FAILURE, "error": "Exit code 127\npytest: not found"},
+    "Failure with a 30 kB log": {**_FAILURE, "error": f"Exit code 1\n{_TEST_LOG}"},
     "Stop": {"hook_event_name": "Stop"},
 }
 
@@ -60,46 +57,78 @@ class _Instant(BaseHTTPRequestHandler):
         pass
 
 
-def _milliseconds(command: list[str], event: dict[str, Any], folder: Path, environ: dict[str, str]) -> float:
-    began = time.perf_counter()
-    subprocess.run(command, input=json.dumps(event).encode(), cwd=folder, env=environ, check=True)
-    return (time.perf_counter() - began) * 1000
+class _Connected:
+    """A project that one version has connected, with that version compiled as an installer leaves it."""
 
-
-def measure(rounds: int, folder: Path, url: str, *, bytecode: bool) -> dict[str, float]:
-    """On a copy of the package in the working folder, compiled as an installer leaves it."""
-    shutil.copytree(Path(hark.__file__).parent, folder / "hark", ignore=shutil.ignore_patterns("__pycache__"))
-    if bytecode:
+    def __init__(self, folder: Path, url: str) -> None:
         compile_dir(folder / "hark", quiet=1)
-    (folder / ".git").mkdir()
-    (folder / "package-lock.json").write_text("x" * 500_000)
-    environ = {name: value for name, value in os.environ.items() if not name.startswith("HARK_")}
-    environ |= {"HARK_HOME": str(folder / "home"), "HARK_URL": url, "HARK_API_KEY": "stand-in"}
-    environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    times: dict[str, list[float]] = {name: [] for name in ("Baseline", *_CASES)}
+        self.project = folder / "project"
+        (self.project / ".git").mkdir(parents=True)
+        (self.project / "package-lock.json").write_text("x" * 500_000)
+        program = folder / "bin" / "hark"
+        program.parent.mkdir()
+        program.write_text(f"#!{sys.executable}\nfrom hark.cli import main\nmain()\n")
+        program.chmod(0o755)
+        self.environ = {name: value for name, value in os.environ.items() if not name.startswith("HARK_")}
+        self.environ |= {"HARK_HOME": str(folder / "home"), "HARK_URL": url, "HARK_API_KEY": "stand-in"}
+        self.environ["PYTHONPATH"] = str(folder)
+        self._run([str(program), "connect", "claude-code", "--block"], {})
+        self.hooks = json.loads((self.project / ".claude" / "settings.json").read_text())["hooks"]
+
+    def milliseconds(self, event: dict[str, Any]) -> float:
+        """A call's result is also reported with its batch."""
+        events = [event]
+        if event["hook_event_name"].startswith("PostToolUse"):
+            call = event | {"tool_response": event.get("error") or str(event.get("tool_response"))}
+            events.append({"hook_event_name": "PostToolBatch", "tool_calls": [call]})
+        before = _children_seconds()
+        for each in events:
+            for group in self.hooks.get(each["hook_event_name"], []):
+                self._run(["/bin/sh", "-c", group["hooks"][0]["command"]], each | {"cwd": str(self.project)})
+        return (_children_seconds() - before) * 1000
+
+    def _run(self, command: list[str], event: dict[str, Any]) -> None:
+        given = json.dumps(event).encode()
+        subprocess.run(
+            command, input=given, cwd=self.project, env=self.environ, check=True, capture_output=True
+        )
+
+
+def _children_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def measure(rounds: int, folder: Path, url: str) -> dict[str, list[float]]:
+    """The median milliseconds of each case: in the release, and now."""
+    archive = subprocess.check_output(["git", "archive", "--prefix=release/", _RELEASE, "hark"], cwd=_ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    shutil.copytree(_ROOT / "hark", folder / "now" / "hark", ignore=shutil.ignore_patterns("__pycache__"))
+    versions = [_Connected(folder / name, url) for name in ("release", "now")]
+    times: dict[str, list[list[float]]] = {name: [] for name in _CASES}
     for _ in range(rounds):
-        turn = {"session_id": "benchmark", "prompt_id": str(uuid4()), "cwd": str(folder)}
-        times["Baseline"].append(_milliseconds(_BASELINE, {}, folder, environ))
+        turn = {"session_id": "benchmark", "prompt_id": str(uuid4())}
         for name, event in _CASES.items():
-            times[name].append(_milliseconds(_HOOK, turn | event, folder, environ))
-    return {name: statistics.median(taken) for name, taken in times.items()}
+            call = turn | event | {"tool_use_id": str(uuid4())}
+            times[name].append([version.milliseconds(call) for version in versions])
+    return {
+        name: [statistics.median(each) for each in zip(*pairs, strict=True)] for name, pairs in times.items()
+    }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Time Claude Code's hooks against a bare Python process.")
+    parser = argparse.ArgumentParser(description="Time Claude Code's hooks against the release's.")
     parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--no-bytecode", action="store_true", help="Compile Hark's modules in each process.")
-    options = parser.parse_args()
+    rounds = parser.parse_args().rounds
     with ThreadingHTTPServer(("127.0.0.1", 0), _Instant) as server, tempfile.TemporaryDirectory() as folder:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        medians = measure(options.rounds, Path(folder), url, bytecode=not options.no_bytecode)
+        medians = measure(rounds, Path(folder), f"http://127.0.0.1:{server.server_port}")
         server.shutdown()
-    if _Instant.served != options.rounds * len(_CASES):
+    if _Instant.served != 2 * rounds * len(_CASES):
         sys.exit(f"{_Instant.served} requests arrived, not one for each hook, so the figures mean nothing.")
-    for name, median in medians.items():
-        print(f"{name:26}{median:7.1f} ms {median / medians['Baseline']:6.2f}x")
-    sys.exit(max(medians.values()) > _LIMIT * medians["Baseline"])
+    for name, (release, now) in medians.items():
+        print(f"{name:26}{release:7.1f} ms {now:7.1f} ms {now / release:6.2f}x")
+    sys.exit(any(now > release for name, (release, now) in medians.items() if "tool_name" in _CASES[name]))
 
 
 if __name__ == "__main__":
