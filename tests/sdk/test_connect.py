@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from hark.cli.group import cli
 from hark.client.connecting import hook_commands
-from tests.sdk.claude import RIGHT, WRONG, Claude, from_settings, in_process
+from tests.sdk.claude import WRONG, Claude, from_settings, in_process
 
 THEIRS = {
     "permissions": {"allow": ["Bash(ls:*)"]},

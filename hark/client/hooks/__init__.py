@@ -4,7 +4,6 @@ It runs around every tool call, so nothing that it loads may import typing, data
 """
 
 import json
-import os
 import sys
 from contextlib import suppress
 
@@ -12,13 +11,6 @@ from hark.client.hooks.clients import translator
 from hark.client.hooks.flow import Hook, Options
 from hark.client.hooks.records import Health
 from hark.domain.errors import BadInput
-from hark.formats.client_ids import CLIENTS
-
-
-def run_process(client: str, argv: list[str]) -> None:
-    """Returns only if there is no such client. All is written by the end, so Python's shutdown is skipped."""
-    if client in CLIENTS:
-        os._exit(main(argv, client))
 
 
 def main(argv: list[str], client: str = "claude-code") -> int:

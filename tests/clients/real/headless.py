@@ -29,7 +29,7 @@ class Client:
         return self
 
     def work(self, prompt, *turns, others=None, options=()):
-        """One session. A turn is a shell command, a call, or a function that gives one. Gives what the model heard."""
+        """Gives what the model heard. A turn is a command, a call, or a function that gives either."""
         scripts = {prompt: turns, **(others or {})}
         with ScriptedModel({prompt: map(self._call, turns) for prompt, turns in scripts.items()}) as model:
             command, own = self.prepare(model.url)
@@ -83,8 +83,11 @@ class Codex(Client):
             f"""model = "gpt-5.5"
             model_provider = "scripted"
             analytics.enabled = false
-            model_providers.scripted = {{name = "scripted", base_url = "{url}/v1", env_key = "OPENAI_API_KEY"}}
             projects.{json.dumps(str(self.project))}.trust_level = "trusted"
+            [model_providers.scripted]
+            name = "scripted"
+            base_url = "{url}/v1"
+            env_key = "OPENAI_API_KEY"
             """,
         )
         trust = ["--dangerously-bypass-hook-trust"] * self.trusted
