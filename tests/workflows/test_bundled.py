@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import time
@@ -104,16 +105,66 @@ def test_a_running_statement_blocks_and_only_a_blocker_can_be_ended(investigate,
         assert data(end(pid=finding["subject"]["pid"]))["rows"][0]["ended"]
 
 
-def test_a_lock_on_no_table_is_named_by_its_type(investigate, target_url):
+def test_an_advisory_lock_gets_advice_that_frees_it(investigate, target_url):
     with (
-        psycopg.connect(target_url, autocommit=True) as holder,
+        closing(psycopg.connect(target_url, autocommit=True)) as holder,
         closing(psycopg.connect(target_url)) as waiter,
     ):
         holder.execute("SELECT pg_advisory_lock(1)")
         waiter.pgconn.send_query(b"SELECT pg_advisory_lock(1)")
         while not holder.execute("SELECT pg_blocking_pids(%s)", [waiter.info.backend_pid]).fetchone()[0]:
             time.sleep(0.02)
-        assert "for a lock (advisory)" in investigate(**LOCKS, target=target_url).diagnosis
+        diagnosis = investigate(**LOCKS, target=target_url).diagnosis
+        assert "for a lock (advisory): SELECT pg_advisory_lock(?)" in diagnosis
+        assert "pg_advisory_xact_lock" in diagnosis
+        follow_advice(target_url, diagnosis, waiter)
+
+
+def follow_advice(url, diagnosis, *waiters):
+    """Runs the first statement that is advised, and waits for these sessions to get their answers."""
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(re.search(r"SELECT pg_\w+_backend\(\d+\);", diagnosis)[0])
+    for waiter in waiters:
+        assert waiter.pgconn.get_result().status == psycopg.pq.ExecStatus.TUPLES_OK
+
+
+def test_reads_behind_a_waiting_alter_are_freed_by_the_first_advice(investigate, target_url):
+    reads = [
+        "SELECT * FROM shelf WHERE id = 987654",
+        "SELECT * FROM shelf WHERE id = 987655",
+        "/* private */ SELECT 'private''s', id AS \"it's\", 'private' FROM shelf -- private",
+        r"SELECT id FROM shelf WHERE E'\'private' <> 'private'",
+        "SELECT id FROM shelf WHERE $q$private$q$ <> '' /* /* */ private */",
+        "SELECT id FROM shelf /* /* */ private */",
+    ]
+    statements = [
+        "SELECT pg_sleep(600) FROM shelf",
+        "ALTER TABLE shelf ADD note text DEFAULT 'private'",
+        *reads,
+    ]
+    with ExitStack() as stack:
+        admin, *sessions = (
+            stack.enter_context(closing(psycopg.connect(target_url, autocommit=True)))
+            for _ in range(len(statements) + 1)
+        )
+        admin.execute("CREATE TABLE shelf AS SELECT 1 AS id")
+        report, alter = (session.info.backend_pid for session in sessions[:2])
+        stack.callback(admin.execute, f"SELECT pg_terminate_backend({report})")
+        waits = "SELECT 1 FROM pg_stat_activity WHERE pid = %s AND wait_event IN ('PgSleep', 'relation')"
+        for session, statement in zip(sessions, statements, strict=True):
+            session.pgconn.send_query(statement.encode())
+            while not admin.execute(waits, [session.info.backend_pid]).fetchone():
+                time.sleep(0.01)
+
+        run = investigate(**LOCKS, target=target_url)
+
+        print(run.diagnosis)
+        found = [(each["kind"], each["subject"]["pid"]) for each in run.findings]
+        assert found == [("queued_table_lock", alter), ("long_statement", report)]
+        assert "ALTER TABLE shelf ADD note text DEFAULT ?" in run.diagnosis and "shelf: 6." in run.diagnosis
+        assert re.search(rf"\d+, \d+ behind {alter}, .* SELECT \* FROM shelf WHERE id = \?", run.diagnosis)
+        assert not re.search("private|98765[45]", str([step["output"] for step in run.view["steps"]]))
+        follow_advice(target_url, run.diagnosis, *sessions[2:])
 
 
 @pytest.fixture
@@ -223,8 +274,7 @@ SUITE = "const t = require('node:test'); t.describe('cart', () => t.it('adds', (
         (
             "pytest",
             {"test_a.py": CASES},
-            "test_a[1] fails under pytest: assert 1 == 3 (test_a.py:3)\n"
-            "test_a[2] fails under pytest: assert 2 == 3 (test_a.py:3)",
+            "2 tests fail alike under pytest, among them test_a[1], test_a[2]: assert 1 == 3 (test_a.py:3)",
         ),
         (
             "pytest",
@@ -254,3 +304,25 @@ def test_the_diagnosis_says_why_and_where(investigate, repository, needs, files,
 def test_a_module_that_no_runner_finds_is_named(investigate, repository):
     run = investigate(**TRIAGE, target=repository({"tests/test_a.py": "import absent", **NO_PLUGINS}))
     assert run.status == "failed" and "No module named 'absent'" in run.diagnosis
+
+
+@pytest.mark.parametrize("runner", ["pytest", pytest.param("make_test", marks=pytest.mark.slow)])
+def test_failures_are_grouped_by_cause_and_a_rare_one_is_not_lost(investigate, repository, runner):
+    bodies = [f"raise KeyError('tenant_{n} has no {'very ' * 20}long setting')" for n in range(251)]
+    bodies[100:100] = [
+        "raise OSError('no disk')",
+        "assert 1 == 2, '1 is not 2'",
+        "assert 5 == 6, '5 is not 6'",
+    ]
+    tests = "".join(f"    def test_{n:03}(self): {body}\n" for n, body in enumerate(bodies))
+    files = {"test_a.py": f"import unittest\nclass TestA(unittest.TestCase):\n{tests}", **NO_PLUGINS}
+    if runner == "make_test":
+        files |= {"pytest.ini": "[pytest]\naddopts = --no-such", "Makefile": "test:\n\tpython -m unittest"}
+
+    run = investigate(**TRIAGE, target=repository(files))
+
+    assert [each["subject"] for each in run.findings] == [
+        {"test": "test_000", "tests": 251},
+        *({"test": f"test_{n}"} for n in (100, 101, 102)),
+    ], run.diagnosis
+    assert run.diagnosis.startswith(f"251 tests fail alike under {runner}")

@@ -116,6 +116,8 @@ class _Run:
         ]
         if len(found) > len(kept):
             sentences.append(f"There are {len(found) - len(kept)} more findings.")
+        if found and (details := self.expressions.render_text(table.details, self.names).strip()):
+            sentences.append(details)
         return Diagnosis("\n".join([*sentences, *self.gaps]), [finding for finding, _ in kept])
 
     def _findings(self, rule: FindingTable) -> Iterator[tuple[Finding, str]]:

@@ -65,6 +65,7 @@ class ProcedureTable(Table):
     otherwise: str = Field(
         "The evidence shows none of the findings.", description="the summary without findings"
     )
+    details: str = Field("", description="text that follows the findings' sentences")
 
     def mistakes(self) -> Iterator[Mistake]:
         known = ["task"]
@@ -80,8 +81,11 @@ class ProcedureTable(Table):
             yield from within(key, mistakes)
             if not mistakes and not names_read(finding.expressions) - {"task", "item"}:
                 yield key, "It reads no step, so nothing would show it. Give it a when or an each that does."
-        yield from _expression_mistakes({"otherwise": expressions_in(self.otherwise)}, known, False)
-        yield from _brace_mistakes(otherwise=self.otherwise)
+        texts = {"otherwise": self.otherwise, "details": self.details}
+        yield from _expression_mistakes(
+            {key: expressions_in(text) for key, text in texts.items()}, known, False
+        )
+        yield from _brace_mistakes(**texts)
 
     def call_mistakes(self, schemas: Mapping[str, JsonObject | None]) -> Iterator[Mistake]:
         """Takes each tool's schema, or None where it is not known yet."""
