@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from hark.access.keys import Keys
 from hark.access.rates import RateLimiter
 from hark.domain.workflows import Secrets
-from hark.hosted.demos import Demos
-from hark.hosted.runs.investigations import Investigations
 from hark.memory.service import Memory
 from hark.settings import Settings
 from hark.store.database import Database
-from hark.upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from hark.hosted.demos import Demos
+    from hark.hosted.runs.investigations import Investigations
+    from hark.upkeep import Upkeep
 
 # Adds to the metric of that name.
 Count = Callable[[str, float], None]
@@ -27,10 +30,21 @@ class Services:
     keys: Keys
     rates: RateLimiter
     memory: Memory
-    investigations: Investigations
-    demos: Demos
-    upkeep: Upkeep
+    # Built on first use, so that a cold start for an agent's own calls loads none of them.
+    hosted: Callable[[], tuple["Investigations", "Demos", "Upkeep"]]
     count: Count
+
+    @property
+    def investigations(self) -> "Investigations":
+        return self.hosted()[0]
+
+    @property
+    def demos(self) -> "Demos":
+        return self.hosted()[1]
+
+    @property
+    def upkeep(self) -> "Upkeep":
+        return self.hosted()[2]
 
     def close(self) -> None:
         self.database.close()

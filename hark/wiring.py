@@ -1,27 +1,31 @@
 """Turns settings into objects. Nothing here connects, downloads or imports an SDK."""
 
+import threading
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from hark.access.keys import Keys
 from hark.access.rates import RateLimiter
 from hark.domain.embeddings import Embedder
-from hark.domain.planning import Decision, Planner, Situation
 from hark.domain.values import JsonObject
 from hark.domain.workflows import Secrets
-from hark.hosted.demos import DemoLimits, Demos
 from hark.hosted.models.embedders import open_budgeted_embedder
-from hark.hosted.planners.procedure import ProcedurePlanner
-from hark.hosted.runs.investigations import Investigations
-from hark.hosted.runs.jobs import Dispatch
 from hark.hosted.runs.switch import Switch
-from hark.hosted.workflows import WorkflowCatalog
 from hark.memory.service import Memory
 from hark.services import Count, Services
 from hark.settings import Settings
 from hark.store.database import Database
-from hark.upkeep import Upkeep
+
+if TYPE_CHECKING:
+    from hark.domain.planning import Decision, Planner, Situation
+    from hark.hosted.demos import Demos
+    from hark.hosted.runs.investigations import Investigations
+    from hark.hosted.runs.jobs import Dispatch
+    from hark.upkeep import Upkeep
+
+T = TypeVar("T")
 
 
 def build_services(
@@ -31,7 +35,7 @@ def build_services(
     maintenance_url: str | None,
     secrets: Secrets,
     switch: Switch,
-    dispatch: Dispatch,
+    dispatch: "Dispatch",
     count: Count = lambda name, amount: None,
 ) -> Services:
     database = Database(
@@ -42,17 +46,29 @@ def build_services(
     maintenance = Database(maintenance_url, timeout=None, connections=2) if maintenance_url else None
     embedder = open_budgeted_embedder(settings, secrets, database)
     memory = Memory(database, embedder, timedelta(seconds=settings.probe_after_seconds))
-    investigations = Investigations(
-        memory=memory,
-        catalog=WorkflowCatalog(settings.workflow_folders, secrets),
-        planner=_planner(settings, database, secrets, embedder),
-        switch=switch,
-        dispatch=dispatch,
-        observers=[partial(_count_run, count), *_span_exporters(settings)],
-        hold=timedelta(seconds=max(1, settings.lease_seconds)),
-    )
     keys, rates = Keys(database), RateLimiter(database)
-    abandoned_after = timedelta(seconds=settings.abandoned_after_seconds)
+
+    def hosted() -> tuple["Investigations", "Demos", "Upkeep"]:
+        from hark.hosted.demos import DemoLimits, Demos
+        from hark.hosted.runs.investigations import Investigations
+        from hark.hosted.workflows import WorkflowCatalog
+        from hark.upkeep import Upkeep
+
+        investigations = Investigations(
+            memory=memory,
+            catalog=WorkflowCatalog(settings.workflow_folders, secrets),
+            planner=_planner(settings, database, secrets, embedder),
+            switch=switch,
+            dispatch=dispatch,
+            observers=[partial(_count_run, count), *_span_exporters(settings)],
+            hold=timedelta(seconds=max(1, settings.lease_seconds)),
+        )
+        return (
+            investigations,
+            Demos(keys, rates, investigations, DemoLimits.from_settings(settings), settings.demos),
+            Upkeep(investigations, maintenance, timedelta(seconds=settings.abandoned_after_seconds)),
+        )
+
     return Services(
         settings=settings,
         secrets=secrets,
@@ -61,26 +77,37 @@ def build_services(
         keys=keys,
         rates=rates,
         memory=memory,
-        investigations=investigations,
-        demos=Demos(keys, rates, investigations, DemoLimits.from_settings(settings), settings.demos),
-        upkeep=Upkeep(investigations, maintenance, abandoned_after),
+        hosted=_once(hosted),
         count=count,
     )
 
 
-class _LazyPlanner:
-    def __init__(self, build: Callable[[], Planner]) -> None:
-        self._built = cache(build)
+def _once(build: Callable[[], T]) -> Callable[[], T]:
+    """Unlike `cache` alone, it builds only one when two threads ask together."""
+    lock, built = threading.Lock(), cache(build)
 
-    def decide(self, situation: Situation) -> Decision:
+    def get() -> T:
+        with lock:
+            return built()
+
+    return get
+
+
+class _LazyPlanner:
+    def __init__(self, build: Callable[[], "Planner"]) -> None:
+        self._built = _once(build)
+
+    def decide(self, situation: "Situation") -> "Decision":
         return self._built().decide(situation)
 
 
-def _planner(settings: Settings, database: Database, secrets: Secrets, embedder: Embedder) -> Planner:
+def _planner(settings: Settings, database: Database, secrets: Secrets, embedder: Embedder) -> "Planner":
+    from hark.hosted.planners.procedure import ProcedurePlanner
+
     if settings.models is None:
         return ProcedurePlanner()
 
-    def build() -> Planner:
+    def build() -> "Planner":
         from hark.hosted.planners.model import open_model_planner
 
         return open_model_planner(settings, database, secrets, embedder, ProcedurePlanner())

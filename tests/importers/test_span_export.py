@@ -145,7 +145,10 @@ import sys
 from hark.settings import Settings
 from hark.wiring import build_services
 settings = Settings({"OTEL_EXPORTER_OTLP_ENDPOINT": "http://127.0.0.1:9"})
-build_services(settings, database_url="", maintenance_url=None, secrets={}.get, switch=None, dispatch=None)
+unused = {"maintenance_url": None, "switch": None, "dispatch": None}
+services = build_services(settings, database_url="", secrets={}.get, **unused)
+assert "hark.hosted.runs.investigations" not in sys.modules
+assert len(services.investigations.observers) == 2
 assert not {"opentelemetry", "requests", "genai_prices"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

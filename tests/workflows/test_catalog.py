@@ -124,16 +124,16 @@ def test_the_revision_follows_its_files(author):
 def test_listing_and_opening_import_nothing_heavy():
     program = """
 import sys
+from pathlib import Path
 from hark.hosted.workflows import WorkflowCatalog
-from hark.settings import bundled
-catalog = WorkflowCatalog([bundled("workflows")], {}.get)
+catalog = WorkflowCatalog([Path(sys.argv[1])], {}.get)
 assert "pydantic" not in sys.modules
 assert all(each.problem is None for each in catalog.summaries()) and catalog.demo()
 assert "yaml" not in sys.modules and not any(name.startswith("_hark_workflow") for name in sys.modules)
 catalog.open("ci-triage", "local", ".")
 assert not {"httpx", "mcp", "psycopg", "jsonschema", "anyio", "tomlkit"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    subprocess.run([sys.executable, "-c", program, bundled("workflows")], check=True)
 
 
 def test_the_revision_follows_the_code_of_a_python_tool(author):
