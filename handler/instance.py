@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from urllib.parse import parse_qsl
 from uuid import UUID
 
 from handler.aws import LambdaAws
+from handler.package import PACKAGE, packaged_authority
 from handler.secrets import SsmSecrets
 from handler.telemetry import count, logger
 from hark.api.app import Api
@@ -18,12 +18,10 @@ from hark.aws.stack import (
     SsmSwitch,
     Stack,
 )
-from hark.aws.trust import PACKAGED_AUTHORITY, with_authority
 from hark.domain.errors import HarkError, SetupError
 from hark.settings import Settings
+from hark.store.urls import with_authority
 from hark.wiring import build_services
-
-_PACKAGE = Path(__file__).parent.parent
 
 
 class LambdaInstance:
@@ -31,7 +29,7 @@ class LambdaInstance:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._stated = dict(parse_qsl(environ.get("HARK_SETTINGS", ""), keep_blank_values=True))
-        self._settings = Settings({**environ, **self._stated, "HARK_WORKFLOWS": str(_PACKAGE / "workflows")})
+        self._settings = Settings({**environ, **self._stated, "HARK_WORKFLOWS": str(PACKAGE / "workflows")})
         self._stack = Stack(environ["HARK_STACK"], LambdaAws(environ["AWS_REGION"]))
         self._worker = environ.get("HARK_WORKER") or environ["AWS_LAMBDA_FUNCTION_NAME"]
         cache_seconds = self._settings.ssm_cache_seconds
@@ -39,7 +37,7 @@ class LambdaInstance:
         names = [each.rpartition("/")[2] for each in environ["HARK_SECRETS"].split(",") if each]
         self._secrets = SsmSecrets(self._stack, names, cache_seconds)
         self._switch = SsmSwitch(self._stack, min(cache_seconds, SWITCH_CACHE_SECONDS))
-        self._authority = str(file) if (file := _PACKAGE / PACKAGED_AUTHORITY).exists() else None
+        self._authority = packaged_authority()
         self._opened: tuple[tuple[str, str | None], Api] | None = None
 
     @property

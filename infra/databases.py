@@ -11,12 +11,12 @@ import psycopg
 from psycopg import sql
 
 from hark.aws.stack import DATABASE_URL, MAINTENANCE_URL
-from hark.aws.trust import url_options, with_authority
 from hark.domain.errors import BadInput, SetupError
 from hark.settings import Settings
 from hark.store.connection import connect, connection_parameters
 from hark.store.database import translated
 from hark.store.statements import statements
+from hark.store.urls import url_options, with_authority
 
 _NEEDED = ("user", "password", "host", "dbname")
 
@@ -80,7 +80,7 @@ def authority_of(url: str) -> str | None:
 
 def from_here(url: str) -> str:
     """The URL as this machine must state it, to trust what the function will."""
-    return with_authority(url, authority_of(url))
+    return with_authority(url)
 
 
 def require_reachable(url: str) -> None:

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hark.aws.trust import PACKAGED_AUTHORITY
+from handler.package import PACKAGED_AUTHORITY
 from hark.domain.errors import HarkError, SetupError
 from hark.domain.values import digest
 from hark.hosted.workflows import WorkflowCatalog

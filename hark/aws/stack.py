@@ -33,30 +33,28 @@ class Aws:
         self._clients: dict[tuple[str, float | None], Any] = {}
 
     @cached_property
-    def _session(self) -> Any:
+    def session(self) -> Any:
         import botocore.session
 
         return botocore.session.get_session()
 
     @property
     def region(self) -> str:
-        with _translated("configuration"):
-            region: str | None = self._region or self._session.get_config_variable("region")
+        with aws_errors("configuration"):
+            region: str | None = self._region or self.session.get_config_variable("region")
         if not region:
             raise SetupError("No AWS region is set. Give --region, or set AWS_REGION.")
         return region
 
     def call(self, service: str, operation: str, /, wait: float | None = None, **parameters: object) -> Any:
         """`wait` is for a call that takes long, and so is not repeated. An error's `code` is AWS's own."""
-        with _translated(f"{service} {operation}"):
+        with aws_errors(f"{service} {operation}"):
             if (service, wait) not in self._clients:
                 from botocore.config import Config
 
                 retries = {"mode": "standard", "total_max_attempts": 1 if wait else 2}
                 config = Config(connect_timeout=3, read_timeout=wait or self.read_seconds, retries=retries)
-                self._clients[service, wait] = self._session.create_client(
-                    service, self.region, config=config
-                )
+                self._clients[service, wait] = self.session.create_client(service, self.region, config=config)
             return getattr(self._clients[service, wait], operation)(**parameters)
 
 
@@ -143,7 +141,7 @@ class SsmSwitch:
 
 
 @contextmanager
-def _translated(what: str) -> Iterator[None]:
+def aws_errors(what: str) -> Iterator[None]:
     from botocore import exceptions
 
     try:

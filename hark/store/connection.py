@@ -1,10 +1,11 @@
 """One connection: how it is opened, what it speaks, and how long it may keep us waiting."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import psycopg
@@ -19,14 +20,32 @@ from psycopg.types.json import JsonbDumper, set_json_dumps
 from hark.domain.deadlines import in_time
 from hark.domain.errors import SetupError
 from hark.store.statements import Engine
+from hark.store.urls import IAM_OPTION, public_authorities, url_options, with_options
+
+_VECTOR_NAMES = re.compile(r"(<=>)|(?<=::)(?:vector|halfvec)\b|\b(?:vector|halfvec)_cosine_ops\b")
+_DESCRIBE_SERVER = """
+SELECT version() AS version, pg_backend_pid() AS pid,
+       current_setting('default_transaction_isolation') AS isolation,
+       (SELECT quote_ident(n.nspname) FROM pg_catalog.pg_extension e
+        JOIN pg_catalog.pg_namespace n ON n.oid = e.extnamespace
+        WHERE e.extname = 'vector' AND NOT n.nspname::text = ANY (current_schemas(true)::text[])
+       ) AS vector_schema
+"""
 
 
 class DatabaseHung(psycopg.OperationalError):
     """No answer came in time. A server-side timeout cannot cover this, as the server may be gone."""
 
 
+class StatementTimedOut(DatabaseHung):
+    """The connection was made, and then a statement had no answer in time."""
+
+
 class Connection(psycopg.Connection[DictRow]):
     engine = Engine.POSTGRES
+    isolation = "READ COMMITTED"
+    # pgvector's schema, quoted, when this role's search path lacks it.
+    vector_schema: str | None = None
     timeout: float | None = None
     # Wall-clock time, which unlike the monotonic clock keeps running while Lambda is frozen.
     used_at = 0.0
@@ -40,7 +59,18 @@ class Connection(psycopg.Connection[DictRow]):
             return super().wait(gen, interval, self.timeout if timeout is None else timeout)
         except psycopg.errors._WaitTimeout:
             self.close()
-            raise DatabaseHung(f"no answer within {self.timeout:.2g} s") from None
+            raise StatementTimedOut(f"no answer within {self.timeout:.2g} s") from None
+
+    def qualified(self, sql: str) -> str:
+        """With pgvector's names spelled so that this role finds them. A pooler would lose a search path."""
+        return _qualified(sql, self.vector_schema) if self.vector_schema else sql
+
+
+@lru_cache(maxsize=1_024)
+def _qualified(sql: str, schema: str) -> str:
+    return _VECTOR_NAMES.sub(
+        lambda name: f"OPERATOR({schema}.<=>)" if name[1] else f"{schema}.{name[0]}", sql
+    )
 
 
 # Neither dumper names a type: statements cast, so no catalogue lookup is needed on connecting.
@@ -58,13 +88,27 @@ class _TextVectorDumper(Dumper):
 
 def connection_parameters(url: str) -> dict[str, Any]:
     try:
-        return conninfo_to_dict(url)
+        return conninfo_to_dict(with_options(url, **{IAM_OPTION: None}))
     except psycopg.ProgrammingError:
         # The driver's message would repeat the password.
         raise SetupError(
             "The database URL cannot be read. Write it as postgresql://USER@HOST:PORT/DATABASE, with a "
             "colon and the password after USER, and its special characters percent-encoded."
         ) from None
+
+
+def signed_in(url: str) -> str:
+    """A URL that asks for IAM authentication, with a fresh token as its password. Any other is unchanged."""
+    if IAM_OPTION not in url_options(url):
+        return url
+    from hark.aws.rds import iam_token
+
+    fields = connection_parameters(url)
+    sslmode = fields.get("sslmode", "verify-full")
+    if not (fields.get("host") and fields.get("user") and sslmode.startswith(("require", "verify"))):
+        raise SetupError(f"A URL with {IAM_OPTION} needs a user, a host and TLS, as in sslmode=verify-full.")
+    token = iam_token(fields["host"], fields.get("port", "5432"), fields["user"])
+    return with_options(url, **{IAM_OPTION: None}, sslmode=sslmode, password=token)
 
 
 def connect(
@@ -88,7 +132,8 @@ def _connect(url: str, timeout: float | None, check: Callable[[Connection], None
         "application_name": "hark",
         "connect_timeout": 10 if timeout is None else max(2, int(timeout)),
     }
-    parameters: dict[str, Any] = defaults | connection_parameters(url) | {"client_encoding": "UTF8"}
+    stated = connection_parameters(signed_in(url))
+    parameters: dict[str, Any] = defaults | stated | public_authorities(stated) | {"client_encoding": "UTF8"}
     connection = Connection.connect(
         autocommit=True, row_factory=dict_row, prepare_threshold=None, **parameters
     )
@@ -104,9 +149,16 @@ def _connect(url: str, timeout: float | None, check: Callable[[Connection], None
 
 
 def _adapt_to_server(connection: Connection) -> None:
-    [server] = connection.execute("SELECT version() AS version, pg_backend_pid() AS pid").fetchall()
+    [server] = connection.execute(_DESCRIBE_SERVER).fetchall()
     on_cockroach = "CockroachDB" in server["version"]
     connection.engine = Engine.COCKROACH if on_cockroach else Engine.POSTGRES
+    connection.vector_schema = server["vector_schema"]
+    # Hark orders its writes by row locks, which hold at READ COMMITTED on Postgres and are best-effort on
+    # CockroachDB. Either server's default level may have been changed, so each transaction names its own.
+    if on_cockroach or server["isolation"] == "serializable":
+        connection.isolation = "SERIALIZABLE"
+    if on_cockroach and server["isolation"] != "serializable":
+        connection.execute("SET default_transaction_isolation = 'serializable'")
     connection.adapters.register_dumper(Vector, _TextVectorDumper if on_cockroach else _BinaryVectorDumper)
     connection.adapters.register_dumper(dict, JsonbDumper)
     set_json_dumps(partial(json.dumps, default=str), connection)

@@ -12,7 +12,7 @@ from psycopg.pq import TransactionStatus
 
 from hark.domain.errors import HarkError, SetupError, Unavailable
 from hark.redaction import redact
-from hark.store.connection import Connection, DatabaseHung, connect
+from hark.store.connection import Connection, DatabaseHung, StatementTimedOut, connect
 from hark.store.schema import require_current_schema
 from hark.store.session import Row, Session
 from hark.store.statements import Engine
@@ -22,10 +22,12 @@ T = TypeVar("T")
 # Serialization failure, unknown commit result and deadlock. Every write is keyed, so running the work
 # again is safe even when the first attempt did commit.
 _RUN_AGAIN = {"40001", "40003", "40P01"}
+# The server's own limits: on a statement, on the wait for a lock, on an idle transaction and on a whole one.
+_TIMED_OUT = {"57014", "55P03", "25P03", "25P04"}
 _RECONNECTS = 2
 _PING_AFTER_SECONDS = 30
 # The setting frees the locks of a client that was frozen or cut off in mid-transaction.
-_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+_BEGIN = "BEGIN ISOLATION LEVEL {}; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 _BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 
 
@@ -85,7 +87,8 @@ class Database:
         """
 
         def transact(session: Session) -> T:
-            session.connection.execute(_BEGIN_SNAPSHOT if snapshot else _BEGIN, prepare=False)
+            begin = _BEGIN_SNAPSHOT if snapshot else _BEGIN.format(session.connection.isolation)
+            session.connection.execute(begin, prepare=False)
             result = work(session)
             session.connection.execute("COMMIT", prepare=False)
             return result
@@ -171,6 +174,15 @@ def translated(error: psycopg.Error) -> HarkError:
     reason = redact(error.diag.message_primary or str(error).strip().partition("\n")[0])
     if error.sqlstate in _RUN_AGAIN:
         return Unavailable("The database is too contended to finish this. Try again.", retry_after=1)
+    if isinstance(error, StatementTimedOut) or error.sqlstate in _TIMED_OUT:
+        limit = (
+            "The server set this limit" if error.sqlstate else "HARK_DATABASE_TIMEOUT_SECONDS is the limit"
+        )
+        return Unavailable(
+            f"A statement timed out ({reason}). It was slow, or waited for a lock. {limit}.",
+            code="statement_timeout",
+            retry_after=2,
+        )
     if isinstance(error, psycopg.errors.InsufficientPrivilege):
         return SetupError(
             f"The database role may not do this ({reason}). Maintenance needs the role that owns the "

@@ -50,11 +50,10 @@ def _build(session: Session, partition_id: UUID, rows: int) -> None:
     if session.connection.prepare_threshold is not None:
         memory = min(most, max(least, rows * _BUILD_KILOBYTES_A_ROW))
         session.execute("set_up_index_build", memory=f"{memory}kB")
-    session.connection.execute(
-        sql.SQL(
-            "CREATE INDEX CONCURRENTLY IF NOT EXISTS {} ON hark.recall_index "
-            "USING hnsw ((embedding::halfvec({})) halfvec_cosine_ops) WITH (ef_construction = {}) "
-            "WHERE (shelf_id = {}) IS TRUE"
-        ).format(sql.Identifier(name), DIMENSIONS, _BUILD_BREADTH, partition_id)
-    )
+    create = sql.SQL(
+        "CREATE INDEX CONCURRENTLY IF NOT EXISTS {} ON hark.recall_index "
+        "USING hnsw ((embedding::halfvec({})) halfvec_cosine_ops) WITH (ef_construction = {}) "
+        "WHERE (shelf_id = {}) IS TRUE"
+    ).format(sql.Identifier(name), DIMENSIONS, _BUILD_BREADTH, partition_id)
+    session.connection.execute(session.connection.qualified(create.as_string()))
     session.execute("mark_partition_indexed", id=partition_id, index=name)

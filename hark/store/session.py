@@ -1,8 +1,9 @@
 """Runs named statements on one connection."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -59,8 +60,7 @@ class Session:
         return self._run(name, parameters).rowcount
 
     def _run(self, name: str, parameters: Mapping[str, object]) -> psycopg.Cursor[Row]:
-        inlined = [(key, value.value) for key, value in parameters.items() if type(value) is Inlined]
-        sql = _with_values(self.engine, name, *inlined) if inlined else statements(self.engine)[name]
+        sql = self.connection.qualified(statement_text(self.engine, name, parameters))
         if name not in _HOT:
             return self.connection.execute(sql, parameters)
         cursors = self.connection.kept_cursors
@@ -69,9 +69,22 @@ class Session:
         return cursors[name].execute(sql, parameters)
 
 
+def statement_text(engine: Engine, name: str, parameters: Mapping[str, object]) -> str:
+    inlined = [(key, value.value) for key, value in parameters.items() if type(value) is Inlined]
+    if engine is Engine.COCKROACH:
+        # Its generic plans cannot push a LIMIT that is a parameter into a scan, or a vector search.
+        inlined += [(key, value) for key in _limits(name) if type(value := parameters[key]) is int]
+    return _with_values(engine, name, *inlined) if inlined else statements(engine)[name]
+
+
+@cache
+def _limits(name: str) -> list[str]:
+    return re.findall(r"\bLIMIT %\((\w+)\)s", statements(Engine.COCKROACH)[name])
+
+
 @lru_cache(maxsize=1_024)
 def _with_values(engine: Engine, name: str, *values: tuple[str, UUID | int]) -> str:
     sql = statements(engine)[name]
     for key, value in values:
-        sql = sql.replace(f"%({key})s", f"'{value}'")
+        sql = sql.replace(f"%({key})s", str(value) if isinstance(value, int) else f"'{value}'")
     return sql

@@ -15,6 +15,7 @@ import pytest
 from hark.local.embedded.accounts import Account
 from hark.local.embedded.process import free_port
 from infra.toolchain import cached, run
+from tests.support.gateway import make_certificate
 from tests.support.waiting import eventually
 
 
@@ -59,12 +60,7 @@ def open_pooler(superuser_url):
             shutil.copytree(unpack_from_debian() / "usr", folder / "usr", symlinks=True)
             program = folder / "usr/sbin/pgbouncer"
         port = free_port()
-        run(
-            "make a certificate",
-            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"),
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "certificate.pem"),
-            cwd=folder,
-        )
+        make_certificate(folder)
         (folder / "users").write_text(f'"{server.username}" "{unquote(server.password)}"\n')
         (folder / "ini").write_text(_CONFIGURATION.format(server=server, port=port))
         for path in (folder, *folder.iterdir()):

@@ -10,13 +10,13 @@ import pytest
 from click.testing import CliRunner
 
 from hark.aws.stack import DATABASE_URL, MAINTENANCE_URL, Aws, Stack
-from hark.aws.trust import url_options, with_authority
 from hark.cli.group import cli
 from hark.domain.access import Access
 from hark.domain.errors import HarkError
 from hark.hosted.runs.jobs import Job
 from hark.hosted.workflows.scaffold import scaffold
 from hark.settings import Settings
+from hark.store.urls import url_options, with_authority
 from infra import choices, databases, package, sam
 from infra.choices import Options
 from infra.toolchain import PYTHON_VERSION
@@ -85,7 +85,7 @@ def test_a_workflow_leaves_a_stack_only_when_dropped():
         ({"setting": ["OPENAI_API_KEY=hunter2"]}, "--secret OPENAI_API_KEY"),
         ({"setting": ["SHOP=postgresql://me:hunter2@db.example.com/shop"]}, "--secret SHOP"),
         ({"setting": ["hunter2"]}, "NAME=VALUE"),
-        ({"setting": ["HARK_DEMO_DAYS=many"]}, "a number"),
+        ({"setting": ["HARK_DEMO_DAYS=many"]}, "number"),
         ({"setting": ["HARK_EMBEDDER=local"]}, "--providers"),
         ({"setting": ["HARK_DEMOS=off"]}, "--no-demos"),
         ({"secret": ["TOKEN=hunter2"]}, "a name alone"),
@@ -148,7 +148,12 @@ def test_one_stray_variable_does_not_move_a_stack(name, url):
             None,
             {"sslmode": "verify-full", "a": "b+c", "sslrootcert": certifi.where()},
         ),
-        ("sslrootcert=system", None, {"sslmode": "verify-full", "sslrootcert": certifi.where()}),
+        (
+            "sslmode=verify-full&sslrootcert=/misspelt",
+            None,
+            {"sslmode": "verify-full", "sslrootcert": "/misspelt"},
+        ),
+        ("sslrootcert=system", "ca", {"sslmode": "verify-full", "sslrootcert": certifi.where()}),
         ("sslmode=verify-ca&sslrootcert=/gone", "a b", {"sslmode": "verify-ca", "sslrootcert": "a b"}),
         (f"sslrootcert={quote(__file__)}", "ca", {"sslrootcert": __file__}),
     ],

@@ -16,6 +16,7 @@ from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.indexes import build_vector_indexes
 from hark.store.schema import migrations
+from hark.store.session import statement_text
 from hark.store.statements import Engine, statements
 from tests.support.clients import SCOPE
 
@@ -61,6 +62,16 @@ def differences(sql):
 def test_no_statement_meets_a_difference():
     assert len(COCKROACH) > 100
     assert {name: found for name, sql in COCKROACH.items() if (found := differences(sql))} == {}
+
+
+def test_no_limit_reaches_cockroachdb_as_a_parameter():
+    """A generic plan cannot push one into a scan, and so passes over the vector index."""
+    sent = {
+        name: statement_text(Engine.COCKROACH, name, dict.fromkeys(re.findall(r"%\((\w+)\)s", sql), 8))
+        for name, sql in statements(Engine.COCKROACH).items()
+    }
+    assert "::vector\nLIMIT 8)" in sent["recall"]
+    assert [name for name, sql in sent.items() if re.search(r"LIMIT (\(SELECT )?%\(", sql)] == []
 
 
 def test_a_table_is_unlocked_before_it_is_altered():

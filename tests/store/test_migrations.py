@@ -1,15 +1,19 @@
 """Migrations and the two roles."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import psycopg
 import pytest
 
 from hark.domain.errors import SetupError, Unavailable
+from hark.store.connection import connect
 from hark.store.database import Database
-from hark.store.migrate import migrate
+from hark.store.migrate import migrate, migration_lease
 from hark.store.schema import migrations
+from hark.store.statements import Engine
 from tests.support.stores import new_store
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -88,3 +92,25 @@ def test_the_runtime_role_cannot_change_a_step_or_the_schema(store, statement):
         pytest.raises(psycopg.errors.InsufficientPrivilege),
     ):
         connection.execute(statement)
+
+
+def test_the_lease_is_renewed_while_a_statement_runs_and_its_loss_stops_the_migration(bare):
+    def as_on_cockroachdb():
+        connection = connect(bare.maintenance_url, None)
+        connection.engine = Engine.COCKROACH
+        return connection
+
+    def held_until():
+        return bare.sql("SELECT held_until FROM hark.migration_lease")
+
+    with (
+        as_on_cockroachdb() as connection,
+        migration_lease(connection, as_on_cockroachdb, timedelta(seconds=0.5)) as confirm,
+    ):
+        [(first,)] = held_until()
+        eventually(lambda: held_until()[0][0] > first + timedelta(seconds=0.5))
+        confirm()
+        bare.sql("UPDATE hark.migration_lease SET holder = gen_random_uuid()")
+        with pytest.raises(SetupError, match="taken the lock"):
+            confirm()
+    assert held_until()

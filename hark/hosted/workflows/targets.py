@@ -15,6 +15,7 @@ from hark.hosted.tools.declarations import Targeted
 from hark.hosted.tools.vault import Vault
 from hark.hosted.workflows.format import Manifest
 from hark.hosted.workflows.problems import MANIFEST, broken
+from hark.store.urls import with_authority
 
 
 def find_target(
@@ -24,12 +25,12 @@ def find_target(
     if target := given or (secrets(table.target) if table.target else None):
         # A folder may be as short as ".", which would mask every full stop.
         vault.conceal_target(os.path.realpath(target) if os.path.isdir(target) else target)  # noqa: PTH112
-        return target
+        return with_authority(target)
     if not table.default_target:
         return None
     vault.conceal_passwords(table.default_target)
     if not is_path(table.default_target):
-        return table.default_target
+        return with_authority(table.default_target)
     path = folder / os.path.expanduser(table.default_target)  # noqa: PTH111
     if not os.path.exists(path):  # noqa: PTH110
         raise broken(

@@ -17,6 +17,14 @@ SELECT pg_advisory_xact_lock(1751216747);
 -- name: vector_is_available (postgres)
 SELECT 1 FROM pg_available_extensions WHERE name = 'vector';
 
+-- name: vector_schema (postgres)
+SELECT n.nspname AS name, has_schema_privilege(%(role)s::name, n.oid, 'USAGE') AS usable,
+       has_schema_privilege(n.oid, 'USAGE WITH GRANT OPTION') AS grantable
+FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace WHERE e.extname = 'vector';
+
+-- name: add_to_search_path (postgres)
+SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), %(schema)s::text), true);
+
 -- name: create_migration_lease_table (cockroach)
 CREATE TABLE IF NOT EXISTS hark.migration_lease (
     id BIGINT PRIMARY KEY,
@@ -26,15 +34,21 @@ CREATE TABLE IF NOT EXISTS hark.migration_lease (
 
 -- name: take_migration_lease (cockroach)
 INSERT INTO hark.migration_lease AS lease (id, holder, held_until)
-VALUES (1, %(holder)s, now() + INTERVAL '5 minutes')
+VALUES (1, %(holder)s, now() + %(lease)s::interval)
 ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until
 WHERE lease.held_until < now() OR lease.holder = excluded.holder;
+
+-- name: renew_migration_lease (cockroach)
+UPDATE hark.migration_lease SET held_until = now() + %(lease)s::interval WHERE holder = %(holder)s;
 
 -- name: release_migration_lease (cockroach)
 DELETE FROM hark.migration_lease WHERE holder = %(holder)s;
 
 -- name: find_role
 SELECT 1 FROM pg_catalog.pg_roles WHERE rolname = %(role)s;
+
+-- name: current_role
+SELECT current_user::text AS role;
 
 -- name: runtime_roles
 SELECT DISTINCT grantee FROM information_schema.table_privileges
