@@ -175,6 +175,9 @@ def teach(memory: Memory, access: Access, scope: Scope, lessons: int, url: str) 
             memory.step(access, run_id, *dead_end(failures))
             failures += 1
         memory.finish(access, run_id, "failed")
+    # As if more runs had borne them out. One run's word would hold back only the first run that is timed.
+    with psycopg.connect(url) as connection:
+        connection.execute("UPDATE hark.lessons SET runs_to_probe = NULL WHERE scope_id = %s", [scope.id])
 
 
 def count_lessons(url: str, scope: Scope) -> int:
