@@ -13,6 +13,7 @@ from hark.cli.mistakes import Mistake, gather
 from hark.cli.runs import SHORT_ID
 from hark.domain.runs import Call, Scope
 from hark.learning import describe_call
+from hark.redaction.personal import mask_personal
 
 _CALL_CHARACTERS = 200
 _NOTHING = (
@@ -126,6 +127,6 @@ def _cost(mistake: Mistake) -> str:
 
 def _code(text: str) -> str:
     """A code span that nothing in the text can end."""
-    line = " ".join(text.split())
+    line = " ".join(mask_personal(text).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"

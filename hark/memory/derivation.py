@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -17,7 +16,7 @@ from hark.memory.lessons.voting import vote
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.wording import one_line
 from hark.memory.runs.steps import step_from_row, step_rows
-from hark.redaction.personal import mask_personal, mask_personal_value
+from hark.redaction.personal import mask_personal, mask_personal_call, mask_personal_value
 from hark.store.session import Session
 
 _SUMMARY_CHARACTERS = 1_800
@@ -70,9 +69,7 @@ def path_that_worked(steps: Sequence[Step], context: trust.Context) -> list[Call
     for step in reversed(list(trust.before_any_way_round(steps))):
         text = canonical(step.call.to_json())
         if step.worked and len(text) <= _PATH_CALL_CHARACTERS and not trust.why_call_held(step.call, context):
-            path.setdefault(
-                text, replace(step.call, arguments=mask_personal_value(dict(step.call.arguments)))
-            )
+            path.setdefault(text, mask_personal_call(step.call))
             if len(path) == _PATH_CALLS:
                 break
     return list(reversed(path.values()))

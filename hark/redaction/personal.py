@@ -5,7 +5,11 @@ it is given, so dates, versions, ports and ordinary ids stay.
 """
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+from hark.domain.runs import Call
 
 EMAIL, PHONE, CARD, ACCOUNT = "<email>", "<phone>", "<card>", "<account>"
 
@@ -37,7 +41,7 @@ _BEGINS = r"(?:(?<![a-zA-Z])|(?-i:(?<=[a-z])(?=[A-Z])))"
 _NUMBER = r"(?:[ _-]?(?:numbers?|num|no|nr)\.?)?"
 _NAMED = {
     mask: re.compile(
-        rf"""(?i)({_BEGINS}(?:{name})s?{_NUMBER}(?: is)?[\s"'\\:=#/]{{1,8}})"""
+        rf"""(?i)(?P<name>{_BEGINS}(?:{name})s?{_NUMBER}(?: is)?[\s"'\\:=#/]{{1,8}})"""
         rf"(?!\d{{4}}-\d\d-\d\d\b)(?:[A-Z]{{2,4}}-?)?[+(]?\d(?:[ ()-]{{0,2}}\d){{5,33}}{_ENDS}"
     )
     for mask, name in _NAMES.items()
@@ -45,38 +49,54 @@ _NAMED = {
 _FIELDS = {mask: re.compile(rf"(?i){_BEGINS}(?:{name})s?{_NUMBER}$") for mask, name in _NAMES.items()}
 
 
-def mask_personal(text: str) -> str:
+def mask_personal(text: str, *, own: str = "") -> str:
+    """`own` is text that the reader wrote, so what occurs in it is no news and stays."""
+
+    def masked(pattern: re.Pattern[str], mask: str, is_one: Callable[[re.Match[str]], object] = bool) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            name = found.groupdict().get("name", "")
+            return name + mask if is_one(found) and found[0][len(name) :] not in own else found[0]
+
+        return pattern.sub(replacement, text)
+
     if "@" in text or "%40" in text:
-        text = _EMAIL.sub(_email, text)
+        text = masked(_EMAIL, EMAIL, _is_no_login)
     if not re.search(r"\d\d", text):
         return text
-    text = _IBAN.sub(lambda found: ACCOUNT if _is_iban(found[0]) else found[0], text)
-    text = _CARD.sub(lambda found: CARD if found[1] or _passes_luhn(found[0]) else found[0], text)
-    text = _SOCIAL_SECURITY.sub(ACCOUNT, _PHONE.sub(PHONE, text))
-    for mask, pattern in _NAMED.items():
-        text = pattern.sub(rf"\g<1>{mask}", text)
+    text = masked(_IBAN, ACCOUNT, lambda found: _is_iban(found[0]))
+    text = masked(_CARD, CARD, lambda found: found[1] or _passes_luhn(found[0]))
+    for mask, pattern in ((PHONE, _PHONE), (ACCOUNT, _SOCIAL_SECURITY), *_NAMED.items()):
+        text = masked(pattern, mask)
     return text
 
 
-def mask_personal_value(value: Any, name: str = "") -> Any:
+def mask_personal_value(value: Any, name: str = "", *, own: str = "") -> Any:
     """Of every key and scalar of a JSON value. `name` is the field that holds it."""
     if isinstance(value, dict):
-        return {mask_personal(str(key)): mask_personal_value(item, str(key)) for key, item in value.items()}
+        return {
+            mask_personal(str(key), own=own): mask_personal_value(item, str(key), own=own)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [mask_personal_value(item, name) for item in value]
-    if not isinstance(value, str | int) or isinstance(value, bool):
+        return [mask_personal_value(item, name, own=own) for item in value]
+    if not isinstance(value, str | int) or isinstance(value, bool) or str(value) in own:
         return value
     text = str(value)
     if len(text) <= 40 and sum(map(str.isdigit, text)) >= 6:
         for mask, field in _FIELDS.items():
             if field.search(name[-40:]):
                 return mask
-    masked = mask_personal(text)
+    masked = mask_personal(text, own=own)
     return value if masked == text else masked
 
 
-def _email(found: re.Match[str]) -> str:
-    return found[0] if _LOGIN.search(found.string[max(0, found.start() - 120) : found.start()]) else EMAIL
+def mask_personal_call(call: Call, *, own: Call | None = None) -> Call:
+    written = str(own.arguments) if own else ""
+    return replace(call, arguments=mask_personal_value(dict(call.arguments), own=written))
+
+
+def _is_no_login(found: re.Match[str]) -> bool:
+    return not _LOGIN.search(found.string[max(0, found.start() - 120) : found.start()])
 
 
 def _passes_luhn(number: str) -> bool:

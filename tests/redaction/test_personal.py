@@ -66,6 +66,12 @@ def test_a_field_says_what_its_number_is():
     assert mask_personal_value(given) == masked
 
 
+def test_what_the_reader_wrote_stays():
+    assert (
+        mask_personal("from a@b.example to c@d.example", own="c@d.example") == "from <email> to c@d.example"
+    )
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("unit", ["a@", "a.", "1 ", "+1", "a@b.cc ", "card ", "DE89 ", "%40"])
 def test_time_is_linear(unit):

@@ -15,6 +15,7 @@ from hark.memory.lessons.rows import StoredLesson, stored_lesson
 from hark.memory.recall import wording
 from hark.memory.runs.records import run_not_found, run_over
 from hark.memory.runs.uses import Use, lesson_use, uses_parameter
+from hark.redaction.personal import mask_personal_call
 from hark.store.database import Database
 from hark.store.session import Row, Session
 
@@ -87,7 +88,10 @@ def find_recovery(
         return None
     run, found = _lessons_under(database, "recoveries_for_failure", access, run_id, keys)
     chosen = learning.choose_recovery(call, failure, [stored.lesson for stored in found]) if found else None
-    return Recovery(*chosen, held_out=run["held_out"]) if chosen else None
+    if chosen is None:
+        return None
+    lesson, calls = chosen
+    return Recovery(lesson, tuple(mask_personal_call(each, own=call) for each in calls), run["held_out"])
 
 
 def record_uses(on: Database | Session, access: Access, run_id: UUID, uses: Sequence[Use]) -> None:

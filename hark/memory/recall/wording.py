@@ -8,6 +8,7 @@ from hark.domain.lessons import Lesson
 from hark.domain.runs import Call, FailureKind, Outcome
 from hark.learning import describe_call
 from hark.memory.recall.ranking import Experience
+from hark.redaction.personal import mask_personal, mask_personal_call
 
 _FAILED = {
     FailureKind.DENIED: "denied",
@@ -26,7 +27,7 @@ def quoted(text: str, limit: int = 160) -> str:
 
 
 def call_text(call: Call, limit: int = 160) -> str:
-    text = one_line(describe_call(call, limit), limit)
+    text = one_line(describe_call(mask_personal_call(call), limit), limit)
     return quoted(text, limit) if "`" in text else f"`{text}`"
 
 
@@ -37,14 +38,15 @@ def calls_text(calls: Sequence[Call], limit: int = 160) -> str:
 def dead_end_text(lesson: Lesson) -> str:
     claim = lesson.claim
     runs = "1 run" if lesson.supporting_runs == 1 else f"{lesson.supporting_runs} runs"
-    return (
+    return mask_personal(
         f"Work without {one_line(claim.pattern, 200)}: {_FAILED.get(claim.failure.kind, 'failed')} here in "
         f"{runs}, last on {_day(lesson.last_seen_at)}, with {quoted(claim.failure.fingerprint)}."
     )
 
 
 def recovery_text(lesson: Lesson, calls: Sequence[Call]) -> str:
-    return f"After {quoted(lesson.claim.failure.fingerprint, 120)}, this worked: {calls_text(calls)}."
+    error = mask_personal(lesson.claim.failure.fingerprint)
+    return f"After {quoted(error, 120)}, this worked: {calls_text(calls)}."
 
 
 def experience_text(experience: Experience) -> str:
