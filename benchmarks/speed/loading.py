@@ -36,9 +36,9 @@ Rows = dict[str, list[dict[str, Any]]]
 
 @cache
 def _effort(topic: int) -> dict[str, int | None]:
-    totals = list(accumulate(effort_of(read_step(call, Result(True, OUTPUT))) for call in path_of(topic)))
-    asked = next((number for number, total in enumerate(totals, 1) if total >= STRUGGLE), None)
-    return {"effort": totals[-1], "asked_at_step": asked}
+    efforts = [effort_of(read_step(call, Result(True, OUTPUT))) for call in path_of(topic)]
+    asked = next((number for number, total in enumerate(accumulate(efforts), 1) if total >= STRUGGLE), None)
+    return {"effort": sum(efforts), "searching_steps": sum(map(bool, efforts)), "asked_at_step": asked}
 
 
 @cache

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
+from hark.cli.rendering import counted
 from hark.domain.errors import BadInput
 from hark.domain.transport import Transport
 
@@ -59,7 +60,7 @@ def holdout(share: float, workspace: str | None, **scope: str | None) -> None:
 @_scope_options
 @json_option
 def impact(workspace: str | None, as_json: bool, **scope: str | None) -> None:
-    """Compare runs with memory against those held out."""
+    """Count what recipes and facts saved, and compare with runs held out."""
     with open_api(workspace) as api:
         scopes = [item["scope"] for item in every_item(api, "/v1/scopes", scope)]
         if not scopes and any(scope.values()):
@@ -70,9 +71,17 @@ def impact(workspace: str | None, as_json: bool, **scope: str | None) -> None:
         for answer in answers
         if answer["holdout"] or any(measure["without_memory"]["runs"] for measure in answer["measures"])
     ]
+    helped = [answer for answer in answers if answer.get("know_how", {}).get("runs")]
     if as_json:
-        print_json(measured)
+        print_json([answer for answer in answers if answer in measured or answer in helped])
         return
+    for answer in helped:
+        saved = answer["know_how"]
+        click.echo(
+            f"{_name(answer['scope'])}: {counted(saved['runs'], 'run')} followed "
+            f"{counted(saved['recipes'], 'recipe')} and {counted(saved['facts'], 'fact')}, "
+            f"which saved about {counted(saved['calls_saved'], 'call')}."
+        )
     for answer in measured:
         console.print(Text(f"{_name(answer['scope'])}, holding out {answer['holdout']:.0%}", "bold"))
         console.print(_table(answer["measures"]))

@@ -24,6 +24,7 @@ _SECTIONS = {
         "show": "runs:show",
         "invalidate": "runs:invalidate",
         "note": "experience:note",
+        "distill": "distill:distill",
         "replay": "replay:replay",
         "holdout": "experience:holdout",
         "impact": "experience:impact",

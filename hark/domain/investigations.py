@@ -32,6 +32,8 @@ class Diagnosis:
     summary: str
     findings: Sequence[Finding] = ()
     failed: bool = False
+    # What the next run here should know. It is kept if this run had to search or struggle.
+    learned: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

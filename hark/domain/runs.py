@@ -99,6 +99,8 @@ class Run:
     step_count: int
     failure_count: int
     repeat_count: int
+    # Where it was asked what it learned, if it had to search or struggle.
+    asked_at_step: int | None
     chain: str
     job: JsonObject | None
     epoch: int

@@ -45,7 +45,7 @@ TABLES = (
         "scope_id kind status task revision skill_digest holdout held_out summary dollars start_digest "
         "finish_digest step_count failure_count repeat_count chain epoch started_at active_at finished_at "
         "erased_at recorded_at machine end_user parent_run_id conversation alias_ids alias_environments "
-        "last_step_at effort asked_at_step",
+        "last_step_at effort searching_steps asked_at_step distilled_at",
         "opening findings job",
     ),
     Table("steps", "run_id number", "key tool ok duration_ms dollars at digest chain recorded_at"),

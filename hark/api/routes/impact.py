@@ -37,11 +37,23 @@ class Measure(BaseModel):
     verdict: Verdict
 
 
+class KnowHowSavings(BaseModel):
+    """An estimate that needs no holdout."""
+
+    runs: int = Field(description="Runs that were told a recipe or a fact, and then used it with success.")
+    recipes: int
+    facts: int
+    calls_saved: int = Field(
+        description="What finding those out once took, less what the runs still searched."
+    )
+
+
 class Impact(BaseModel):
     scope: Scope
     holdout: float
     fewest_runs: int = Field(description="In each group, for a verdict.")
     measures: list[Measure]
+    know_how: KnowHowSavings
 
 
 @router.post("/v1/holdout", summary="Hold memory back from a random share of a scope's runs", tags=_TAGS)

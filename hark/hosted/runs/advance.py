@@ -9,6 +9,7 @@ from uuid import UUID
 
 from hark.domain.access import Access
 from hark.domain.investigations import Diagnosis
+from hark.domain.knowhow import Statement
 from hark.domain.lessons import Effect
 from hark.domain.planning import Planner, Situation
 from hark.domain.runs import Call, FailureKind, Lease, Result
@@ -20,6 +21,7 @@ from hark.hosted.runs.jobs import DEMO_FAULT, Job
 from hark.hosted.runs.journal import Pending, Record
 from hark.hosted.tools import guards
 from hark.memory.lessons.advice import DeadEnd
+from hark.memory.runs.records import get_run
 from hark.memory.service import Memory
 from hark.redaction import MASK, redact
 
@@ -85,12 +87,19 @@ def advance(run: HeldRun, seconds_available: float = math.inf) -> bool:
 def finish(memory: Memory, lease: Lease, record: Record, diagnosis: Diagnosis) -> None:
     has_evidence = any(observation.ok for _, observation in record.made)
     failed = diagnosis.failed or not has_evidence
+    was_asked = diagnosis.learned and get_run(memory.database, lease.workspace_id, lease.run_id).asked_at_step
+    author = (
+        record.turns[-1].decision.attempts[-1].model
+        if was_asked and record.turns[-1].decision.attempts
+        else None
+    )
     memory.finish(
         Access(lease.workspace_id),
         lease.run_id,
         "failed" if failed else "succeeded",
         diagnosis.summary,
         findings=diagnosis.findings if has_evidence else (),
+        learned=[Statement(text, author=author) for text in diagnosis.learned if was_asked],
         dollars=record.dollars,
         epoch=lease.epoch,
     )

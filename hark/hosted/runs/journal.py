@@ -120,6 +120,7 @@ def decision_entry(decision: Decision, seconds: float) -> dict[str, Any]:
         "summary": safe_text(decision.diagnosis.summary),
         "findings": redact_value([finding.to_json() for finding in decision.diagnosis.findings]),
         "failed": decision.diagnosis.failed,
+        "learned": [safe_text(text) for text in decision.diagnosis.learned],
     }
     return {
         "calls": [redact_value(call.to_json()) for call in decision.calls],
@@ -146,7 +147,10 @@ def _decision_from(entry: JsonObject) -> Decision:
         calls=[Call.from_json(call) for call in entry["calls"]],
         diagnosis=stated
         and Diagnosis(
-            stated["summary"], [Finding.from_json(f) for f in stated["findings"]], stated["failed"]
+            stated["summary"],
+            [Finding.from_json(f) for f in stated["findings"]],
+            stated["failed"],
+            stated.get("learned", ()),
         ),
         attempts=[Attempt(**attempt) for attempt in entry["attempts"]],
         checks=[Check(**check) for check in entry["checks"]],

@@ -41,6 +41,7 @@ def impact(database: Database, workspace_id: UUID, scope: Scope) -> dict[str, An
         "scope": vars(scope),
         "holdout": share["holdout"] if share else 0.0,
         "fewest_runs": FEWEST_RUNS,
+        "know_how": database.only("know_how_savings", **where),
         "measures": [compare(name, sample(False, name), sample(True, name)) for name in _MEASURES],
     }
 

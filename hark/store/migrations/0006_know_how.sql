@@ -4,9 +4,12 @@
 ALTER TABLE hark.uses SET (schema_locked = false);
 
 ALTER TABLE hark.runs
-    -- How hard it has had to search or struggle, and the step at which it was asked what it learned.
+    -- How hard it has had to search or struggle, in how many steps, and at which it was asked what it learned.
     ADD COLUMN IF NOT EXISTS effort BIGINT,
-    ADD COLUMN IF NOT EXISTS asked_at_step BIGINT;
+    ADD COLUMN IF NOT EXISTS searching_steps BIGINT,
+    ADD COLUMN IF NOT EXISTS asked_at_step BIGINT,
+    -- When `hark distill` read it.
+    ADD COLUMN IF NOT EXISTS distilled_at TIMESTAMPTZ;
 
 -- engine: cockroach
 ALTER TABLE hark.uses DROP CONSTRAINT IF EXISTS check_memory_kind;

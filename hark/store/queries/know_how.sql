@@ -165,3 +165,45 @@ SELECT json_agg(to_json(found)) FROM (
     ORDER BY s.shared DESC, k.heat DESC
     LIMIT 2
 ) AS found
+
+-- name: runs_to_distill
+SELECT r.id FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+WHERE r.workspace_id = %(workspace_id)s AND r.kind <> 'hosted' AND r.status <> 'running' AND r.erased_at IS NULL
+  AND r.distilled_at IS NULL AND r.step_count > 1
+  AND (%(skill)s::text IS NULL OR s.skill = %(skill)s::text)
+  AND (%(workflow)s::text IS NULL OR s.workflow = %(workflow)s::text)
+  AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text)
+  AND NOT EXISTS (
+      SELECT 1 FROM hark.testimony t WHERE t.workspace_id = r.workspace_id AND t.run_id = r.id AND t.stance = 'stated'
+  ) AND NOT EXISTS (
+      SELECT 1 FROM hark.experiences e
+      WHERE e.workspace_id = r.workspace_id AND e.run_id = r.id AND e.invalidated_at IS NOT NULL
+  )
+ORDER BY r.started_at DESC
+LIMIT 200;
+
+-- name: mark_distilled
+UPDATE hark.runs SET distilled_at = now() WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+
+-- name: know_how_savings
+-- A run followed a recipe or a fact if it was told it, and then used it with success. It saved what finding
+-- the costliest of them once took, less the calls that it still spent searching.
+WITH followed AS (
+    SELECT t.run_id, k.id, k.kind, k.cost
+    FROM hark.know_how k
+    JOIN hark.testimony t ON t.know_how_id = k.id AND t.workspace_id = k.workspace_id
+    WHERE k.scope_id = %(scope_id)s AND k.workspace_id = %(workspace_id)s AND t.stance IN ('worked', 'confirmed')
+      AND NOT t.withdrawn AND EXISTS (
+        SELECT 1 FROM hark.uses u
+        WHERE u.workspace_id = t.workspace_id AND u.run_id = t.run_id AND u.memory_id = k.id
+          AND u.effect IN ('briefed', 'suggested') AND u.after_step < t.step
+    )
+), by_run AS (
+    SELECT f.run_id, greatest(0, max(f.cost) - coalesce(max(r.searching_steps), 0)) AS saved
+    FROM followed f JOIN hark.runs r ON r.workspace_id = %(workspace_id)s AND r.id = f.run_id
+    GROUP BY f.run_id
+)
+SELECT (SELECT count(DISTINCT id) FROM followed WHERE kind = 'recipe') AS recipes,
+       (SELECT count(DISTINCT id) FROM followed WHERE kind = 'fact') AS facts,
+       count(*) AS runs, coalesce(sum(saved), 0)::bigint AS calls_saved
+FROM by_run;

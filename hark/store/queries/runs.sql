@@ -98,6 +98,7 @@ WITH RECURSIVE locked AS (
         chain = (SELECT chain FROM link WHERE place = %(count)s::bigint),
         last_step_at = greatest(last_step_at, (SELECT max(at) FROM step)), active_at = now(),
         effort = coalesce(effort, 0) + %(effort)s::bigint,
+        searching_steps = coalesce(searching_steps, 0) + least(%(effort)s::bigint, 1),
         asked_at_step = coalesce(
             asked_at_step, CASE WHEN coalesce(effort, 0) + %(effort)s::bigint >= %(ask_from)s::bigint THEN step_count + 1 END
         )

@@ -45,6 +45,13 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
             "summary": {"type": "string", "maxLength": 1500, "description": summary},
             "findings": {"type": "array", "items": finding, "maxItems": 10, "description": findings},
             "recommendation": {"type": "string", "maxLength": 1000, "description": recommendation},
+            "learned": {
+                "type": "array",
+                "items": {"type": "string", "maxLength": 400},
+                "maxItems": 5,
+                "description": "Only if a call failed or you had to search: what the next run here should "
+                "know to be spared that, in short sentences. Not this task's answer.",
+            },
         },
         "required": ["summary", "findings"],
     }
@@ -107,7 +114,7 @@ def _diagnosis(answer: JsonObject) -> Diagnosis:
         for found in answer["findings"]
     ]
     text = f"{answer['summary'].strip()}\n\n{answer.get('recommendation', '').strip()}"
-    return Diagnosis(text.strip(), tuple(findings))
+    return Diagnosis(text.strip(), tuple(findings), learned=tuple(answer.get("learned", ())))
 
 
 def _steps(situation: Situation) -> dict[int, list[str]]:
