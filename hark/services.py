@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from hark.access.keys import Keys
 from hark.access.rates import RateLimiter
-from hark.domain.workflows import Secrets
 from hark.memory.service import Memory
 from hark.settings import Settings
 from hark.store.database import Database
 
 if TYPE_CHECKING:
+    from hark.domain.workflows import Secrets
     from hark.hosted.demos import Demos
     from hark.hosted.runs.investigations import Investigations
     from hark.upkeep import Upkeep
@@ -23,7 +23,7 @@ Count = Callable[[str, float], None]
 @dataclass(frozen=True)
 class Services:
     settings: Settings
-    secrets: Secrets
+    secrets: "Secrets"
     database: Database
     # As the role that owns the schema, where this process has it.
     maintenance: Database | None

@@ -1,17 +1,16 @@
 """Turns settings into objects. Nothing here connects, downloads or imports an SDK."""
 
+import re
 import threading
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from hark.access.keys import Keys
 from hark.access.rates import RateLimiter
 from hark.domain.embeddings import Embedder
 from hark.domain.values import JsonObject
-from hark.domain.workflows import Secrets
-from hark.hosted.models.embedders import open_budgeted_embedder
 from hark.hosted.runs.switch import Switch
 from hark.memory.service import Memory
 from hark.services import Count, Services
@@ -19,7 +18,8 @@ from hark.settings import Settings
 from hark.store.database import Database
 
 if TYPE_CHECKING:
-    from hark.domain.planning import Decision, Planner, Situation
+    from hark.domain.planning import Planner
+    from hark.domain.workflows import Secrets
     from hark.hosted.demos import Demos
     from hark.hosted.runs.investigations import Investigations
     from hark.hosted.runs.jobs import Dispatch
@@ -33,7 +33,7 @@ def build_services(
     *,
     database_url: str,
     maintenance_url: str | None,
-    secrets: Secrets,
+    secrets: "Secrets",
     switch: Switch,
     dispatch: "Dispatch",
     count: Count = lambda name, amount: None,
@@ -44,7 +44,7 @@ def build_services(
         connections=max(1, int(settings.database_connections)),
     )
     maintenance = Database(maintenance_url, timeout=None, connections=2) if maintenance_url else None
-    embedder = open_budgeted_embedder(settings, secrets, database)
+    embedder = _embedder(settings, secrets, database)
     memory = Memory(database, embedder, timedelta(seconds=settings.probe_after_seconds))
     keys, rates = Keys(database), RateLimiter(database)
 
@@ -93,15 +93,27 @@ def _once(build: Callable[[], T]) -> Callable[[], T]:
     return get
 
 
-class _LazyPlanner:
-    def __init__(self, build: Callable[[], "Planner"]) -> None:
+class _Lazy:
+    """Stands for an object that is built when it is first used."""
+
+    def __init__(self, build: Callable[[], object]) -> None:
         self._built = _once(build)
 
-    def decide(self, situation: "Situation") -> "Decision":
-        return self._built().decide(situation)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._built(), name)
 
 
-def _planner(settings: Settings, database: Database, secrets: Secrets, embedder: Embedder) -> "Planner":
+def _embedder(settings: Settings, secrets: "Secrets", database: Database) -> Embedder:
+    def build() -> Embedder:
+        from hark.hosted.models.embedders import open_budgeted_embedder
+
+        return open_budgeted_embedder(settings, secrets, database)
+
+    # A check or a step on Lambda needs no provider's code. Any other name is opened, or refused, now.
+    return cast(Embedder, _Lazy(build)) if re.match("(bedrock|gemini):.", settings.embedder) else build()
+
+
+def _planner(settings: Settings, database: Database, secrets: "Secrets", embedder: Embedder) -> "Planner":
     from hark.hosted.planners.procedure import ProcedurePlanner
 
     if settings.models is None:
@@ -112,7 +124,7 @@ def _planner(settings: Settings, database: Database, secrets: Secrets, embedder:
 
         return open_model_planner(settings, database, secrets, embedder, ProcedurePlanner())
 
-    return _LazyPlanner(build)
+    return cast("Planner", _Lazy(build))
 
 
 def _span_exporters(settings: Settings) -> list[Callable[[JsonObject], None]]:
