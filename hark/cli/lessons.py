@@ -12,6 +12,8 @@ from hark.cli.context import console, every_item, json_option, open_api, print_j
 from hark.cli.mistakes import Mistake, gather
 from hark.cli.runs import SHORT_ID
 from hark.domain.runs import Call, Scope
+from hark.domain.values import JsonObject
+from hark.formats.repositories import machine_name
 from hark.learning import describe_call
 from hark.redaction.personal import mask_personal
 
@@ -40,7 +42,8 @@ def lessons(
     if markdown and as_json:
         raise click.UsageError("Choose one of --markdown and --json.")
     with open_api(workspace) as api:
-        found = gather(every_item(api, "/v1/lessons", {**scope, "state": "active"}))
+        active = every_item(api, "/v1/lessons", {**scope, "state": "active"})
+        found = gather(filter(_is_for_any_agent_here, active) if markdown else active)
     most = (10 if limit is None and not as_json else limit) or None
     if as_json:
         print_json(
@@ -57,6 +60,13 @@ def lessons(
         click.echo("\n".join(_markdown(found, most)))
     else:
         _print(found, most)
+
+
+def _is_for_any_agent_here(lesson: JsonObject) -> bool:
+    """A file that agents read has nothing that is one user's, or that only another machine lacks."""
+    machines = lesson.get("only_machines")
+    is_here = machines is None or not {machine_name(), ""}.isdisjoint(machines)
+    return is_here and lesson.get("only_users") in (None, [""]) and not lesson.get("private_to")
 
 
 def _print(found: dict[Scope, list[Mistake]], most: int | None) -> None:

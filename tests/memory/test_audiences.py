@@ -5,10 +5,12 @@ from uuid import UUID, uuid4
 import pytest
 
 from hark.domain.runs import Scope
+from hark.formats.repositories import machine_name
 from hark.memory.governance.policies import Policy, runs_covered
 from tests.faults.invariants import broken_rules
 from tests.memory.teaching import DENIED, MISSING, WRONG, claiming, other_rules, see_it_work, teach, warning
 from tests.support.clients import SCOPE
+from tests.support.commands import hark
 
 TASK = "Count last month's invoices"
 ALIASES = {"aliases": [SCOPE]}
@@ -131,3 +133,16 @@ def test_an_import_completes_the_run_that_its_alias_holds(agent, shared):
     line = {"id": run.id, "scope": shared.scope, "task": TASK, "steps": steps, "partial": True, **ALIASES}
     assert agent.api.post("/v1/imports", {"runs": [line]})["results"][0]["status"] == "grown"
     assert (run.read()["scope"], len(run.read()["steps"])) == (SCOPE, 2)
+
+
+def test_markdown_for_agents_leaves_out_what_is_a_users_or_another_machines(
+    agent, key, server_url, local_lack
+):
+    places = {"ann": {"user": "ann"}, "far": {"machine": "another"}, "near": {"machine": machine_name()}}
+    for name, origin in places.items():
+        teach(agent.elsewhere(environment=f"place-{name}"), cure=False, times=2, **origin)
+
+    markdown = hark("lessons", "--markdown", HARK_URL=server_url, HARK_API_KEY=key).stdout
+
+    assert "countries" in markdown and "place-ann" not in markdown and "place-far" not in markdown
+    assert "place-far" in hark("lessons", HARK_URL=server_url, HARK_API_KEY=key).stdout

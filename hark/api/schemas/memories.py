@@ -46,6 +46,9 @@ class Lesson(Remembered):
         description="Null is all. An empty name is a run that names none."
     )
     only_users: list[str] | None
+    private_to: str | None = Field(
+        description="The one user whose runs it quotes. No other is briefed on it."
+    )
 
 
 class Experience(Remembered):

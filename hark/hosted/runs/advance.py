@@ -111,7 +111,7 @@ def record_cancelled_call(memory: Memory, lease: Lease, pending: Pending) -> Non
         output += " The write may or may not have taken effect."
     result = Result(False, output, "cancelled", kind=FailureKind.TRANSIENT, unknown=True)
     access = Access(lease.workspace_id)
-    memory.step(access, lease.run_id, pending.call, result, step_id=pending.key, epoch=lease.epoch)
+    memory.step(access, lease.run_id, pending.call, result, step_id=pending.step_id, epoch=lease.epoch)
 
 
 def _over_a_limit(run: HeldRun, record: Record) -> Diagnosis | None:
@@ -174,10 +174,10 @@ def _dispatch(run: HeldRun, record: Record, pending: Pending, timeout: float) ->
             "instead": [alternative.to_json() for alternative in skip.instead],
             "after_step": record.steps,
         }
-        journal.append(database, run.lease, "skipped", pending.key, entry)
+        journal.append(database, run.lease, "skipped", pending.step_id, entry)
         return
     if spec is not None and spec.writes:
-        journal.append(database, run.lease, "intent", pending.key, {})
+        journal.append(database, run.lease, "intent", pending.step_id, {})
     began = time.monotonic()
     result = run.workbench.tools.execute(call, timeout)
     if run.job.demo and result.kind is FailureKind.TRANSIENT:
@@ -231,7 +231,7 @@ def _record_step(run: HeldRun, pending: Pending, result: Result) -> None:
         run.id,
         pending.call,
         result,
-        step_id=pending.key,
+        step_id=pending.step_id,
         dollars=dollars and dollars / len(decision.calls),
         epoch=run.lease.epoch,
         output_limit=run.workbench.limits.output_characters,

@@ -30,7 +30,7 @@ _MOST_STEPS = 200
 class Pending:
     """A call that was decided on and has not ended."""
 
-    key: str
+    step_id: str
     call: Call
     decision: Decision
     intent_recorded: bool
@@ -79,7 +79,7 @@ def entries(on: Database | Session, workspace_id: UUID, run_id: UUID) -> dict[st
 
 
 def decisions(journal: JsonObject) -> list[Decision]:
-    count = sum(key.startswith("decision.") for key in journal)
+    count = sum(name.startswith("decision.") for name in journal)
     return [_decision_from(journal[f"decision.{number}"]) for number in range(1, count + 1)]
 
 
@@ -90,10 +90,10 @@ def read(database: Database, lease: Lease) -> Record:
     for number, decision in enumerate(decisions(journal), 1):
         observations = []
         for index, call in enumerate(decision.calls):
-            key = f"{number}.{index}"
-            if key in steps:
-                observations.append(_executed(steps[key]))
-            elif skipped := journal.get(f"skipped.{key}"):
+            step_id = f"{number}.{index}"
+            if step_id in steps:
+                observations.append(_executed(steps[step_id]))
+            elif skipped := journal.get(f"skipped.{step_id}"):
                 instead = [Call.from_json(item) for item in skipped["instead"]]
                 ok = skipped["why"] == "simulated"
                 code = None if ok else skipped["why"]
@@ -101,7 +101,7 @@ def read(database: Database, lease: Lease) -> Record:
                 simulated += ok
                 refusals += not ok and bool(decision.attempts)
             else:
-                pending = Pending(key, call, decision, f"intent.{key}" in journal)
+                pending = Pending(step_id, call, decision, f"intent.{step_id}" in journal)
                 break
         turns.append(Turn(decision, observations))
     seconds = sum(entry.get("seconds", 0) for entry in journal.values())

@@ -152,10 +152,10 @@ def _spared(tx: Session, run: Run, uses: Sequence[JsonObject]) -> list[dict[str,
 
 def _cut_off_writes(entries: JsonObject, steps: Sequence[JsonObject]) -> dict[str, JsonObject]:
     """Intents that no step followed, because the run was abandoned, in the form of skipped calls."""
-    intended = {key.removeprefix("intent.") for key in entries if key.startswith("intent.")}
+    intended = {name.removeprefix("intent.") for name in entries if name.startswith("intent.")}
     message = "The run ended during this write. It may or may not have taken effect."
     entry = {"why": "outcome_unknown", "message": message, "after_step": len(steps)}
-    return {f"skipped.{key}": entry for key in intended - {step["id"] for step in steps}}
+    return {f"skipped.{step_id}": entry for step_id in intended - {step["id"] for step in steps}}
 
 
 def _skipped(decisions: Sequence[Decision], entries: JsonObject) -> list[dict[str, Any]]:

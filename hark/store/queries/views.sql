@@ -46,7 +46,7 @@ LIMIT 100;
 -- fragment: lesson_view
 SELECT l.id, l.key, l.kind, l.state, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
        l.next_probe_at, l.failed_probes, l.created_at, l.invalidated_at, l.invalidation_reason,
-       l.scope_id, l.held_reason, l.only_machines, l.only_users,
+       l.scope_id, l.held_reason, l.only_machines, l.only_users, l.private_to,
        s.skill, s.workflow, s.environment
 FROM hark.lessons l JOIN hark.scopes s ON s.workspace_id = l.workspace_id AND s.id = l.scope_id
 WHERE l.workspace_id = %(workspace_id)s
