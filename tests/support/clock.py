@@ -2,12 +2,12 @@
 
 import threading
 import time
-from concurrent.futures import Future
 from types import SimpleNamespace
 
 import psycopg
 import pytest
 
+from hark.domain.deadlines import in_time
 from hark.store import connection, database
 
 _MOMENT_SECONDS = 0.05
@@ -35,9 +35,8 @@ class Clock:
         def wait(self, gen, interval=0.1, timeout=None):
             return driver_wait(self, gen, interval, clock._real_timeout("answer", timeout))
 
-        class Opening(Future):
-            def result(self, timeout=None):
-                return super().result(None if self.done() else clock._real_timeout("connection", timeout))
+        def opening(work, seconds, **options):
+            return in_time(work, clock._real_timeout("connection", seconds), **options)
 
         class Slots(threading.BoundedSemaphore):
             def acquire(self, timeout=None):
@@ -50,7 +49,7 @@ class Clock:
             monotonic=lambda: self.now, sleep=lambda seconds: self._count("retry", seconds), time=time.time
         )
         monkeypatch.setattr(psycopg.Connection, "wait", wait)
-        monkeypatch.setattr(connection, "Future", Opening)
+        monkeypatch.setattr(connection, "in_time", opening)
         monkeypatch.setattr(database, "threading", SimpleNamespace(BoundedSemaphore=Slots))
         monkeypatch.setattr(database, "time", counted)
 
