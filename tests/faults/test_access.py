@@ -30,6 +30,7 @@ BODIES = {
     "POST /v1/runs/{id}/check": CALL,
     "POST /v1/runs/{id}/steps": CALL | {"ok": True},
     "POST /v1/runs/{id}/finish": {"outcome": "failed"},
+    "POST /v1/runs/{id}/facts": {"text": "The table is called country."},
     "POST /v1/recall": ASKED | {"explain": True},
     "POST /v1/tools/best": ASKED,
     "POST /v1/investigations": {"workflow": "ci-triage", "task": "Why does the build fail?"},

@@ -60,7 +60,7 @@ def test_a_finish_that_fails_half_way_writes_nothing(agent, monkeypatch):
     run = agent.start()
     run.fails("sql", "permission denied for table t", query="SELECT * FROM t")
     failing_once(
-        monkeypatch, Session, "execute", when="settle_lessons", error=psycopg.errors.DiskFull(), after=True
+        monkeypatch, Session, "execute", when="store_judgements", error=psycopg.errors.DiskFull(), after=True
     )
 
     assert agent.api.send("POST", f"/v1/runs/{run.id}/finish", {"outcome": "failed"}).status == 503
