@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 # ruff: noqa: PTH100, PTH103, PTH105, PTH111, PTH118, PTH123, PTH208
 
 
+NO_SERVER = (
+    "This is hark-client, which has no server. Set HARK_URL and HARK_API_KEY to a server's, or install the "
+    "full `hark` in its place."
+)
+
+
+def has_server() -> bool:
+    """False in the distribution `hark-client`."""
+    return os.path.isdir(os.path.join(os.path.dirname(__file__), "local"))  # noqa: PTH112, PTH120
+
+
 def hark_home(environ: "Mapping[str, str]" = os.environ) -> str:
     if home := environ.get("HARK_HOME"):
         return os.path.abspath(os.path.expanduser(home))

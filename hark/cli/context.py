@@ -1,6 +1,7 @@
 """What every command needs: the terminal, and a way to Hark that leaves nothing running."""
 
 import json
+import os
 import shlex
 import signal
 import sys
@@ -9,18 +10,25 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.console import Console
 
+from hark.client.destination import Destination
+from hark.client.http import HttpTransport
+from hark.discovery import NO_SERVER, has_server, running_servers
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
 from hark.domain.transport import Transport
-from hark.settings import Settings
 
 if TYPE_CHECKING:
     from hark.local.instance import LocalInstance
 
-# Markup is off, so that users' text stays text. Style with `rich.text.Text`.
-console = Console(markup=False, highlight=False, emoji=False)
+# hark-client's commands share this module, and use neither of these.
+if has_server():
+    from rich.console import Console
+
+    from hark.settings import Settings
+
+    # Markup is off, so that users' text stays text. Style with `rich.text.Text`.
+    console = Console(markup=False, highlight=False, emoji=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 workspace_option = click.option(
@@ -37,7 +45,7 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def open_instance(settings: Settings | None = None) -> Iterator["LocalInstance"]:
+def open_instance(settings: "Settings | None" = None) -> Iterator["LocalInstance"]:
     """The store itself: HARK_DATABASE_URL, or the embedded one."""
     from hark.local.instance import LocalInstance
 
@@ -75,18 +83,21 @@ def local_access(instance: "LocalInstance", workspace: str | None = None) -> Acc
 @contextmanager
 def open_api(workspace: str | None = None, *, embeds: bool = False) -> Iterator[Transport]:
     """The server at HARK_URL, else the same API in this process. `embeds`: it will finish or recall runs."""
-    settings = Settings()
-    if url := settings.text("HARK_URL"):
-        from hark.client.http import HttpTransport
-
+    destination = Destination()
+    if destination.url:
         if workspace is not None:
             raise BadInput("With HARK_URL set, HARK_API_KEY decides the workspace. Leave --workspace out.")
-        yield HttpTransport(url, settings.text("HARK_API_KEY"))
+        yield HttpTransport(destination.url, os.environ.get("HARK_API_KEY", "").strip() or None)
+        return
+    if not has_server():
+        if workspace is not None or not running_servers(destination.home):
+            raise BadInput(NO_SERVER)
+        yield destination
         return
 
     from hark.api.events import InProcessTransport
 
-    with open_instance(settings) as instance:
+    with open_instance() as instance:
         if embeds:
             instance.prepare_embedder()
         yield InProcessTransport(instance.api, local_access(instance, workspace))

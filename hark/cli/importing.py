@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from hark.cli.context import in_workspace, json_option, open_api, print_json, wo
 from hark.client.destination import Destination
 from hark.client.outbox import Outbox
 from hark.client.upload import Counts, Upload
+from hark.discovery import has_server
 from hark.domain import limits
 from hark.domain.errors import BadInput
 from hark.domain.recordings import RecordedRun
@@ -25,7 +27,6 @@ from hark.formats.importers.sessions.histories import client_folders
 from hark.formats.repositories import aliases_of
 from hark.formats.text import GZIP_ERRORS, as_text, uncompressed
 from hark.redaction import clean, redact
-from hark.settings import Settings
 
 _SHOWN_PROBLEMS = 200
 _HEADER_CHARACTERS = 100_000
@@ -109,6 +110,8 @@ def _is_export(path: Path) -> bool:
 
 
 def _restore(path: Path, workspace: str | None, counts: Counts) -> str | None:
+    if not has_server():
+        raise BadInput(f"{path} is an export, which only the full `hark` can restore. This is hark-client.")
     from hark.cli.data import restore
 
     restored, workspace = restore(path, workspace)
@@ -141,7 +144,7 @@ def _deliver_spool(api: Transport) -> None:
     """What hooks recorded goes first. Arriving after its transcript, it would count a second time."""
     destination = _OpenedDestination(api)
     # A database that is named for this one command is not the one that the hooks meant.
-    if destination.url or Settings().database_url is None:
+    if destination.url or not os.environ.get("HARK_DATABASE_URL", "").strip():
         Outbox(destination, math.inf, lambda _: None).catch_up(math.inf)
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 
 from hark.client.http import HttpTransport
-from hark.discovery import hark_home, local_key, running_servers
+from hark.discovery import NO_SERVER, hark_home, has_server, local_key, running_servers
 from hark.domain.errors import Unavailable
 
 TYPE_CHECKING = False
@@ -63,6 +63,8 @@ class Destination:
         local = [server["url"] for server in running_servers(self.home)]
         if self.url:
             return self.url, local_key(self.home) if self.url in local else None
+        if not local and not has_server():
+            raise Unavailable(NO_SERVER)
         if not local:
             from hark.client.launching import revive_server
 

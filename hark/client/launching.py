@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
-from hark.discovery import private_file, running_servers
+from hark.discovery import has_server, private_file, running_servers
 from hark.domain.errors import SetupError, Unavailable
 
 # ruff: noqa: PTH100, PTH103, PTH108, PTH110, PTH111, PTH116, PTH118, PTH123
@@ -25,7 +25,8 @@ def log_path(home: str) -> str:
 
 
 def may_start() -> bool:
-    return os.environ.get("HARK_AUTOSTART", "").strip().lower() not in ("0", "false", "no", "off")
+    is_off = os.environ.get("HARK_AUTOSTART", "").strip().lower() in ("0", "false", "no", "off")
+    return has_server() and not is_off
 
 
 def is_stopped(home: str) -> bool:

@@ -57,6 +57,9 @@ class DeadEnd(BaseModel):
     reason: str
     instead: list[Call]
     sure: bool = Field(description="A denied or missing subject, or the same failure in three runs or more.")
+    passing: bool = Field(
+        description="The fault comes and goes, as a stopped service does. Never block on it."
+    )
     may_block: bool = Field(description="Several runs agree, and the fault does not pass. Else only warn.")
     missing: Missing | None = Field(description="What was not there. Look for it before you block.")
 
@@ -139,6 +142,7 @@ def check_call(id: str, body: CallRequest) -> Verdict:
             reason=dead_end.reason,
             instead=[Call(**call.to_json()) for call in dead_end.instead],
             sure=not claim.passing and (claim.sure or lesson.supporting_runs >= 3),
+            passing=claim.passing,
             may_block=dead_end.may_block,
             missing=Missing(**claim.missing._asdict()) if claim.missing else None,
         ),
