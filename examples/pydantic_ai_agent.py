@@ -1,56 +1,26 @@
-"""A Pydantic AI agent. Run it: the second run is stopped before its mistake, and told what worked.
+"""A Pydantic AI agent with memory. Run it: the second task takes fewer calls than the first.
 
 pip install pydantic-ai-slim
 python examples/pydantic_ai_agent.py
 """
 
-import asyncio
-import sqlite3
-
-from pydantic_ai import Agent, RunContext
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai import Agent
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
+from scripted import TASKS, next_query, sql
 
 import hark
+from hark.frameworks.pydantic_ai import HarkCapability
 
 
-def scripted(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
-    """Stands in for a model, which guesses a table's name until a tool gives it the right one."""
-    heard = str(getattr(messages[-1].parts[-1], "content", ""))
-    if "Peru" in heard:
-        return ModelResponse([TextPart(heard)])
-    if "FROM country" in heard or "('country',)" in heard:
-        query = "SELECT name FROM country"
-    else:
-        query = "SELECT name FROM sqlite_master" if "Error" in heard else "SELECT name FROM countries"
-    return ModelResponse([ToolCallPart("sql", {"query": query})])
+def model(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
+    query = next_query(info.instructions, [message.parts for message in messages])
+    return ModelResponse([ToolCallPart("sql", {"query": query}) if query else TextPart("Chad and Peru.")])
 
 
-memory = hark.Memory("analyst", "pydantic-ai", "example-database", on_warning="block")
-agent = Agent(FunctionModel(scripted), deps_type=sqlite3.Connection)
+memory = hark.Memory("analyst", "pydantic-ai", "example-database")
+agent = Agent(FunctionModel(model), tools=[sql], capabilities=[HarkCapability(memory)])
 
-
-@agent.tool
-@hark.tool(raises=ToolFailed)
-def sql(context: RunContext[sqlite3.Connection], query: str) -> str:
-    """Run one SQL query.
-
-    Args:
-        query: A SELECT statement.
-    """
-    return str(context.deps.execute(query).fetchall())
-
-
-async def main() -> None:
-    database = sqlite3.connect(":memory:", check_same_thread=False)
-    database.executescript("CREATE TABLE country (name text); INSERT INTO country VALUES ('Chad'), ('Peru')")
-    for task in ("List the countries", "Which countries do we know?"):
-        async with memory.run(task) as run:
-            result = await agent.run(task, deps=database, instructions=run.brief)
-            run.summary = result.output
-        print(f"Model requests: {len(result.all_messages()) // 2}. Answer: {result.output}")
-
-
-if __name__ == "__main__":
-    asyncio.run(main())
+for task in TASKS:
+    result = agent.run_sync(task)
+    print(f"Tool calls: {len(result.all_messages()) // 2 - 1}. Answer: {result.output}")

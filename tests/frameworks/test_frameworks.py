@@ -1,6 +1,9 @@
 """What reaches the model under each real framework. `.ci/steps/frameworks` installs them and runs this."""
 
 import os
+import runpy
+import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +74,51 @@ def test_the_agent_goes_on_when_hark_refuses_it(drive, server_url):
     _, conversation = drive(hark.Memory(**SCOPE, url=server_url, key="wrong"), [WRONG, RIGHT], sql)
 
     assert "Peru" in conversation
+
+
+def test_a_run_that_struggled_is_asked_and_its_fact_reaches_the_next(drive, memory, runs):
+    fact = "The table is `country`, in the singular."
+    looking = [
+        ("sql", {"query": f"SELECT {column} FROM sqlite_master"}) for column in ("name", "sql", "type")
+    ]
+
+    _, conversation = drive(memory(), [WRONG, *looking, RIGHT, ("hark_remember", {"text": fact})], sql)
+
+    assert "Answer with the hark_remember tool" in conversation
+    assert len(runs()[0]["steps"]) == 5
+    assert fact in drive(memory(), [], sql)[0]
+
+
+@pytest.mark.parametrize("name", ["strands", "openai", "langgraph", "pydantic_ai"])
+def test_the_examples(name, server_url, key, monkeypatch, capsys):
+    examples = Path(__file__).parents[2] / "examples"
+    monkeypatch.syspath_prepend(examples)
+    for variable, value in {
+        "HARK_URL": server_url,
+        "HARK_API_KEY": key,
+        "HARK_TIMEOUT_SECONDS": "60",
+    }.items():
+        monkeypatch.setenv(variable, value)
+
+    runpy.run_path(str(examples / f"{name}_agent.py"))
+
+    assert capsys.readouterr().out.splitlines() == [
+        f"Tool calls: {n}. Answer: Chad and Peru." for n in (3, 1)
+    ]
+
+
+def test_a_graph_of_ones_own_and_an_exception_that_ends_it(memory, runs):
+    from langchain_core.messages import AIMessage
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode
+
+    from hark.frameworks.langgraph import HarkMiddleware
+
+    node = ToolNode([sql], wrap_tool_call=HarkMiddleware(memory()).wrap_tool_call)
+    graph = StateGraph(MessagesState).add_node("tools", node).add_edge(START, "tools").compile()
+    asking = AIMessage("", tool_calls=[{"id": "1", "name": WRONG[0], "args": WRONG[1]}])
+
+    with pytest.raises(sqlite3.OperationalError):
+        graph.invoke({"messages": [("user", drivers.TASK), asking]})
+
+    assert [(run["status"], [step["ok"] for step in run["steps"]]) for run in runs()] == [("failed", [False])]

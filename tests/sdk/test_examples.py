@@ -42,14 +42,18 @@ def test_the_plain_loop_is_briefed(gateway, api):
     assert run_example("plain_loop.py", api) == [[False, True, True], [True]]
 
 
-def test_pydantic_ai_is_blocked_and_told_what_worked(gateway, api):
-    assert run_example("pydantic_ai_agent.py", api) == [[False, True, True], [True]]
+def test_pydantic_ai_shows_a_blocked_call_by_the_exception_that_a_tool_names(memory):
+    from pydantic_ai import Agent
+    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.models.test import TestModel
 
+    @hark.tool(raises=ToolFailed)
+    def refund(order: int) -> str:
+        raise PermissionError("permission denied for refunds")
 
-def test_langgraph_is_shown_the_recovery(gateway, api, capsys):
-    assert run_example("langgraph_agent.py", api) == [[False, True], [False, True]]
-    first, second = capsys.readouterr().out.split("Which countries")
-    assert ("FROM country" in first, "FROM country" in second) == (False, True)
+    for shown in ("permission denied for refunds", "The call was not made"):
+        with memory.run("Refund", on_warning="block"):
+            assert shown in str(Agent(TestModel(), tools=[refund]).run_sync("Refund").all_messages())
 
 
 def test_pydantic_ai_sees_the_same_tool_and_its_context_is_not_recorded(memory, steps_of):

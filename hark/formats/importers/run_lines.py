@@ -100,7 +100,7 @@ class RunLines(Reader):
 def _step(step: object, number: int, cwd: str | None) -> RecordedStep:
     if not isinstance(step, dict) or (tool := name_in(step, *_TOOL)) is None:
         raise BadRecord(f'step {number} must be an object with a "tool"')
-    call = Call(tool, arguments_of(first_in(step, *_ARGUMENTS)), name_in(step, "cwd") or cwd)
+    call = Call(tool.strip(), arguments_of(first_in(step, *_ARGUMENTS)), name_in(step, "cwd") or cwd)
     result = with_unknown_outcome(_result(step, number))
     return RecordedStep(call, result, at=time_in(step, *_AT), dollars=number_of(step.get("dollars")))
 
