@@ -1,5 +1,6 @@
 """What the frameworks' examples share: a small database, and a script that stands in for a model."""
 
+import re
 import sqlite3
 
 TASKS = ("List the countries", "Which countries do we know?")

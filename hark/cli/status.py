@@ -13,21 +13,21 @@ from hark.client import launching
 from hark.client.connecting.setups import SETUPS
 from hark.client.hooks.records import Health
 from hark.client.spool import Spool
-from hark.discovery import running_servers
+from hark.discovery import hark_home, has_server, running_servers
 from hark.formats.repositories import repository_root
-from hark.local.home import FileSwitch, home_of
-from hark.settings import Settings
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show what is running here, when hooks last recorded, and what is spooled."""
-    from hark.local.postgres import postgres_status
+    home, postgres, paused = Path(hark_home()), None, False
+    if has_server():
+        from hark.local.home import FileSwitch
+        from hark.local.postgres import postgres_status
 
-    home = home_of(Settings())
-    servers, postgres = running_servers(str(home)), postgres_status(home)
-    paused = FileSwitch(home).is_paused()
+        postgres, paused = postgres_status(home), FileSwitch(home).is_paused()
+    servers = running_servers(str(home))
     health = Health(str(home))
     recorded_at, trouble = health.recorded_at(), health.trouble()
     spool, clients = _spool(str(home)), _clients(health)
@@ -53,9 +53,10 @@ def status(as_json: bool) -> None:
         click.echo(f"Server    {_absence(str(home))}")
     if launching.runs_in_background(str(home)):
         click.echo(f"Log       {launching.log_path(str(home))} (holds the console's sign-in link)")
-    click.echo(
-        f"Postgres  port {postgres.port} (process {postgres.pid})" if postgres else "Postgres  not running"
-    )
+    if postgres:
+        click.echo(f"Postgres  port {postgres.port} (process {postgres.pid})")
+    elif has_server():
+        click.echo("Postgres  not running")
     if paused:
         click.echo("Paused    no investigation starts until `hark resume`")
     click.echo(
@@ -99,6 +100,8 @@ def _spool(home: str) -> dict[str, Any]:
 
 
 def _absence(home: str) -> str:
+    if not has_server():
+        return "none of its own: hark-client uses the one at HARK_URL"
     if launching.is_starting(home):
         return "starting"
     if launching.is_stopped(home):
