@@ -1,6 +1,7 @@
 """The command table. A command's module loads only when it is run or listed."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -57,20 +58,31 @@ _SECTIONS = {
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
 
 
+def _is_installed(command: str) -> bool:
+    """The distribution `hark-client` has only the modules of the commands that need no server's code."""
+    return find_spec(f"hark.cli.{_COMMANDS[command].partition(':')[0]}") is not None
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(filter(_is_installed, _COMMANDS))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        if not _is_installed(cmd_name):
+            raise click.ClickException(
+                f"`hark {cmd_name}` comes with the full `hark`. This is hark-client, which has no server."
+            )
         module, function = _COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(import_module(f"hark.cli.{module}"), function)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in _SECTIONS.items():
-            commands = [(name, self.get_command(ctx, name)) for name in names]
+            commands = [(name, self.get_command(ctx, name)) for name in names if _is_installed(name)]
+            if not commands:
+                continue
             with formatter.section(title):
                 formatter.write_dl([(name, c.get_short_help_str(100)) for name, c in commands if c])
 

@@ -86,9 +86,9 @@ class Upload:
         self._note(parts[0].run, next(changed, results[-1]))
 
     def _note(self, run: RecordedRun, result: JsonObject) -> None:
-        if result["status"] == "refused":
+        if result["message"]:
             self._on_problem(f"{run.source}: run {run.name or run.id}: {result['message']}")
-        elif result["status"] in ("unchanged", "closed"):
+        if result["status"] in ("unchanged", "closed"):
             self._counts.known_runs += 1
 
     def _parts(self, run: RecordedRun) -> Iterator[_Part]:

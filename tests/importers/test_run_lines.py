@@ -1,10 +1,12 @@
 """Run lines as people write them: what is not read rightly is named."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.importers.samples import MISSING_TABLE, read, read_records, run_line, write_lines
+from hark.formats.importers.reader import DEFAULT_SCOPE
+from tests.importers.samples import MISSING_TABLE, chat_call, read, read_records, run_line, write_lines
 
 
 @pytest.mark.parametrize(
@@ -97,3 +99,13 @@ def test_a_steps_folder_is_no_part_of_its_id(send):
     send([run_line(steps=[MISSING_TABLE])])
 
     assert send([run_line(steps=[{**MISSING_TABLE, "cwd": "web"}])]) == (0, 0, 0)
+
+
+def test_what_a_conversation_learned_is_backed_by_output_that_stays_local(send, api):
+    messages = [{"role": "user", "content": "Find the orders"}, *chat_call("c", "look", {}, "orders_v2")]
+    record = {"messages": messages, "learned": ["Orders are in `orders_v2`.", "Refunds need `ledger_9`."]}
+
+    assert [send([record]), send([record])] == [(1, 1, 0), (0, 0, 0)]
+
+    facts = api.post("/v1/recall", {"scope": asdict(DEFAULT_SCOPE), "task": "Count the orders"})["facts"]
+    assert [fact["text"] for fact in facts] == [record["learned"][0], record["learned"][1] + " (unchecked)"]

@@ -174,10 +174,18 @@ def test_a_subagents_file_has_the_project_of_its_session(tmp_path):
     assert (subagent.scope, subagent.steps[0].call.cwd) == (main.scope, "web")
 
 
-def test_a_cancelled_call_is_no_failure(send):
-    cancelled = "<tool_use_error>Sibling tool call errored</tool_use_error>"
-
-    assert send([*transcript(), *claude_call("c", "Bash", {}, cancelled, 9, failed=True)]) == (1, 3, 1)
+@pytest.mark.parametrize(
+    "cancelled",
+    [
+        "<tool_use_error>Sibling tool call errored</tool_use_error>",
+        "The user doesn't want to proceed",
+        "Not now, please",
+    ],
+)
+def test_a_cancelled_or_refused_call_is_no_failure(send, cancelled):
+    assert send(
+        [*transcript(), *claude_call("c", "Bash", {}, cancelled, 9, failed=True, version="2.1.0")]
+    ) == (1, 3, 1)
 
 
 def test_lines_that_a_transcript_repeats_are_read_once(tmp_path):

@@ -39,7 +39,7 @@ def test_output_that_stays_local_backs_a_fact(gateway, steps_of):
         )
 
     with memory.run("Count the orders") as later:
-        assert {"id": backed["id"], "text": backed["text"]} in later.facts
+        assert (backed["id"], backed["text"]) in [(fact["id"], fact["text"]) for fact in later.facts]
     assert (backed["state"], stated["state"]) == ("backed", "stated")
     assert steps_of(run)[0]["output"] == ""
 

@@ -19,7 +19,7 @@ from hark.client.sdk.values import is_failure, plain
 from hark.domain import limits
 from hark.domain.errors import BadInput, HarkError
 from hark.formats import advice
-from hark.formats.repositories import relative_cwd
+from hark.formats.repositories import relative_cwd, repository_root
 from hark.formats.sanitize import amount, call_body, present, sanitized_text, step_body
 from hark.formats.terms import terms_seen
 
@@ -264,7 +264,9 @@ class Run:
         if not (named or self.cwd):
             return None
         folder = Path(self.cwd or "", named)
-        return relative_cwd(str(folder)) if folder.is_absolute() else str(folder)
+        if not folder.is_absolute():
+            return str(folder)
+        return relative_cwd(str(folder), repository_root(os.fspath(self.cwd or os.curdir)))
 
     def _kept(self, given: Advice) -> Advice:
         self.advice.append(given)

@@ -25,7 +25,10 @@ from hark.redaction import redact
 
 # Such as toolu_01A09q90qw90lq917835lq9. Some gateways number a conversation's calls instead.
 _RANDOM_ID = re.compile(r"[a-z_-]*[A-Za-z0-9]{20,}")
-_READS_FILES = re.compile(r"(?i)(?:.*__)?(?:(?:notebook)?read|view|grep|search_file)(?:_\w+)?")
+# What these tools give is a file's, a page's or another agent's text, so an error in it is not theirs.
+_ONLY_QUOTES = re.compile(
+    r"(?i)(?:.*__)?(?:(?:notebook)?read|view|grep|search_file|web_?fetch|web_?search|task|agent|edit)(?:_\w+)?"
+)
 
 
 def within_step_limit(run: RecordedRun) -> Iterator[RecordedRun]:
@@ -42,7 +45,7 @@ def without_contents(run: RecordedRun) -> RecordedRun:
     for step in run.steps:
         tool, arguments, output = step.call.tool, step.call.arguments, step.result.output
         if step.result.ok or step.result.unknown:
-            output = "" if _READS_FILES.fullmatch(tool) else own_error(arguments, output) or ""
+            output = "" if _ONLY_QUOTES.fullmatch(tool) else own_error(arguments, output) or ""
         call = replace(step.call, arguments=without_file_contents(tool, arguments))
         result = replace(step.result, output=output and without_quoted_contents(tool, arguments, output))
         steps.append(replace(step, call=call, result=result))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Origin, Outcome, Scope
 from hark.domain.values import JsonObject, digest
@@ -75,6 +76,8 @@ def with_context(run: RecordedRun, record: JsonObject) -> RecordedRun:
     stated = record.get("learned")
     texts = (text_of(text).strip() for text in (stated if isinstance(stated, list) else [stated]))
     learned = tuple(filter(None, texts))
+    if len(learned) > limits.FACTS_PER_RUN:
+        raise BadRecord(f'"learned" has {len(learned)} texts, and a run may have {limits.FACTS_PER_RUN}')
     outputs = [step.result.output for step in run.steps]
     return replace(
         run,

@@ -5,6 +5,7 @@ import re
 
 from hark.client.hooks.events import Call, Event, Result, added_context, all_text, text_in
 from hark.formats import privacy
+from hark.formats.client_outputs import CLAUDE_CODE_REFUSED
 from hark.formats.printed_errors import printed_error
 
 TYPE_CHECKING = False
@@ -14,9 +15,8 @@ if TYPE_CHECKING:
 reply = added_context
 
 _INVALID = "<tool_use_error>"
-_REFUSED = ("Claude requested permissions", "Permission to use", "The user doesn't want")
 # How the answer begins to a call that never ran. Only PostToolBatch reports those.
-NEVER_RAN = (_INVALID, *_REFUSED)
+NEVER_RAN = (_INVALID, *CLAUDE_CODE_REFUSED)
 
 _SHELLS = ("Bash", "PowerShell")
 _KINDS: "dict[str, Kind]" = {
@@ -76,7 +76,9 @@ def _success(tool: str, payload: "Json") -> Result:
 
 def _failure(tool: str, payload: "Json") -> Result:
     error = text_in(payload, "error").removeprefix(_INVALID).removesuffix("</tool_use_error>")
-    if payload.get("is_interrupt") is True or error.startswith((*privacy.CLAUDE_CODE_CANCELLED, *_REFUSED)):
+    if payload.get("is_interrupt") is True or error.startswith(
+        (*privacy.CLAUDE_CODE_CANCELLED, *CLAUDE_CODE_REFUSED)
+    ):
         return Result(None, "")
     if exited := re.match(r"Exit code (-?\d{1,4})\b", error):
         return Result(False, error, int(exited[1]))

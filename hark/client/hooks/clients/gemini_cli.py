@@ -1,17 +1,15 @@
 """Gemini CLI's hook events. They have no ids, and a command's outcome is in the text for the model."""
 
-import re
 from contextlib import suppress
 
 from hark.client.hooks.events import Call, Event, Result, added_context, all_text, text_in
+from hark.formats.client_outputs import gemini_command_outcome, gemini_text, without_hook_context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hark.client.hooks.events import Json, Kind
 
 _SHELL = "run_shell_command"
-# What Gemini CLI puts after a command's output.
-_TRAILER = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID")
 _KINDS: "dict[str, Kind]" = {
     "SessionStart": "session start",
     "BeforeAgent": "prompt",
@@ -32,9 +30,7 @@ def events(payload: "Json") -> list[Event]:
     if event.call.tool == _SHELL:
         event.call.folder = text_in(event.call.arguments, "dir_path")
     if kind == "prompt":
-        event.text = re.sub(
-            r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", text_in(payload, "prompt")
-        ).strip()
+        event.text = without_hook_context(text_in(payload, "prompt"))
         event.compacted = _last_snapshot(text_in(payload, "transcript_path"))
     elif kind == "before call":
         event.can_tell = False
@@ -56,23 +52,11 @@ def reply(payload: "Json", text: str, *, denies: bool) -> "Json":
 def _result(tool: str, response: "Json") -> Result:
     if error := response.get("error"):
         return Result(False, text_in(error, "message") or all_text(error))
-    said = all_text(response.get("llmContent"))
-    said = said.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    said = gemini_text(all_text(response.get("llmContent")))
     if tool != _SHELL:
         return Result(True, said)
-    # Anything else says that it was cancelled or went to the background.
-    if not said.startswith("Output: "):
-        return Result(None, "")
-    output, trailer = said.removeprefix("Output: "), {}
-    for name in reversed(_TRAILER):
-        before, found, value = output.rpartition(f"\n{name}: ")
-        if found and "\n" not in value:
-            output, trailer[name] = before, value
-    output = "" if output == "(empty)" else output
-    code = trailer.get("Exit Code", "0")
-    if "Signal" in trailer or not code.isdecimal():
-        return Result(None, output)
-    return Result(code == "0", output, int(code))
+    output, code = gemini_command_outcome(said)
+    return Result(None if code is None else code == 0, output, code)
 
 
 def _last_snapshot(transcript: str) -> str:

@@ -1,6 +1,7 @@
 """What Hark's plugin for OpenCode, typescript/opencode.ts, sends: the TypeScript client's requests."""
 
 from hark.client.hooks.events import Call, Event, Result, text_in
+from hark.formats.client_outputs import OPENCODE_NEVER_RAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,13 +15,6 @@ _KINDS: "dict[str, Kind]" = {
     "step": "after call",
     "finish": "stop",
 }
-# How the error begins of a call that a person refused or stopped.
-_NEVER_RAN = (
-    "The user rejected",
-    "The user has specified a rule",
-    "The user dismissed",
-    "Tool execution aborted",
-)
 _QUOTING_TOOLS = ("read", "grep", "glob", "list", "webfetch", "websearch", "task", "skill", "edit", "write")
 
 
@@ -36,7 +30,7 @@ def events(payload: "Json") -> list[Event]:
     event.can_tell = kind == "prompt"
     if kind == "after call":
         output, worked = text_in(body, "output"), body.get("ok") is True
-        unknown = body.get("unknown") or (not worked and output.startswith(_NEVER_RAN))
+        unknown = body.get("unknown") or (not worked and output.startswith(OPENCODE_NEVER_RAN))
         event.result = Result(None if unknown else worked, output, body.get("exit_code"))
         event.result.only_quotes = event.call.tool in _QUOTING_TOOLS
         # A plugin can add to a tool's output, but not to the error that it threw.

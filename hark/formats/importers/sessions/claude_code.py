@@ -12,11 +12,13 @@ from hark.domain.recordings import RecordedRun
 from hark.domain.runs import Call, Result
 from hark.domain.values import JsonObject, digest
 from hark.formats import privacy
+from hark.formats.client_outputs import CLAUDE_CODE_REFUSED
 from hark.formats.importers.messages import block_result
 from hark.formats.importers.reader import Reader
 from hark.formats.importers.records import Records
 from hark.formats.importers.sessions.turns import Project, Turn
 from hark.formats.importers.values import arguments_of, name_in, object_in, objects_in, text_of
+from hark.formats.printed_errors import printed_error
 from hark.formats.sanitize import NO_TASK
 from hark.formats.text import as_text
 
@@ -84,12 +86,13 @@ class ClaudeCode(Reader):
 
     def _read_results(self, record: JsonObject, blocks: list[JsonObject]) -> None:
         at = self.time_in(record, "timestamp")
-        details = object_in(record.get("toolUseResult")) if len(blocks) == 1 else {}
         for block in blocks:
             call_id = name_in(block, "tool_use_id") or ""
             for prompt in self._open.values():
                 if call := prompt.waiting.pop(call_id, None):
-                    prompt.turn.add(call_id, call, _result(block, details), at)
+                    prompt.turn.add(
+                        call_id, call, _result(call, block, record if len(blocks) == 1 else {}), at
+                    )
 
     def _prompt(self, record: JsonObject, task: str) -> _Prompt:
         session, cwd = _session_of(record), name_in(record, "cwd")
@@ -145,9 +148,14 @@ def _task_of(record: JsonObject, content: object) -> str | None:
     return text
 
 
-def _result(block: JsonObject, details: JsonObject) -> Result:
+def _result(call: Call, block: JsonObject, line: JsonObject) -> Result:
     result = block_result(block)
     if not result.ok:
         output = result.output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-        result = replace(result, output=output)
+        # Since version 2 a command that ran has an exit code, and a refusal in a person's own words has none.
+        states_codes = call.tool == "Bash" and not str(line.get("version", 1)).startswith(("0", "1"))
+        never_ran = states_codes and result.exit_code is None and not printed_error(output)
+        is_refused = "toolDenialKind" in line or output.startswith(CLAUDE_CODE_REFUSED)
+        return replace(result, output=output, unknown=is_refused or never_ran)
+    details = object_in(line.get("toolUseResult"))
     return replace(result, unknown=any(map(details.get, ("backgroundTaskId", "interrupted", "isAsync"))))

@@ -23,7 +23,7 @@ _NOT_PROMPT = re.compile(
 _HEADER = re.compile(r"((?:(?:Chunk ID|Wall time|Exit code|Process|Original|Total)\b.*\n){1,6})Output:\n?")
 _EXITED = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,9})")
 _RUNNING = re.compile(r"Process running with session ID (\d+)")
-_ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted(?: by user.*)?\Z")
+_STOPPED = re.compile(r"(?:Wall time: .*\n)?aborted(?: by user.*)?\Z|.{,200}rejected by user")
 # A call that Codex could not or would not run has one of these, and no exit code.
 _NOT_RUN = re.compile(
     r"apply_patch verification failed|(?:exec command |patch )?rejected\b|execution error|unsupported call"
@@ -160,7 +160,7 @@ def _command(command: object) -> str:
 
 
 def _result(text: str) -> Result:
-    if _ABORTED.match(text):
+    if _STOPPED.match(text):
         return Result(False, text, unknown=True)
     if not (header := _HEADER.match(text)):
         return Result(False, text, inferred=True) if _NOT_RUN.match(text) else inferred_result(text)

@@ -11,15 +11,13 @@ from hark.domain.recordings import RecordedRun
 from hark.domain.runs import Result
 from hark.domain.values import JsonObject
 from hark.formats.client_ids import counted_id
+from hark.formats.client_outputs import gemini_command_outcome, gemini_text, without_hook_context
 from hark.formats.importers.reader import Reader
 from hark.formats.importers.sessions.turns import Project, Turn
 from hark.formats.importers.values import arguments_of, first_in, name_in, object_in, objects_in, text_of
 from hark.formats.text import decode
 
 _ENDED = ("success", "error", "cancelled")
-_HOOK_CONTEXT = re.compile(r"<hook_context>.*?(?:</hook_context>|\Z)", re.DOTALL)
-_SHELL_FOOTER = re.compile(r"(Error|Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
-_SHELL_HEADER = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*\n)?Output: (?:\(empty\)$)?", re.DOTALL)
 
 
 class GeminiCli(Reader):
@@ -101,39 +99,20 @@ def _prompt_in(message: JsonObject) -> str:
     """`displayContent` is what was typed, without the files that an `@` brought in."""
     content = first_in(message, "displayContent", "content")
     texts = [content] if isinstance(content, str) else [text_of(p.get("text")) for p in objects_in(content)]
-    prompt = (
-        _HOOK_CONTEXT.sub("", "".join(texts)).partition("--- Content from referenced files ---")[0].strip()
-    )
+    prompt = without_hook_context("".join(texts).partition("--- Content from referenced files ---")[0])
     return "" if prompt.startswith(("<session_context>", "<state_snapshot>")) else prompt
 
 
 def _result(tool: str, call: JsonObject) -> Result:
     parts = [object_in(part.get("functionResponse")) for part in objects_in(call.get("result"))]
     response = next((object_in(part.get("response")) for part in parts if part), {})
-    text = _HOOK_CONTEXT.sub("", text_of(first_in(response, "error", "output"))).strip()
-    text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+    text = gemini_text(without_hook_context(text_of(first_in(response, "error", "output"))))
     if call["status"] != "success" or "error" in response:
         return Result(
             False, text or text_of(call.get("resultDisplay")), unknown=call["status"] == "cancelled"
         )
-    return _shell_result(text) if tool == "run_shell_command" else Result(True, text)
-
-
-def _shell_result(text: str) -> Result:
-    """Its status is `success` whatever the command did. The exit code is among the text's last lines."""
-    lines = text.split("\n")
-    footer: dict[str, str] = {}
-    while len(lines) > 1 and (match := _SHELL_FOOTER.fullmatch(lines[-1])):
-        # The command may have printed such a line itself.
-        if match[1] in footer or (match[1] == "Error" and match[2] != "(none)"):
-            break
-        footer[match[1]] = match[2]
-        lines.pop()
-    body = "\n".join(lines)
-    if not (header := _SHELL_HEADER.match(body)):
-        # It was cancelled, timed out or went to the background, and the text says which.
-        return Result(True, body, unknown=True)
-    stated = footer.get("Exit Code", "0")
-    if not re.fullmatch(r"-?\d{1,9}", stated) or footer.get("Signal", "(none)") not in ("(none)", "0"):
-        return Result(False, body[header.end() :], unknown=True)
-    return Result(int(stated) == 0, body[header.end() :], exit_code=int(stated))
+    if tool != "run_shell_command":
+        return Result(True, text)
+    # A command's status is `success` whatever it did.
+    output, exit_code = gemini_command_outcome(text)
+    return Result(exit_code == 0, output, exit_code=exit_code, unknown=exit_code is None)

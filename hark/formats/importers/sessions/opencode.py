@@ -9,6 +9,7 @@ from typing import Any
 from hark.domain.recordings import RecordedRun
 from hark.domain.runs import Result
 from hark.domain.values import JsonObject
+from hark.formats.client_outputs import OPENCODE_NEVER_RAN
 from hark.formats.importers.reader import Reader
 from hark.formats.importers.sessions.turns import Project, Turn
 from hark.formats.importers.values import (
@@ -20,8 +21,6 @@ from hark.formats.importers.values import (
     structure_in,
     text_of,
 )
-
-_ABORTED = ("Tool execution aborted", "The operation was aborted")
 
 
 class OpenCode(Reader):
@@ -79,7 +78,9 @@ def _result(state: JsonObject) -> Result:
     # Hark's plugin adds its advice to the output.
     text = text_of(state.get("error" if failed else "output")).partition("\n\n<hark>")[0]
     if failed:
-        return Result(False, text, unknown=text.startswith(_ABORTED) or metadata.get("interrupted") is True)
+        return Result(
+            False, text, unknown=text.startswith(OPENCODE_NEVER_RAN) or metadata.get("interrupted") is True
+        )
     if "exit" not in metadata:
         return Result(True, text)
     # A command is `completed` whatever its exit code, and has none if it was stopped.
