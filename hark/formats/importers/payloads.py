@@ -23,6 +23,7 @@ from hark.formats.sanitize import (
 )
 from hark.redaction import redact
 
+_MOST_SEEN = 4_000
 # Such as toolu_01A09q90qw90lq917835lq9. Some gateways number a conversation's calls instead.
 _RANDOM_ID = re.compile(r"[a-z_-]*[A-Za-z0-9]{20,}")
 # What these tools give is a file's, a page's or another agent's text, so an error in it is not theirs.
@@ -67,7 +68,7 @@ def run_fields(run: RecordedRun) -> dict[str, Any]:
         user=_label(run.origin.user),
         conversation=_label(run.origin.conversation),
         learned=[sanitized_text(text, limits.SUMMARY_CHARACTERS) for text in run.learned] or None,
-        seen=[term for term in run.seen if redact(term) == term] or None,
+        seen=[term for term in run.seen if redact(term) == term][:_MOST_SEEN] or None,
         started_at=_spelled(run.started_at),
         ended_at=_spelled(run.ended_at),
         partial=run.partial,
