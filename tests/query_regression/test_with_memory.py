@@ -91,3 +91,21 @@ def test_the_command(target):
     assert (report["status"], report["error_codes"]) == ("succeeded", ["42501"])
     assert target("{s}.{t} ({a})") in report["diagnosis"]
     assert target.password not in done.stdout + done.stderr
+
+
+def test_a_recalled_finding_is_briefed_with_its_fix_and_is_the_baseline(instance, access, target):
+    target.table()
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        target.sql("CREATE UNIQUE INDEX CONCURRENTLY {i} ON {t} ({a})")
+    target.workload(LOOKUP)
+    job = Job(WORKFLOW, "postgres", own_target=True)
+    run_to_end(instance, access, job, target("Queries on {t} are slow"), target.url)
+    target.sql(*[LOOKUP] * 3)
+
+    warm = run_to_end(instance, access, job, target("Queries on {t} are still slow"), target.url)
+
+    assert (
+        target("CREATE INDEX CONCURRENTLY ON {s}.{t} ({a}); DROP INDEX CONCURRENTLY {s}.{i};")
+        in warm["brief"]
+    )
+    assert "Since an earlier run saw it, 3 calls averaged" in warm["summary"]

@@ -24,7 +24,12 @@ export default async function demo(ctx) {
   });
   const runs = (await Promise.all(listed.items.slice(0, MOST_RUNS).map(read))).reverse();
   // Only after the runs: one that is read as finished is not followed, so what it taught must be here.
-  const [lessons, experiences] = await Promise.all(["lessons", "experiences"].map(list));
+  // So must the allowance, which a failed run gives back.
+  const [workspace, lessons, experiences] = await Promise.all([
+    ctx.api.get("/v1/workspace"),
+    ...["lessons", "experiences"].map(list),
+  ]);
+  ctx.workspace = workspace;
   const memories = [
     ...lessons.items.map((memory) => ({ kind: "lessons", memory })),
     ...experiences.items.map((memory) => ({ kind: "experiences", memory })),
