@@ -104,7 +104,7 @@ def test_each_limit_is_exact_under_concurrency(site, own_store, limit, demos):
 
 def test_a_failed_run_spends_no_allowance_and_names_no_host(site, postgres, own_store):
     refused = make_conninfo(postgres.superuser_url, user="nobody", password="not-the-password")
-    _, visitor, job = site(target=refused)
+    _, visitor, job = site(target=refused, runs_in_all=4, runs_per_day=4)
     demo = new_demo(visitor)
 
     run = demo.post("/v1/investigations", job | {"wait": True})

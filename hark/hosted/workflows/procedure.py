@@ -40,26 +40,24 @@ class DeclaredProcedure:
         try:
             failure = next(filter(None, map(run.take, self.table.steps)), None)
             found = {} if failure else run.findings(self.table)
-            lacks = [*self._missed_task(run), *run.expressions.fields.lacks]
-            if failure or (not found and any(lack.decisive for lack in lacks)):
-                return _failed(lacks, failure or "So nothing can be concluded.")
+            if failure or (not found and any(lack.decisive for lack in self._lacks(run))):
+                return _failed(self._lacks(run), failure or "So nothing can be concluded.")
             diagnosis = run.conclude(self.table, found)
         except ExpressionError as error:
-            lacks = [*self._missed_task(run), *run.expressions.fields.lacks]
-            return _failed(lacks, f"An expression of the workflow's procedure failed. {error}")
-        # Read again, for what `otherwise` missed. They stand before an all-clear, and after findings.
-        notes = [lack.message for lack in (*self._missed_task(run), *run.expressions.fields.lacks)]
+            return _failed(self._lacks(run), f"An expression of the workflow's procedure failed. {error}")
+        notes = [lack.message for lack in self._lacks(run)]
         lines = [diagnosis.summary, *notes] if found else [*notes, diagnosis.summary]
         return replace(diagnosis, summary="\n".join(lines))
 
-    def _missed_task(self, run: "_Run") -> list[Lack]:
-        if not self.table.extract or run.names["task"]["matches"]:
-            return []
-        message = (
-            f"The task does not match what this workflow looks for in it: {' or '.join(self.table.extract)}"
-        )
+    def _lacks(self, run: "_Run") -> list[Lack]:
+        """What the task and the answers have lacked so far."""
+        fields, task = run.expressions.fields, run.names["task"]
+        if not self.table.extract or task["matches"]:
+            return fields.lacks
+        patterns = " or ".join(self.table.extract)
         example = f"\nWord it like this: {self.example}" if self.example else ""
-        return [Lack(message + example, run.expressions.fields.needed_empty(run.names["task"]))]
+        message = f"The task does not match what this workflow looks for in it: {patterns}{example}"
+        return [Lack(message, fields.needed_empty(task)), *fields.lacks]
 
 
 def _failed(lacks: Sequence[Lack], why: str) -> Diagnosis:
@@ -228,13 +226,14 @@ def _typed(value: Any, schema: Any) -> Any:
 
 def _result(call: Call, seen: Observation, extract: Sequence[str]) -> JsonObject:
     # Output that is not JSON has no `data`, so that reading it is noticed.
-    data = {"data": seen.data if seen.ok else None}
+    data = seen.data if seen.ok else None
+    is_text = seen.ok and data is None and seen.output != "null"
     return {
         "ok": seen.ok,
         "step": seen.step,
         "tool": call.tool,
         "arguments": call.arguments,
-        **({} if seen.ok and data["data"] is None and seen.output != "null" else data),
+        **({} if is_text else {"data": data}),
         "matches": _extract(extract, seen.output) if seen.ok else [],
         "error_code": seen.error_code,
     }

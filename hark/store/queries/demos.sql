@@ -3,9 +3,13 @@
 INSERT INTO hark.demo_total AS t (id, runs) VALUES (1, 0) ON CONFLICT (id) DO UPDATE SET runs = t.runs;
 
 -- name: demo_usage
--- A run that failed is not held against its visitor. It still counts towards the server's caps.
+-- A run that failed is not held against its visitor. It counts towards the server's caps only if it cost money.
 SELECT now() AS now,
-       coalesce((SELECT runs FROM hark.demo_total), 0) AS in_all,
+       coalesce((SELECT runs FROM hark.demo_total), 0) - (
+           SELECT count(*) FROM hark.demo_runs d
+           JOIN hark.runs r ON r.workspace_id = d.workspace_id AND r.id = d.run_id
+           WHERE r.status = 'failed' AND r.dollars = 0
+       ) AS in_all,
        count(*) AS today,
        min(d.started_at) AS oldest_today,
        count(*) FILTER (WHERE d.workspace_id = %(workspace_id)s::uuid AND r.status <> 'failed') AS in_this_demo,
@@ -13,7 +17,7 @@ SELECT now() AS now,
            AS oldest_in_this_demo,
        count(*) FILTER (WHERE r.status = 'running') AS at_once
 FROM hark.demo_runs d JOIN hark.runs r ON r.workspace_id = d.workspace_id AND r.id = d.run_id
-WHERE d.started_at > now() - INTERVAL '24 hours';
+WHERE d.started_at > now() - INTERVAL '24 hours' AND (r.status <> 'failed' OR coalesce(r.dollars, 1) > 0);
 
 -- name: demo_client_windows
 SELECT name, taken, ends_at - now() AS time_left FROM hark.rate_windows
