@@ -4,9 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 
 from tests.clients.real.model import ScriptedModel
 from tests.clients.real.offline import run_offline
+
+HARK = os.path.join(sysconfig.get_path("scripts"), "hark")
 
 
 def write(path, content):
@@ -21,6 +24,8 @@ class Client:
         (self.scratch / "bin").mkdir(parents=True)
         (self.scratch / "bin" / "node").symlink_to(shutil.which("node"))
         self.home.mkdir()
+        # The names under which `hark mcp` is configured as a server.
+        self.servers = ()
 
     def connect(self, *options):
         subprocess.run(
@@ -47,6 +52,9 @@ class Client:
         self.heard = model.heard
         return model.heard[prompt]
 
+    def _servers(self, configuration):
+        return dict.fromkeys(self.servers, configuration)
+
     def _call(self, turn):
         if callable(turn):
             return lambda heard: self._call(turn(heard))
@@ -55,18 +63,30 @@ class Client:
 
 class ClaudeCode(Client):
     name = "claude-code"
+    history = ".claude/projects"
+    mcp_tool = "mcp__{}__{}"
 
     def shell(self, command, folder=None):
         return "Bash", {"command": f"cd {folder} && {command}" if folder else command}
 
     def prepare(self, url):
-        allowed = ["--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,Agent"]
+        allowed = [
+            "--permission-mode",
+            "default",
+            "--allowedTools",
+            "Bash,Read,Edit,Agent,mcp__hark,mcp__other",
+        ]
+        servers = json.dumps({"mcpServers": self._servers({"command": HARK, "args": ["mcp"]})})
         environ = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
-        return ["claude", *allowed, "-p"], environ | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return ["claude", *allowed, "--mcp-config", servers, "-p"], environ | {
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"
+        }
 
 
 class Codex(Client):
     name = "codex"
+    history = ".codex/sessions"
+    mcp_tool = "mcp__{}.{}"
     # Stands in for the user's approval with /hooks.
     trusted = True
 
@@ -78,6 +98,13 @@ class Codex(Client):
         }
 
     def prepare(self, url):
+        server = f"""command = "{HARK}"
+            args = ["mcp"]
+            required = true
+            startup_timeout_sec = 200
+            default_tools_approval_mode = "approve"
+            env_vars = ["HARK_HOME", "HARK_URL", "HARK_API_KEY"]
+            """
         write(
             self.home / ".codex" / "config.toml",
             f"""model = "gpt-5.5"
@@ -88,7 +115,8 @@ class Codex(Client):
             name = "scripted"
             base_url = "{url}/v1"
             env_key = "OPENAI_API_KEY"
-            """,
+            """
+            + "".join(f"[mcp_servers.{name}]\n{server}" for name in self.servers),
         )
         trust = ["--dangerously-bypass-hook-trust"] * self.trusted
         return ["codex", "exec", "--sandbox", "workspace-write", *trust], {"OPENAI_API_KEY": "dummy"}
@@ -96,6 +124,8 @@ class Codex(Client):
 
 class GeminiCli(Client):
     name = "gemini-cli"
+    history = ".gemini/tmp"
+    mcp_tool = "mcp_{}_{}"
 
     def shell(self, command, folder="."):
         return "run_shell_command", {"command": command, "dir_path": folder}
@@ -105,6 +135,9 @@ class GeminiCli(Client):
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False},
+            "mcpServers": self._servers(
+                {"command": HARK, "args": ["mcp"], "env": {"HARK_API_KEY": "$HARK_API_KEY"}}
+            ),
         }
         write(self.home / ".gemini" / "settings.json", settings)
         write(self.home / ".gemini" / "trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
@@ -114,6 +147,8 @@ class GeminiCli(Client):
 
 class OpenCode(Client):
     name = "opencode"
+    history = ".local/share/opencode"
+    mcp_tool = "{}_{}"
 
     def shell(self, command, folder="."):
         return "bash", {"command": command, "workdir": folder, "description": "Run it"}
@@ -121,6 +156,7 @@ class OpenCode(Client):
     def prepare(self, url):
         provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}}
         settings = {"model": "anthropic/claude-sonnet-4-5", "autoupdate": False, "provider": provider}
+        settings["mcp"] = self._servers({"type": "local", "command": [HARK, "mcp"], "timeout": 200_000})
         write(self.home / ".config" / "opencode" / "opencode.json", settings)
         offline = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"}
         return ["opencode", "run"], offline | {"npm_config_offline": "true"}

@@ -60,6 +60,8 @@ def test_what_one_client_learns_reaches_another_as_a_brief_and_a_recovery(client
     assert [step["cwd"] for step in run["steps"]] == [".", ".", "." if teacher == "claude-code" else "web"]
     assert (run["steps"][1]["output"], "No such file" in run["steps"][2]["output"]) == ("", True)
     assert status_of(teacher)["last_fired_at"]
+    subprocess.run(["hark", "import", first.home / first.history], check=True, capture_output=True)
+    assert [len(last_run(api)["steps"]), len(api.get("/v1/runs")["items"])] == [3, 1]
 
     briefed, recovered = client(pupil).connect().work("Rename the button", "unitrun tests/test_button.py")
     assert "bin/test" in briefed
@@ -164,3 +166,31 @@ def test_an_outage_hinders_nothing_and_loses_nothing(client, gateway, api, name)
     gateway.fault = None
     agent.connect("--block")
     assert (last_run(api)["status"], outcomes(last_run(api))) == ("unknown", [False, True])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_mcp_calls_are_steps_except_the_one_that_states_a_fact(client, project, api, name):
+    agent, fact = client(name).connect(), "The tests run against shard_47."
+    agent.servers = ("hark", "other")
+    agent.work(
+        "Test the basket",
+        RIGHT,
+        (agent.mcp_tool.format("other", "recall"), {"task": "Anything", "start_run": False}),
+        (agent.mcp_tool.format("other", "check"), {"run_id": "none", "tool": "sql"}),
+        (agent.mcp_tool.format("hark", "remember"), {"text": fact}),
+    )
+
+    # Codex fires no hook for an MCP call that failed.
+    assert outcomes(last_run(api)) == [True, True, False][: 2 if name == "codex" else 3]
+    assert fact in Claude(project, in_process()).prompt("Run the tests")["additionalContext"]
+
+
+def test_claude_code_is_told_each_thing_once_and_again_after_compaction(client, taught):
+    claude = client("claude-code").connect()
+    [first] = claude.work("Fix the basket")
+    [second] = claude.work("Thanks a lot", options=["--continue"])
+    claude.work("/compact", options=["--continue"])
+    [third] = claude.work("Rename the button", options=["--continue"])
+
+    assert first.count("bin/test") == second.count("bin/test") > 0
+    assert "bin/test" in third.rpartition("Rename the button")[2]
