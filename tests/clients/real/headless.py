@@ -9,7 +9,7 @@ import sysconfig
 from tests.clients.real.model import ScriptedModel
 from tests.clients.real.offline import run_offline
 
-HARK = os.path.join(sysconfig.get_path("scripts"), "hark")
+HARK = sysconfig.get_path("scripts") + "/hark"
 
 
 def write(path, content):
