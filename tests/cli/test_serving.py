@@ -45,7 +45,14 @@ def test_a_server_that_others_can_reach_offers_nothing_without_a_key(environ, ke
         assert httpx.post(f"{url}/v1/demos").is_client_error
         assert httpx.post(f"{url}/local/sign-in").is_client_error
         server.terminate()
-        assert "sign-in" not in server.communicate(timeout=60)[0]
+        assert "sign-in" not in server.stdout.read()
+
+
+def test_such_a_server_signs_in_when_asked_to(environ):
+    with serving("--sign-in", HARK_TRUSTED_PROXIES="127.0.0.1", **environ) as (server, url):
+        code = {"Authorization": f"Bearer {server.stdout.readline().strip().rpartition('=')[2]}"}
+        assert httpx.post(f"{url}/local/sign-in", headers=code, timeout=60).json()["key"]
+        assert httpx.get(f"{url}/v1/site", timeout=60).json()["demo"] is None
 
 
 @pytest.mark.parametrize(("proxies", "second"), [("127.0.0.0/8, 10.0.0.1", 200), ("10.0.0.1", 429)])

@@ -183,4 +183,4 @@ def test_the_steps_give_a_server_that_learns_and_stops():
         assert api.request("GET", "/v1/site")["demo"] is None
 
         server.terminate()
-        assert (server.communicate(timeout=120)[0], server.returncode) == ("", 0)
+        assert (server.stdout.read(), server.wait(120)) == ("", 0)
