@@ -1,8 +1,11 @@
 """What reaches the model under each real framework. `.ci/steps/frameworks` installs them and runs this."""
 
+import asyncio
+import gc
 import os
 import runpy
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,7 @@ import hark
 from tests.frameworks import drivers
 from tests.frameworks.warehouse import sql
 from tests.support.clients import SCOPE
+from tests.support.waiting import eventually
 
 if not os.environ.get("HARK_TEST_FRAMEWORKS"):
     pytest.skip("run by .ci/steps/frameworks", allow_module_level=True)
@@ -122,3 +126,39 @@ def test_a_graph_of_ones_own_and_an_exception_that_ends_it(memory, runs):
         graph.invoke({"messages": [("user", drivers.TASK), asking]})
 
     assert [(run["status"], [step["ok"] for step in run["steps"]]) for run in runs()] == [("failed", [False])]
+
+
+def test_openai_agents_when_streamed_awaiting_approval_or_out_of_turns(memory, runs):
+    from agents import Agent, MaxTurnsExceeded, Runner, function_tool, set_tracing_disabled
+    from agents.testing import ScriptedModel, assistant_message, function_call
+
+    from hark.frameworks.openai_agents import with_memory
+
+    set_tracing_disabled(True)
+    script = [[function_call(*RIGHT, call_id="1")], [assistant_message("Done.")]]
+
+    def agent(**options):
+        tools = [function_tool(sql, **options)]
+        return with_memory(Agent("analyst", model=ScriptedModel(script), tools=tools), memory())
+
+    async def needs_approval(context, arguments, call_id):
+        return arguments == RIGHT[1]
+
+    async def work():
+        async for _ in Runner.run_streamed(agent(), "Streamed").stream_events():
+            pass
+        careful = agent(needs_approval=needs_approval)
+        state = (paused := await Runner.run(careful, "Approved")).to_state()
+        state.approve(*paused.interruptions)
+        assert (await Runner.run(careful, state)).final_output == "Done."
+        with suppress(MaxTurnsExceeded):
+            await Runner.run(agent(), "Cut short", max_turns=1)
+
+    def all_ended():
+        gc.collect()
+        return all(run["status"] != "running" for run in runs())
+
+    asyncio.run(work())
+
+    eventually(all_ended, every=0.5)
+    assert [run["task"] for run in runs() if run["steps"]] == ["Streamed", "Approved", "Cut short"]

@@ -29,7 +29,6 @@ def venv(tmp_path_factory):
         shutil.copytree(
             ROOT / name, source / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
         )
-    shutil.copy(ROOT / "LICENSE", source)
     commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm source"
     subprocess.run(commit, shell=True, cwd=source, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
@@ -63,7 +62,7 @@ def test_it_is_under_five_megabytes_and_every_module_loads(venv, light):
         if not {"frameworks", "__main__.py"} & {*path.parts}
     ]
 
-    assert sum(file.stat().st_size for file in packages.rglob("*") if file.is_file()) < 5_000_000
+    assert sum(512 * path.stat().st_blocks for path in packages.rglob("*")) < 5_000_000
     assert light("python", "-c", "import " + ", ".join(modules)).returncode == 0
 
 
