@@ -80,6 +80,8 @@ def test_an_answer_may_restate_its_evidence(text):
         ("`work_mem` is too low.", "work_mem"),
         ("Raise `work_mem`, because the sort takes 950 ms.", "950"),
         ("It takes 950 ms, so raise `work_mem` to 64MB.", "950"),
+        ("Query `status` takes 950 ms.", "950"),
+        ("Batch job averages 950 ms.", "950"),
         ("Use of `idx_new` has stopped.", "idx_new"),
         ("Vacuum `billing_events`.", "billing_events"),
         ("Run `VACUUM (FULL) billing_events`.", "billing_events"),

@@ -309,7 +309,12 @@ THREAD, AUTHOR = "SELECT * FROM {t} WHERE thread = 3", "SELECT * FROM {person} W
 
 @pytest.mark.parametrize(
     ("lookups", "kind"),
-    [(30, "n_plus_one"), (22, "n_plus_one"), (1, SOUND), pytest.param(400, SOUND, marks=slow)],
+    [
+        (30, "n_plus_one"),
+        pytest.param(22, "n_plus_one", marks=slow),
+        (1, SOUND),
+        pytest.param(400, SOUND, marks=slow),
+    ],
 )
 def test_lookups_are_n_plus_one_only_when_they_match_the_rows(target, stage, lookups, kind):
     for run in (
@@ -320,6 +325,7 @@ def test_lookups_are_n_plus_one_only_when_they_match_the_rows(target, stage, loo
         assert kind == SOUND or target("SELECT * FROM {person} WHERE id = $1") in run.summary
 
 
+@slow
 def test_a_clean_up_is_neither_the_suspect_nor_counted_twice(target):
     target.sql(*SESSIONS)
     target.workload("DELETE FROM {t} WHERE id % 100 <> 0", "VACUUM ANALYZE {t}", COUNT, COUNT, times=1)
@@ -327,6 +333,7 @@ def test_a_clean_up_is_neither_the_suspect_nor_counted_twice(target):
     assert run.found == [target.finding("bloat")] and "its 100 live rows" in run.summary, run.summary
 
 
+@slow
 def test_a_loop_that_was_removed_is_not_found_again(target, stage):
     lead = stage(POSTS, THREAD, *[AUTHOR] * 30).as_lead()
     target.sql(THREAD, "SELECT * FROM {person} WHERE id = ANY ('{{1,2}}')")
@@ -350,6 +357,7 @@ def test_an_earlier_run_is_the_baseline(target, stage):
     )
 
 
+@slow
 def test_a_fix_that_no_plan_shows_is_seen_in_the_calls_since(target, stage):
     first = stage([*PARENTS, *CHILDREN, KEY], DELETE)
     target.sql(*CHANGES.findall(first.summary))
@@ -358,6 +366,7 @@ def test_a_fix_that_no_plan_shows_is_seen_in_the_calls_since(target, stage):
     assert target.investigate(leads=[first.as_lead()]).summary.startswith("Fixed")
 
 
+@slow
 @pytest.mark.parametrize(
     "task", ["Rotate the certificate", "{t} by body is slow", "Deleting from {t} is slow"]
 )
@@ -366,6 +375,7 @@ def test_it_says_first_when_nothing_recorded_matches(target, stage, task):
     assert target.investigate(task).summary.startswith("Nothing recorded matches the question")
 
 
+@slow
 def test_a_model_is_given_foreign_keys_and_skew_without_values(target, stage):
     run = stage([*QUEUE, *CHILDREN, KEY], NEXT_JOB)
     parent, child = (run.call("describe_table", table=target(name)).data for name in ("{t}", "{child}"))

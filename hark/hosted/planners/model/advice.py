@@ -17,9 +17,14 @@ _VERBS = (
     "|rebuild|reduce|reindex|remove|replace|rerun|retry|rewrite|run|set|split|switch|try|tune|upgrade|use"
     "|vacuum|verify"
 )
+# As in "Batch job takes 9 s" or "Increase of 40%".
+_NOT_A_NOUN = (
+    r"(?! (?:of|in|time)\b)"
+    r"(?!(?: \S+){0,2} (?:is|was|are|were|has|had|takes|took|averages|reads|scans|runs|ran|fails|failed)\b)"
+)
 _BEGINS = re.compile(
     rf"(?i)(?:^[\s*#>\d.)-]*|[;:,\u2014]\s*|\b(?:so|then)\s+)(?:(?:or|and|then|also|please|first)\s+)*"
-    rf"(?:(?:{_VERBS})\b(?! (?:is|was|are|were|has|takes|took|of|time)\b)|(?:query|index) (?=`))"
+    rf"(?:(?:{_VERBS})\b|(?:query|index)(?= `)){_NOT_A_NOUN}"
     r"|\b(?:recommend\w*|suggest(?:ed|ion)?(?! that)|(?:you|we) (?:should|could|can|may)|(?:fix|remedy) is)\b"
     r"|\b(?:to (?:fix|confirm|settle|verify)|fix:|next steps?:)"
     r"|\b(?:raising|increasing|lowering|setting|adding|creating|rewriting|checking)\b(?=.*\b(?:would|should|will|may)\b)"
