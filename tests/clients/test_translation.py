@@ -1,6 +1,7 @@
 """Each client's events, in the shapes that the real ones send, against a real server."""
 
 import json
+import subprocess
 import time
 from datetime import datetime
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from uuid import uuid4
 
 import pytest
 
+from hark.client.hooks.records import Health
 from tests.sdk.claude import RIGHT, WRONG, Claude, in_process
 
 NOT_FOUND = "/bin/bash: line 1: unitrun: command not found"
@@ -168,6 +170,26 @@ def test_nothing_is_said_of_a_program_that_has_been_installed_since(gateway, pro
     (tmp_path / "unitrun").touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert claude.before(WRONG) is None
+    briefed = Claude(project, in_process()).prompt()
+    assert "unitrun" not in (briefed or {}).get("additionalContext", "")
+
+
+def test_a_brief_that_an_outage_kept_from_the_agent_comes_with_the_next_prompt(gateway, project):
+    claude = Claude(project, in_process())
+    claude.teach(3)
+    gateway.fault = "lose the answer"
+    assert claude.prompt() is None
+    gateway.fault = None
+    assert "bin/test" in claude.prompt()["additionalContext"]
+    assert claude.prompt("Thanks") is None
+
+
+def test_a_hooks_process_can_speak_tls(gateway, project, monkeypatch):
+    monkeypatch.setenv("HARK_URL", gateway.url.replace("http:", "https:"))
+    monkeypatch.setenv("HARK_TIMEOUT_SECONDS", "1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    subprocess.run(["hark", "hook", "codex"], input=b'{"hook_event_name": "UserPromptSubmit"}', check=True)
+    assert Health().trouble()["message"].startswith("No answer from Hark")
 
 
 def test_a_spooled_run_is_dated_when_it_happened(gateway, project, api, monkeypatch):

@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs, path_id
-from hark.api.schemas.briefs import Brief
+from hark.api.schemas.briefs import Brief, Missing
 from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, TaskRequest, Text, Time
 from hark.domain import runs
 from hark.redaction import redact_value
@@ -45,11 +45,6 @@ class CallRequest(Body):
 
     def call(self) -> runs.Call:
         return runs.Call(self.tool, self.arguments, self.cwd or None)
-
-
-class Missing(BaseModel):
-    kind: str = Field(description="program, path, module, table or other.")
-    name: str
 
 
 class DeadEnd(BaseModel):

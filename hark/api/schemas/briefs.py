@@ -6,11 +6,17 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 
+class Missing(BaseModel):
+    kind: str = Field(description="program, path, module, table or other.")
+    name: str
+
+
 class BriefedLesson(BaseModel):
     id: UUID
     kind: Literal["dead_end", "recovery"]
     source_run_id: UUID
     text: str
+    missing: Missing | None = Field(None, description="What it says is not there. A client can look first.")
 
 
 class BriefedExperience(BaseModel):

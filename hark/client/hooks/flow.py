@@ -3,6 +3,7 @@
 import os
 
 from hark.client.destination import Destination
+from hark.client.hooks.presence import checked_brief, is_there
 from hark.client.hooks.records import Health, Session
 from hark.client.outbox import Outbox, timeout_setting
 from hark.domain import limits
@@ -100,7 +101,7 @@ class Hook:
 
     def _on_compaction(self) -> Answer | None:
         """In the middle of a run the brief is given again now, and otherwise with the next prompt."""
-        self._session.write("compacted", os.urandom(8).hex())
+        self._session.renew_conversation()
         return self._brief_again() if self._session.open_run() else None
 
     def _on_prompt(self) -> Answer | None:
@@ -113,17 +114,15 @@ class Hook:
             return None
         # An interrupted turn has no stop.
         self._finish_current()
-        return _brief_in(self._start(run_id, event.text, named=bool(event.turn)))
+        return self._brief_in(self._start(run_id, event.text, named=bool(event.turn)))
 
     def _brief_again(self) -> Answer | None:
         """For an agent that has not read the run's brief: a subagent, or one whose context was compacted."""
         self._session.write("cwd", self._event.cwd, self._event.agent)
         question = self._session.read("question")
-        return _brief_in(self._outbox.ask("/v1/recall", question, "brief")) if question else None
+        return self._brief_in(self._outbox.ask("/v1/recall", question, "brief")) if question else None
 
     def _before_call(self) -> Answer | None:
-        from hark.client.hooks.presence import is_there
-
         event, run_id = self._event, self._run_id()
         arguments = without_remembering(event.call.tool, event.call.arguments)
         if arguments is None:
@@ -198,7 +197,7 @@ class Hook:
         if run_id != current and not self._session.has("started", run_id):
             self._finish_current()
             # The server takes the brief as told, so the agent must get it.
-            if brief := _brief_in(self._start(run_id, "", named=True)):
+            if (brief := self._brief_in(self._start(run_id, "", named=True))) and brief.text:
                 self._session.postpone(brief.text)
         return run_id
 
@@ -218,7 +217,7 @@ class Hook:
             "machine": repositories.machine_name(),
             "task": sanitized_task(task),
         }
-        context = f"{event.compacted} {session.read('compacted')}"
+        context = f"{event.compacted} {session.read('conversation')}"
         body = present(
             id=run_id,
             revision=revision_of(root),
@@ -226,12 +225,20 @@ class Hook:
             parent_run_id=Session(event.parent_thread).open_run() if event.parent_thread else None,
         )
         opening = self._outbox.send(run_id, "start", body | question)
+        if opening is None:
+            # When the start arrives, the server will take its brief as told.
+            session.renew_conversation()
         # A run in a holdout gets no brief by any way, and only its opening says whether it is in one.
         session.write("question", question if opening and not opening.get("held_out") else None)
         session.begin_run(run_id, named)
         if not event.parent_thread:
             session.claim(root)
         return opening
+
+    def _brief_in(self, opening: "Json | None") -> Answer | None:
+        if not opening or not isinstance(opening["brief"], str):
+            return None
+        return Answer(checked_brief(opening, self._root())[: 2 * limits.BRIEF_CHARACTERS])
 
     def _note_fired(self) -> None:
         """The hooks are in the folder that the client was started in, or in the repository around it."""
@@ -281,8 +288,3 @@ class Hook:
     def _on_trouble(self, error: Exception) -> None:
         self._troubled = True
         self._health.note_trouble(error, self._outbox.destination.name, self._outbox.resting_until)
-
-
-def _brief_in(opening: "Json | None") -> Answer | None:
-    brief = opening and opening["brief"]
-    return Answer(brief[: 2 * limits.BRIEF_CHARACTERS]) if brief and isinstance(brief, str) else None

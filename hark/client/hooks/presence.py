@@ -23,6 +23,21 @@ def is_there(missing: "dict[str, str] | None", cwd: str, arguments: "dict[str, A
     return missing["kind"] in ("program", "path") and any(map(os.path.exists, paths))
 
 
+def checked_brief(opening: "dict[str, Any]", root: str) -> str:
+    """The brief, less each lesson about something that is there now, and any heading that this leaves bare."""
+    brief: str = opening["brief"]
+    outdated = [
+        each["text"] for each in opening.get("lessons", ()) if is_there(each.get("missing"), root, {})
+    ]
+    if not outdated:
+        return brief
+    for text in outdated:
+        brief = brief.replace(f"\n- {text}", "")
+    preamble, *sections = brief.split("\n\n")
+    kept = [section for section in sections if "\n" in section or not section.endswith(":")]
+    return "\n\n".join([preamble, *kept]) if kept else ""
+
+
 def _agents_path() -> list[str]:
     """The hook's command puts Hark's own folder first, which the agent's shell does not."""
     path = os.get_exec_path()

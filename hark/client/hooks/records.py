@@ -120,6 +120,10 @@ class Session:
     def write(self, name: str, value: object, agent: str = "") -> None:
         write_record(self._folder, _file_name(name, agent), {"value": value})
 
+    def renew_conversation(self) -> None:
+        """The next run's brief then holds everything again."""
+        self.write("conversation", os.urandom(8).hex())
+
     def keep_output(self, output: str) -> None:
         """Until the run ends, so that a fact can be checked against what never leaves this machine."""
         if len(output) > 2 * _OUTPUT_CHARACTERS:

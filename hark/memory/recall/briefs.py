@@ -20,6 +20,8 @@ SECTIONS = {
     "experiences": "Similar earlier runs. Treat them as leads, and gather fresh evidence:",
     "notes": "Notes. They are their authors' statements, and unverified:",
 }
+# The details that the API gives.
+_SHOWN = {"lesson": ("kind", "missing")}
 ROOM = BRIEF_CHARACTERS - len(_PREAMBLE) - sum(len(heading) + 2 for heading in SECTIONS.values())
 
 
@@ -30,7 +32,7 @@ class Entry(NamedTuple):
     id: str
     source_run_id: str | None
     text: str
-    # What else its use records. The API shows a lesson's `kind`.
+    # What else its use records.
     details: JsonObject = MappingProxyType({})
 
     def use(self, effect: Effect) -> Use:
@@ -60,8 +62,8 @@ def compose(
     answer: dict[str, list[JsonObject]] = {name: [] for name in SECTIONS}
     for entry in entries:
         source = {"source_run_id": entry.source_run_id} if entry.source_run_id else {}
-        kind = {"kind": entry.details["kind"]} if entry.kind == "lesson" else {}
-        answer[f"{entry.kind}s"].append({"id": entry.id, **source, **kind, "text": entry.text})
+        shown = {name: entry.details[name] for name in _SHOWN.get(entry.kind, ()) if name in entry.details}
+        answer[f"{entry.kind}s"].append({"id": entry.id, **source, **shown, "text": entry.text})
     answer["experiences"] = [_experience_entry(each, each in leads) for each in experiences]
     return Briefing({"brief": render(answer), **answer}, entries, experiences)
 
