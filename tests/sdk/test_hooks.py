@@ -37,7 +37,8 @@ def status():
 @pytest.mark.parametrize("prompt_ids", [True, False])
 def test_a_prompt_gets_its_brief_and_a_failure_its_recovery(gateway, project, api, prompt_ids):
     claude = Claude(project, in_process(), prompt_ids)
-    assert claude.teach() == [None, None, None]
+    brief, recovery, ask = claude.teach()
+    assert (brief, recovery, "remember 'TEXT'" in ask["additionalContext"]) == (None, None, True)
 
     assert "bin/test" in claude.prompt("Rename the checkout button")["additionalContext"]
     assert RIGHT in claude.fails(WRONG)["additionalContext"]
@@ -188,7 +189,8 @@ def test_parallel_processes_make_one_run_even_if_they_missed_its_prompt(gateway,
     commands = [f"ls {number}" for number in range(6)]
     gateway.fault = fault
     with ThreadPoolExecutor(6) as pool:
-        assert set(pool.map(claude.works, commands)) == {None}
+        said = [answer for answer in pool.map(claude.works, commands) if answer]
+    assert len(said) <= 1, "it is asked once what it found"
     gateway.fault = None
     claude.stop()
 

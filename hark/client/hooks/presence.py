@@ -24,7 +24,7 @@ def is_there(missing: "dict[str, str] | None", cwd: str, arguments: "dict[str, A
 
 
 def checked_brief(opening: "dict[str, Any]", root: str) -> str:
-    """The brief, less each lesson about something that is there now, and any heading that this leaves bare."""
+    """The brief, less each lesson about something that is there now, and any heading left bare."""
     brief: str = opening["brief"]
     outdated = [
         each["text"] for each in opening.get("lessons", ()) if is_there(each.get("missing"), root, {})
