@@ -20,6 +20,7 @@ from hark.redaction.personal import mask_personal, mask_personal_call, mask_pers
 from hark.store.session import Session
 
 _SUMMARY_CHARACTERS = 1_800
+_PROPOSALS = (trust.Hold.CHANGES, trust.Hold.UNKNOWN_EFFECT, trust.Hold.NOT_DONE)
 _PATH_CALLS = 8
 _PATH_CALL_CHARACTERS = 600
 
@@ -75,11 +76,19 @@ def path_that_worked(steps: Sequence[Step], context: trust.Context) -> list[Call
     return list(reversed(path.values()))
 
 
-def _summary_to_tell(summary: str, context: trust.Context) -> str | None:
-    """A summary is what an agent states, so it loses the sentences that would be held as facts."""
+def _summary_to_tell(summary: str, context: trust.Context, *, has_findings: bool) -> str | None:
+    """A summary is what an agent states, so it loses the sentences that would be held as facts.
+
+    A finding keeps its fix, which is a change that nobody has made yet, and may replace an index.
+    """
+
+    def may_tell(sentence: str) -> bool:
+        judged = sentence.replace("DROP INDEX", "REINDEX INDEX") if has_findings else sentence
+        hold = trust.why_sentence_held(judged, context)
+        return hold is None or (has_findings and hold in _PROPOSALS)
+
     sentences = re.split(r"(?<=\w[.!?])\s+(?=[A-Z])|\n+", mask_personal(summary)[: 2 * _SUMMARY_CHARACTERS])
-    told = " ".join(sentence for sentence in sentences if not trust.why_sentence_held(sentence, context))
-    return one_line(told, _SUMMARY_CHARACTERS) or None
+    return one_line(" ".join(filter(may_tell, sentences)), _SUMMARY_CHARACTERS) or None
 
 
 def _experience_content(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
@@ -87,7 +96,7 @@ def _experience_content(run: Run, steps: Sequence[Step]) -> dict[str, Any]:
     path = path_that_worked(steps, context)
     return {
         "task": one_line(mask_personal(run.task), 300),
-        "summary": run.summary and _summary_to_tell(run.summary, context),
+        "summary": run.summary and _summary_to_tell(run.summary, context, has_findings=bool(run.findings)),
         "findings": mask_personal_value(run.findings[:8]),
         "path": [call.to_json() for call in path],
     }

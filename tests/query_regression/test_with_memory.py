@@ -109,7 +109,6 @@ def test_a_recalled_run_is_the_baseline(after_an_invalid_index):
     assert "Since an earlier run saw it, 3 calls averaged" in after_an_invalid_index["summary"]
 
 
-@pytest.mark.xfail(strict=True, reason="An experience's summary loses the sentences that advise a change.")
 def test_a_recalled_finding_is_briefed_with_its_fix(after_an_invalid_index, target):
     fix = "CREATE INDEX CONCURRENTLY ON {s}.{t} ({a}); DROP INDEX CONCURRENTLY {s}.{i};"
     assert target(fix) in after_an_invalid_index["brief"]
