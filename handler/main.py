@@ -9,6 +9,7 @@ from uuid import UUID
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from handler.domain import as_the_client_sent_it
 from handler.instance import LambdaInstance
 from handler.telemetry import count, invocation, logger
 from hark.api.answers import SECURITY_HEADERS, error_answer
@@ -44,7 +45,7 @@ def _route(event: Any, context: LambdaContext) -> JsonObject:
     match event:
         # First, because it is the only kind that the public can send.
         case {"requestContext": {"http": _}}:
-            return _answer(event, context)
+            return _answer(as_the_client_sent_it(event, os.environ), context)
         case {"job": {"workspace_id": str(workspace_id), "run_id": str(run_id)}}:
             logger.append_keys(run_id=run_id)
             investigations = _instance().api.services.investigations
@@ -56,6 +57,13 @@ def _route(event: Any, context: LambdaContext) -> JsonObject:
             return _keep_up(_instance().api.services)
         case {"chore": "demo"}:
             return _tend_demo(_instance().api.services)
+        # Only the upkeep function has a worker, and only the deployer may invoke it.
+        case {"setup": str(name), "arguments": list(arguments), "named": dict(named)} if (
+            "HARK_WORKER" in os.environ
+        ):
+            from handler.setup import STEPS
+
+            return {"result": STEPS[name](*arguments, **named)}
     raise BadInput('This is no Function URL request, job, {"chore": "upkeep"} or {"chore": "demo"}.')
 
 

@@ -25,6 +25,7 @@ _FOLLOWS_FROM = {
     "HARK_WORKFLOWS": "--workflows",
     "HARK_STACK": "--stack",
     "HARK_SECRETS": "--secret",
+    "HARK_DOMAIN": "--domain",
 }
 _GEOGRAPHIES = {"us-gov-": "us-gov", "eu-": "eu", "il-": "eu", "ap-": "apac", "me-": "apac"}
 
@@ -37,6 +38,13 @@ class Options:
     architecture: str | None = None
     alarm_email: str | None = None
     demos: bool | None = None
+    subnets: str | None = None
+    security_groups: str | None = None
+    reserved_concurrency: str | None = None
+    kms_key: str | None = None
+    domain: str | None = None
+    certificate: str | None = None
+    hosted_zone: str | None = None
     parameter: Sequence[str] = ()
     setting: Sequence[str] = ()
     secret: Sequence[str] = ()
@@ -56,7 +64,8 @@ def choose(stack: Stack, account: str, options: Options, own_workflows: Sequence
     chosen = {name: str(spec["Default"]) for name, spec in template()["Parameters"].items()}
     geography = next((g for start, g in _GEOGRAPHIES.items() if stack.aws.region.startswith(start)), "us")
     chosen["BedrockProfile"] = f"{geography}.{chosen['BedrockProfile'].partition('.')[2]}"
-    chosen |= {name: value for name, value in _last_parameters(stack).items() if name in chosen}
+    before = last_parameters(stack)
+    chosen |= {name: value for name, value in before.items() if name in chosen}
 
     stated = _pairs("--parameter", options.parameter)
     switches = {
@@ -64,8 +73,18 @@ def choose(stack: Stack, account: str, options: Options, own_workflows: Sequence
         "Architecture": options.architecture,
         "AlarmEmail": options.alarm_email,
         "Demos": None if options.demos is None else "on" if options.demos else "off",
+        "SubnetIds": options.subnets and options.subnets.replace(" ", ""),
+        "SecurityGroupIds": options.security_groups and options.security_groups.replace(" ", ""),
+        "ReservedConcurrency": options.reserved_concurrency,
+        "KmsKeyArn": options.kms_key,
+        "DomainName": options.domain and options.domain.lower(),
+        "CertificateArn": options.certificate,
+        "HostedZoneId": options.hosted_zone,
     }
-    chosen |= stated | {name: value for name, value in switches.items() if value is not None}
+    stated |= {name: value for name, value in switches.items() if value is not None}
+    if not before and stated.get("SubnetIds"):
+        chosen["Demos"] = "off"
+    chosen |= stated
 
     settings, secrets = settings_in(chosen), secrets_in(chosen)
     packaged = [name for name in chosen["OwnWorkflows"].split(",") if name]
@@ -87,6 +106,7 @@ def choose(stack: Stack, account: str, options: Options, own_workflows: Sequence
     chosen["OwnWorkflows"] = ",".join(own_workflows)
     for name, value in chosen.items():
         _require_allowed(name, value)
+    _require_consistent(chosen, stated, stack.aws.region)
     if chosen["Providers"] != "gemini" and "BedrockModelArns" not in stated:
         chosen["BedrockModelArns"] = ",".join(_destinations(stack, chosen["BedrockProfile"]))
     return chosen
@@ -104,7 +124,8 @@ def embedder_of(parameters: Mapping[str, str]) -> str:
     return str(template()["Mappings"]["Embedders"][parameters["Providers"]]["Name"])
 
 
-def _last_parameters(stack: Stack) -> dict[str, str]:
+def last_parameters(stack: Stack) -> dict[str, str]:
+    """Empty if there is no such stack yet."""
     found = stack.describe()
     if found is None or found["StackStatus"] == "REVIEW_IN_PROGRESS":
         return {}
@@ -152,7 +173,8 @@ def _require_allowed(name: str, value: str) -> None:
     if value not in spec.get("AllowedValues", [value]):
         rule = f"one of: {', '.join(spec['AllowedValues'])}"
     elif not all(re.fullmatch(spec.get("AllowedPattern", r'[^"\\]*'), item) for item in items):
-        rule = f"of the form {spec.get('AllowedPattern', 'text without a quotation mark or backslash')}"
+        form = spec.get("AllowedPattern", "text without a quotation mark or backslash")
+        rule = spec.get("ConstraintDescription", f"of the form {form}")
     elif len(value) > int(spec.get("MaxLength", 4096)):
         rule = f"at most {spec.get('MaxLength', 4096)} characters"
     elif spec["Type"] == "Number" and not (
@@ -163,6 +185,25 @@ def _require_allowed(name: str, value: str) -> None:
     else:
         return
     raise BadInput(f"{name} is {value[:80]!r}. It must be {rule}.")
+
+
+def _require_consistent(chosen: Mapping[str, str], stated: Mapping[str, str], region: str) -> None:
+    count = chosen["ReservedConcurrency"]
+    mistakes = {
+        "--subnets and --security-groups go together.": (
+            not chosen["SecurityGroupIds"] if chosen["SubnetIds"] else stated.get("SecurityGroupIds")
+        ),
+        "--domain and --certificate go together.": (
+            not chosen["CertificateArn"] if chosen["DomainName"] else stated.get("CertificateArn")
+        ),
+        "--hosted-zone needs --domain.": stated.get("HostedZoneId") and not chosen["DomainName"],
+        f"The KMS key must be in {region}.": chosen["KmsKeyArn"] and f":{region}:" not in chosen["KmsKeyArn"],
+        "Reserve 0, for no limit, or at least 2: a hosted run takes one copy and its requests another.": (
+            not re.fullmatch(r"0|[2-9]|[1-9]\d+", count)
+        ),
+    }
+    if found := [message for message, made in mistakes.items() if made]:
+        raise BadInput(found[0])
 
 
 def _destinations(stack: Stack, profile: str) -> list[str]:

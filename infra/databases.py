@@ -1,24 +1,17 @@
-"""From the URL that a deployer has, to a migrated store with two roles."""
+"""The database URLs that a deployer has, and what the functions need to use them."""
 
-import secrets
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-import psycopg
-from psycopg import sql
-
+from hark.aws.rds import region_of
 from hark.aws.stack import DATABASE_URL, MAINTENANCE_URL
-from hark.domain.errors import BadInput, SetupError
+from hark.domain.errors import BadInput
 from hark.settings import Settings
-from hark.store.connection import connect, connection_parameters
-from hark.store.database import translated
-from hark.store.statements import statements
-from hark.store.urls import url_options, with_authority
-
-_NEEDED = ("user", "password", "host", "dbname")
+from hark.store.connection import connection_parameters
+from hark.store.urls import IAM_OPTION, checks_server, is_url, own_authority, url_options, with_options
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ def find_urls(settings: Settings, stored: Mapping[str, str]) -> Urls:
     for name, url in ((DATABASE_URL, given), (MAINTENANCE_URL, owner)):
         if url is not None:
             require_portable(name, url)
-    if given and (owner or (runtime and _user(given) == _user(runtime))):
+    if given and (owner or (runtime and user_of(given) == user_of(runtime))):
         runtime, given = given, None
     owner = owner or given or stored.get(MAINTENANCE_URL)
     if owner is None:
@@ -56,75 +49,66 @@ def find_urls(settings: Settings, stored: Mapping[str, str]) -> Urls:
 def require_portable(name: str, url: str) -> None:
     """Lambda has the URL and nothing else of this machine's."""
     fields = connection_parameters(url)
-    if not url.startswith(("postgres://", "postgresql://")) or not all(map(fields.get, _NEEDED)):
+    has_secret = fields.get("password") or IAM_OPTION in url_options(url)
+    if not (is_url(url) and has_secret and all(map(fields.get, ("user", "host", "dbname")))):
         raise BadInput(f"Write {name} in full, as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
     if local := [field for field in ("sslcert", "sslkey", "passfile", "service") if field in fields]:
         raise BadInput(f"{name} has {local[0]}, which names a file that Lambda lacks. Use a password.")
 
 
-def authority_of(url: str) -> str | None:
-    """The file that libpq checks the server against on this machine, if there is one."""
+def private_authorities(urls: Urls) -> list[str]:
+    """The files that libpq checks the servers against on this machine. The package gets a copy."""
+    files = dict.fromkeys(filter(None, map(_authority_of, filter(None, (urls.maintenance, urls.runtime)))))
+    if absent := [file for file in files if not Path(file).is_file()]:
+        raise BadInput(f"The database URL's sslrootcert, {absent[0]}, is not on this machine. Put it there.")
+    return [str(Path(file).resolve()) for file in files]
+
+
+def for_lambda(url: str, packaged: list[str]) -> str:
+    """A URL that names no authority gets the packaged ones there, so it must ask for the public ones."""
     options = url_options(url)
-    named = options.get("sslrootcert")
-    if named not in (None, "system"):
-        if not Path(named).is_file():
-            raise BadInput(f"The database URL's sslrootcert, {named}, is not on this machine. Put it there.")
-        return str(Path(named).resolve())
-    usual = Path.home() / ".postgresql" / "root.crt"
-    return (
-        str(usual)
-        if not named and options.get("sslmode", "").startswith("verify") and usual.exists()
-        else None
-    )
+    is_public = checks_server(options) and own_authority(options) is None
+    return with_options(url, sslrootcert="system") if packaged and is_public else url
 
 
-def from_here(url: str) -> str:
-    """The URL as this machine must state it, to trust what the function will."""
-    return with_authority(url)
-
-
-def require_reachable(url: str) -> None:
-    try:
-        connect(from_here(url), timeout=15).close()
-    except psycopg.Error as error:
-        raise SetupError(f"Could not connect as {_user(url)}. {translated(error).message}") from None
-
-
-def make_runtime_role(owner_url: str, role: str) -> str:
-    """Create the role, or give it a new password, and return its URL."""
-    password = secrets.token_hex(24)
-    try:
-        with connect(from_here(owner_url), timeout=30) as connection:
-            exists = connection.execute(statements(connection.engine)["find_role"], {"role": role}).fetchone()
-            statement = sql.SQL(f"{'ALTER' if exists else 'CREATE'} ROLE {{}} WITH LOGIN PASSWORD {{}}")
-            # Hashed here, to keep it out of the log. A service that checks its strength refuses that.
-            hashed = connection.pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256")
-            with suppress(psycopg.DatabaseError):
-                connection.execute(statement.format(sql.Identifier(role), hashed.decode()))
-                return _as(owner_url, role, password)
-            connection.execute(statement.format(sql.Identifier(role), password))
-    except psycopg.Error as error:
-        raise SetupError(
-            f"{_user(owner_url)} could not make the runtime role ({error.diag.message_primary}). Make it "
-            f"as SETUP.md shows, then set {DATABASE_URL} to its URL and {MAINTENANCE_URL} to the owner's."
-        ) from None
-    return _as(owner_url, role, password)
+def iam_arn(url: str | None, account: str) -> str:
+    """What a role must be allowed to connect to, or nothing for a URL with a password."""
+    resource = url_options(url or "").get(IAM_OPTION)
+    if url is None or resource is None:
+        return ""
+    if not re.fullmatch(r"(db|cluster|prx)-[A-Za-z0-9]+", resource):
+        raise BadInput(
+            f"{IAM_OPTION} takes the resource id of an instance (db-…), a cluster (cluster-…) or a proxy "
+            "(prx-…, the end of its ARN)."
+        )
+    if not re.fullmatch(r"[\w.@+=-]+", user_of(url), re.ASCII):
+        raise BadInput(f"An IAM policy cannot name the user {user_of(url)!r}. Choose a plainer name.")
+    *start, region, number = account.format("rds-db").split(":")
+    region = region_of(connection_parameters(url)["host"]) or region
+    return ":".join((*start, region, number, f"dbuser:{resource}/{user_of(url)}"))
 
 
 def options_of(url: str) -> str:
     """Its query, without any credentials."""
     options = url.partition("?")[2].split("&")
-    return "&".join(each for each in options if not each.startswith(("user=", "password=", "dbname=")))
+    personal = ("user=", "password=", "dbname=", f"{IAM_OPTION}=")
+    return "&".join(each for each in options if not each.startswith(personal))
 
 
-def _as(url: str, role: str, password: str) -> str:
+def as_user(url: str, user: str, password: str) -> str:
     parts = urlsplit(url)
-    netloc = f"{role}:{password}@{parts.netloc.rpartition('@')[2]}"
+    netloc = f"{quote(user, safe='')}:{password}@{parts.netloc.rpartition('@')[2]}"
     return parts._replace(netloc=netloc, query=options_of(url)).geturl()
 
 
-def _user(url: str) -> str:
+def user_of(url: str) -> str:
     return str(connection_parameters(url).get("user"))
+
+
+def _authority_of(url: str) -> str | None:
+    options = url_options(url)
+    file = own_authority(options)
+    return file if file != "system" and (checks_server(options) or "sslrootcert" in options) else None
 
 
 def _place(url: str) -> tuple[object, ...]:

@@ -7,23 +7,20 @@ from typing import Any
 
 import click
 
-from hark.access.keys import Keys
 from hark.aws.stack import Aws, Stack
-from hark.domain.errors import HarkError
+from hark.domain.errors import BadInput, HarkError
 from hark.settings import Settings
-from infra import sam
 from infra.choices import Options
 from infra.deployment import Deployment
 from infra.package import ARCHITECTURES
 from infra.toolchain import say
-from infra.verify import verify
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--stack", "name", default="hark", envvar="HARK_STACK", show_default=True, metavar="NAME")
 @click.option("--region", help="Default: that of your AWS settings.")
 @click.option("--providers", type=click.Choice(["bedrock", "gemini", "both"]), help="At first: bedrock.")
-@click.option("--demos/--no-demos", default=None, help="Public demos. At first: on, if they can be seeded.")
+@click.option("--demos/--no-demos", default=None, help="Public demos. At first: on, but not in a VPC.")
 @click.option("--workflows", multiple=True, type=click.Path(path_type=Path), help="Added to HARK_WORKFLOWS.")
 @click.option("--secret", multiple=True, metavar="NAME", help="Store this environment variable in SSM.")
 @click.option("--set", "setting", multiple=True, metavar="NAME=VALUE", help="One of Hark's settings.")
@@ -31,7 +28,15 @@ from infra.verify import verify
 @click.option("--parameter", multiple=True, metavar="NAME=VALUE", help="One of the template's parameters.")
 @click.option("--alarm-email", metavar="ADDRESS", help="Where alarms are sent.")
 @click.option("--architecture", type=click.Choice(list(ARCHITECTURES)), help="At first: x86_64.")
+@click.option("--subnets", metavar="ID,ID", help="Run in these subnets of your VPC. Empty leaves the VPC.")
+@click.option("--security-groups", metavar="ID,ID", help="Of the functions, in that VPC.")
+@click.option("--reserved-concurrency", metavar="N", help="The most copies that run at once. 0: no limit.")
+@click.option("--kms-key", metavar="ARN", help="Encrypts secrets, logs and packages. Empty: AWS's keys.")
+@click.option("--domain", metavar="NAME", help="Serve Hark there too, through CloudFront. Empty removes it.")
+@click.option("--certificate", metavar="ARN", help="The domain's, from ACM in us-east-1.")
+@click.option("--hosted-zone", metavar="ID", help="The Route 53 zone in which to make the domain's records.")
 @click.option("--workspace", default="main", show_default=True, metavar="NAME", help="Of the first key.")
+@click.option("--new-key", is_flag=True, help="Make an admin key, even if the workspace has keys.")
 @click.option("--rotate-password", is_flag=True, help="Give the runtime database role a new password.")
 @click.option("--no-calibrate", is_flag=True, help="Keep the embedder's default threshold.")
 @click.option("--prepare-only", is_flag=True, help="Do all but build and deploy, for plain `sam deploy`.")
@@ -39,6 +44,7 @@ def deploy(
     name: str,
     region: str | None,
     workspace: str,
+    new_key: bool,
     rotate_password: bool,
     no_calibrate: bool,
     prepare_only: bool,
@@ -52,21 +58,22 @@ def deploy(
         stack = Stack(name, Aws(region))
         os.environ["AWS_REGION"] = stack.aws.region  # Bedrock's client reads it.
         deployment = Deployment(stack, Options(**options), Settings())
+        if prepare_only and deployment.in_vpc:
+            raise BadInput("In a VPC the deployed function prepares the database. Leave out --prepare-only.")
         with tempfile.TemporaryDirectory(prefix="hark-deploy-") as folder:
-            # First, because the running version refuses a newer schema until it has been replaced.
             built = None if prepare_only else deployment.build(Path(folder))
-            with deployment.prepare_store(rotate_password) as database:
-                if not no_calibrate:
-                    deployment.calibrate(database)
-                deployment.seed_demo()
-                url = None
-                if built is not None:
-                    sam.deploy(stack, built, deployment.parameters)
-                    url = stack.output("Url").rstrip("/")
-                    say(f"Checking {url}")
-                    deployment.warnings += verify(url, Keys(database))
-                    deployment.prepare_showcase()
-                key = deployment.first_key(database, workspace)
+            if built and deployment.stack_goes_first():
+                deployment.deploy(built)
+                built = None
+            deployment.prepare_store(rotate_password)
+            deployment.require_routes()
+            if not no_calibrate:
+                deployment.calibrate()
+            deployment.seed_demo()
+            if built:
+                deployment.deploy(built)
+        url = None if prepare_only else deployment.check()
+        key = deployment.admin_key(workspace, another=new_key)
     except HarkError as error:
         raise click.ClickException(error.message) from None
     _report(deployment, url, key)

@@ -1,5 +1,6 @@
 """Builds the Lambda package: `python -m infra.package FOLDER`. `sam build` runs it for each function."""
 
+import os
 import re
 import shutil
 import sys
@@ -34,10 +35,7 @@ def build(folder: Path, settings: Settings) -> None:
         raise SetupError(f"HARK_ARCHITECTURE is {architecture!r}. Set it to x86_64 or arm64.")
     workflows = find_workflows(settings.workflow_folders[1:])
     _copy_hark(folder, workflows)
-    if authority := settings.text("HARK_DATABASE_CA"):
-        if not Path(authority).is_file():
-            raise SetupError(f"HARK_DATABASE_CA is {authority}, which is no file. Give a full path.")
-        shutil.copyfile(authority, folder / PACKAGED_AUTHORITY)
+    _copy_authorities(folder, settings.text("HARK_DATABASE_CA") or "")
     _compile(folder)
     shutil.copytree(_libraries(workflows, architecture), folder, dirs_exist_ok=True)
     size = 0
@@ -59,6 +57,14 @@ def find_workflows(places: Sequence[Path]) -> dict[str, Path]:
         if not WorkflowCatalog([place], lambda _: None).folders():
             raise SetupError(f"There is no workflow in {place}. Correct HARK_WORKFLOWS or --workflows.")
     return WorkflowCatalog(places, lambda _: None).folders()
+
+
+def _copy_authorities(folder: Path, listed: str) -> None:
+    files = [Path(each) for each in listed.split(os.pathsep) if each]
+    if absent := [file for file in files if not file.is_file()]:
+        raise SetupError(f"HARK_DATABASE_CA names {absent[0]}, which is no file. Give a full path.")
+    if files:
+        (folder / PACKAGED_AUTHORITY).write_bytes(b"\n".join(file.read_bytes() for file in files))
 
 
 def _copy_hark(folder: Path, own_workflows: Mapping[str, Path]) -> None:

@@ -31,7 +31,7 @@ def deploy(stack: Stack, built: Path, parameters: Mapping[str, str]) -> None:
         stack,
         built,
         *("--s3-bucket", artifacts.output("HarkBucket"), "--capabilities", "CAPABILITY_IAM"),
-        *("--parameter-overrides", *_overrides(parameters)),
+        *_options(parameters),
     )
 
 
@@ -39,7 +39,7 @@ def plain_commands(stack: Stack, settings: Mapping[str, str], parameters: Mappin
     """What does the same by hand, with samconfig.toml's bucket."""
     variables = "".join(f"{name}={shlex.quote(value)} " for name, value in settings.items() if value)
     place = ["--stack-name", stack.name, "--region", stack.aws.region]
-    arguments = shlex.join([*place, "--parameter-overrides", *_overrides(parameters)])
+    arguments = shlex.join([*place, *_options(parameters)])
     return f"{variables}sam build && sam deploy {arguments}"
 
 
@@ -59,8 +59,9 @@ def _bucket_stack(stack: Stack) -> Stack:
     return Stack(f"{stack.name}-artifacts", stack.aws)
 
 
-def _overrides(parameters: Mapping[str, str]) -> list[str]:
-    return [f'{name}="{value}"' for name, value in parameters.items()]
+def _options(parameters: Mapping[str, str]) -> list[str]:
+    key = ["--kms-key-id", parameters["KmsKeyArn"]] if parameters["KmsKeyArn"] else []
+    return [*key, "--parameter-overrides", *(f'{name}="{value}"' for name, value in parameters.items())]
 
 
 def _deploy(stack: Stack, template: Path, *more: str) -> None:

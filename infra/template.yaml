@@ -70,6 +70,54 @@ Parameters:
   DailyDollarsAlarm:
     Type: Number
     Default: 5
+  SubnetIds:
+    Description: Private subnets for both functions. Empty keeps them out of any VPC.
+    Type: CommaDelimitedList
+    AllowedPattern: '(subnet-[0-9a-f]+)?'
+    ConstraintDescription: ids such as subnet-0a1b2c3d, with commas between them
+    Default: ""
+  SecurityGroupIds:
+    Type: CommaDelimitedList
+    AllowedPattern: '(sg-[0-9a-f]+)?'
+    ConstraintDescription: ids such as sg-0a1b2c3d, with commas between them
+    Default: ""
+  RuntimeIamArn:
+    Description: The runtime role's database user, if it signs in with IAM. `make deploy` takes it from the URL.
+    Type: String
+    AllowedPattern: '(arn:[a-z-]+:rds-db:[a-z0-9-]+:\d{12}:dbuser:[\w-]+/[\w.@+=-]+)?'
+    Default: ""
+  OwnerIamArn:
+    Description: The same for the owner.
+    Type: String
+    AllowedPattern: '(arn:[a-z-]+:rds-db:[a-z0-9-]+:\d{12}:dbuser:[\w-]+/[\w.@+=-]+)?'
+    Default: ""
+  ReservedConcurrency:
+    Description: The most copies of the function that run at once. 0 reserves none and sets no limit.
+    Type: Number
+    MinValue: 0
+    Default: 0
+  KmsKeyArn:
+    Description: Your key for the secrets, the log and the functions' settings. Empty uses AWS's own.
+    Type: String
+    AllowedPattern: '(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?'
+    ConstraintDescription: the ARN of a KMS key, and not of an alias
+    Default: ""
+  DomainName:
+    Description: A name at which CloudFront serves Hark too.
+    Type: String
+    AllowedPattern: '(([a-z0-9-]+\.)+[a-z0-9-]+)?'
+    ConstraintDescription: a name such as hark.example.com
+    Default: ""
+  CertificateArn:
+    Type: String
+    AllowedPattern: '(arn:aws:acm:us-east-1:\d{12}:certificate/[\w-]+)?'
+    ConstraintDescription: the ARN of an ACM certificate in us-east-1, where CloudFront looks for it
+    Default: ""
+  HostedZoneId:
+    Description: The Route 53 zone that gets the domain's records. Empty leaves them to you.
+    Type: String
+    AllowedPattern: '(Z[A-Z0-9]+)?'
+    Default: ""
 
 Mappings:
   Embedders:
@@ -83,6 +131,13 @@ Conditions:
   HasDemos: !Equals [!Ref Demos, "on"]
   NoMoreSecrets: !Equals [!Join ["", !Ref SecretArns], ""]
   HasEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
+  RuntimeUsesIam: !Not [!Equals [!Ref RuntimeIamArn, ""]]
+  OwnerUsesIam: !Not [!Equals [!Ref OwnerIamArn, ""]]
+  Reserves: !Not [!Equals [!Ref ReservedConcurrency, "0"]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasDomain: !And [!Not [!Equals [!Ref DomainName, ""]], !Not [!Equals [!Ref CertificateArn, ""]]]
+  HasZone: !And [!Condition HasDomain, !Not [!Equals [!Ref HostedZoneId, ""]]]
 
 Globals:
   Function:
@@ -90,6 +145,11 @@ Globals:
     Handler: handler.main.handle
     Runtime: python3.13
     Architectures: [!Ref Architecture]
+    VpcConfig: !If
+      - InVpc
+      - {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}
+      - !Ref AWS::NoValue
+    KmsKeyArn: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
     LoggingConfig:
       LogGroup: !Ref LogGroup
     # The schedule resumes whatever is lost, so Lambda need not try again or keep old events.
@@ -113,8 +173,11 @@ Resources:
       Role: !GetAtt FunctionRole.Arn
       MemorySize: 1024
       Timeout: !Ref TimeoutSeconds
+      ReservedConcurrentExecutions: !If [Reserves, !Ref ReservedConcurrency, !Ref AWS::NoValue]
       Environment:
         Variables:
+          HARK_DOMAIN: !Ref DomainName
+          HARK_DOMAIN_TOKEN: !If [HasDomain, !Select [2, !Split [/, !Ref AWS::StackId]], ""]
           HARK_DEMOS: !Ref Demos
           HARK_MODELS: !If
             - OnlyGemini
@@ -135,7 +198,8 @@ Resources:
             State: !If [HasDemos, ENABLED, DISABLED]
             Input: '{"chore": "demo"}'
 
-  # The only holder of the maintenance role. It has no URL and loads no workflow's code.
+  # The only holder of the maintenance role. It has no URL. In a VPC it also prepares the database for
+  # `make deploy`, and seeding the demo then is the one time that it loads a workflow's code.
   UpkeepFunction:
     Type: AWS::Serverless::Function
     Metadata:
@@ -144,7 +208,7 @@ Resources:
     Properties:
       Role: !GetAtt UpkeepRole.Arn
       MemorySize: 512
-      Timeout: 300
+      Timeout: !If [InVpc, 900, 300]
       Environment:
         Variables:
           HARK_WORKER: !Ref Function
@@ -183,6 +247,59 @@ Resources:
       Principal: "*"
       InvokedViaFunctionUrl: true
 
+  # A Function URL takes no certificate of yours. Nothing is cached, not even an error.
+  Distribution:
+    Type: AWS::CloudFront::Distribution
+    Condition: HasDomain
+    Properties:
+      DistributionConfig:
+        Enabled: true
+        Aliases: [!Ref DomainName]
+        HttpVersion: http2
+        IPV6Enabled: true
+        ViewerCertificate:
+          AcmCertificateArn: !Ref CertificateArn
+          SslSupportMethod: sni-only
+          MinimumProtocolVersion: TLSv1.2_2021
+        Origins:
+          - Id: function
+            DomainName: !Select [2, !Split [/, !GetAtt Url.FunctionUrl]]
+            CustomOriginConfig:
+              OriginProtocolPolicy: https-only
+              OriginSSLProtocols: [TLSv1.2]
+              OriginReadTimeout: 60
+            # The stack's random id lets the function believe what CloudFront says of the client's address.
+            OriginCustomHeaders:
+              - HeaderName: X-Hark-Domain-Token
+                HeaderValue: !Select [2, !Split [/, !Ref AWS::StackId]]
+        DefaultCacheBehavior:
+          TargetOriginId: function
+          ViewerProtocolPolicy: redirect-to-https
+          AllowedMethods: [GET, HEAD, OPTIONS, PUT, PATCH, POST, DELETE]
+          # AWS's CachingDisabled, and AllViewerExceptHostHeader: a Function URL answers only to its own name.
+          CachePolicyId: 4135ea2d-6df8-44a3-9df3-4b5a84be39ad
+          OriginRequestPolicyId: b689b0a8-53d0-40ab-baf2-68738e2966ac
+        CustomErrorResponses:
+          - {ErrorCode: 404, ErrorCachingMinTTL: 0}
+          - {ErrorCode: 500, ErrorCachingMinTTL: 0}
+          - {ErrorCode: 502, ErrorCachingMinTTL: 0}
+          - {ErrorCode: 503, ErrorCachingMinTTL: 0}
+          - {ErrorCode: 504, ErrorCachingMinTTL: 0}
+
+  DomainRecords:
+    Type: AWS::Route53::RecordSetGroup
+    Condition: HasZone
+    Properties:
+      HostedZoneId: !Ref HostedZoneId
+      # That zone is CloudFront's, in every account.
+      RecordSets:
+        - Name: !Ref DomainName
+          Type: A
+          AliasTarget: {HostedZoneId: Z2FDTNDATAQYW2, DNSName: !GetAtt Distribution.DomainName}
+        - Name: !Ref DomainName
+          Type: AAAA
+          AliasTarget: {HostedZoneId: Z2FDTNDATAQYW2, DNSName: !GetAtt Distribution.DomainName}
+
   # CloudFormation writes it only when this resource changes, so an upgrade leaves a pause in place.
   Switch:
     Type: AWS::SSM::Parameter
@@ -196,8 +313,8 @@ Resources:
     Type: AWS::Logs::LogGroup
     Properties:
       RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
-  # SecureStrings use the AWS managed key, which needs no KMS statement.
   FunctionRole:
     Type: AWS::IAM::Role
     Properties:
@@ -208,11 +325,34 @@ Resources:
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
       Policies:
+        # Lambda makes network interfaces as this role, and accepts no narrower resource. The denial keeps the
+        # function's own code from using that. It is in the role, since it must exist before the function.
+        - !If
+          - InVpc
+          - PolicyName: network
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - Effect: Deny
+                  Action: ec2:*
+                  Resource: "*"
+                  Condition:
+                    ArnLike: {"lambda:SourceFunctionArn": !Sub "arn:${AWS::Partition}:lambda:*:*:function:*"}
+          - !Ref AWS::NoValue
         - PolicyName: function
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # The one wildcard of both roles: Lambda names each log stream as it starts one.
+              # A wildcard, because Lambda names each log stream as it starts one.
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${LogGroup}:log-stream:*
@@ -270,6 +410,27 @@ Resources:
             Principal: {Service: lambda.amazonaws.com}
             Action: sts:AssumeRole
       Policies:
+        - !If
+          - InVpc
+          - PolicyName: network
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - Effect: Deny
+                  Action: ec2:*
+                  Resource: "*"
+                  Condition:
+                    ArnLike: {"lambda:SourceFunctionArn": !Sub "arn:${AWS::Partition}:lambda:*:*:function:*"}
+          - !Ref AWS::NoValue
         - PolicyName: upkeep
           PolicyDocument:
             Version: "2012-10-17"
@@ -306,6 +467,47 @@ Resources:
             Action: lambda:InvokeFunction
             Resource: !GetAtt Function.Arn
 
+  # Only as Parameter Store reads this stack's secrets. AWS's own key needs no statement.
+  KeyPolicy:
+    Type: AWS::IAM::Policy
+    Condition: HasKey
+    Properties:
+      PolicyName: key
+      Roles: [!Ref FunctionRole, !Ref UpkeepRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: kms:Decrypt
+            Resource: !Ref KmsKeyArn
+            Condition:
+              StringEquals:
+                kms:ViaService: !Sub ssm.${AWS::Region}.amazonaws.com
+              StringLike:
+                kms:EncryptionContext:PARAMETER_ARN: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/hark/${AWS::StackName}/*
+
+  RuntimeIamPolicy:
+    Type: AWS::IAM::Policy
+    Condition: RuntimeUsesIam
+    Properties:
+      PolicyName: runtime-user
+      Roles: [!Ref FunctionRole, !Ref UpkeepRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "rds-db:connect", Resource: !Ref RuntimeIamArn}
+
+  OwnerIamPolicy:
+    Type: AWS::IAM::Policy
+    Condition: OwnerUsesIam
+    Properties:
+      PolicyName: owner-user
+      Roles: [!Ref UpkeepRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "rds-db:connect", Resource: !Ref OwnerIamArn}
+
   AlarmTopic:
     Type: AWS::SNS::Topic
 
@@ -335,7 +537,7 @@ Resources:
   ThrottleAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The account's Lambda concurrency is used up.
+      AlarmDescription: The reserved concurrency, or the account's, is used up.
       Namespace: AWS/Lambda
       MetricName: Throttles
       Dimensions: [{Name: FunctionName, Value: !Ref Function}]
@@ -425,6 +627,10 @@ Resources:
 Outputs:
   Url:
     Value: !GetAtt Url.FunctionUrl
+  DomainTarget:
+    Description: What the domain's DNS record points at.
+    Condition: HasDomain
+    Value: !GetAtt Distribution.DomainName
   FunctionName:
     Value: !Ref Function
   UpkeepFunctionName:

@@ -3,9 +3,7 @@
 import time
 from uuid import uuid4
 
-from hark.access.keys import Keys
 from hark.client.http import HttpTransport
-from hark.domain.access import Access
 from hark.domain.errors import HarkError
 
 WORKSPACE = "deployment-check"
@@ -14,11 +12,9 @@ _TASK = "Check that this deployment records a run and recalls it."
 _PATIENCE_SECONDS = 90
 
 
-def verify(url: str, keys: Keys, patience: float = _PATIENCE_SECONDS) -> list[str]:
+def verify(url: str, key: str, patience: float = _PATIENCE_SECONDS) -> list[str]:
     """Raises unless a run can be recorded. Gives a warning for each lesser fault."""
-    access = Access(keys.workspace(WORKSPACE))
-    key = keys.create(access, name="make deploy")
-    api = HttpTransport(url, key["key"], timeout=60)
+    api = HttpTransport(url, key, timeout=60)
     try:
         _await_health(api, time.monotonic() + patience)
         scope = {"skill": "deploy", "workflow": "deploy", "environment": uuid4().hex}
@@ -33,8 +29,6 @@ def verify(url: str, keys: Keys, patience: float = _PATIENCE_SECONDS) -> list[st
             f"The stack is deployed, but {url} failed its check. {error.message} "
             "See Troubleshooting in SETUP.md, then run this again."
         ) from None
-    finally:
-        keys.revoke(access, key["id"])
     warnings = [f"The workflow {each['name']} does not load. {each['problem']}" for each in broken]
     if not recalled:
         warnings.append("The function cannot embed, so similar runs are not recalled yet. Its log says why.")

@@ -20,6 +20,7 @@ DATABASE_URL = "HARK_DATABASE_URL"
 MAINTENANCE_URL = "HARK_MAINTENANCE_DATABASE_URL"
 DEMO_TARGET_URL = "HARK_DEMO_TARGET_URL"
 SWITCH_CACHE_SECONDS = 10
+_LONGEST_INVOCATION = 930
 
 
 class Aws:
@@ -49,13 +50,24 @@ class Aws:
     def call(self, service: str, operation: str, /, wait: float | None = None, **parameters: object) -> Any:
         """`wait` is for a call that takes long, and so is not repeated. An error's `code` is AWS's own."""
         with aws_errors(f"{service} {operation}"):
-            if (service, wait) not in self._clients:
-                from botocore.config import Config
+            return getattr(self._client(service, wait), operation)(**parameters)
 
-                retries = {"mode": "standard", "total_max_attempts": 1 if wait else 2}
-                config = Config(connect_timeout=3, read_timeout=wait or self.read_seconds, retries=retries)
-                self._clients[service, wait] = self.session.create_client(service, self.region, config=config)
-            return getattr(self._clients[service, wait], operation)(**parameters)
+    def endpoint(self, service: str) -> str:
+        with aws_errors(service):
+            return str(self._client(service, None).meta.endpoint_url)
+
+    def _client(self, service: str, wait: float | None) -> Any:
+        if (service, wait) not in self._clients:
+            from botocore.config import Config
+
+            config = Config(
+                connect_timeout=3,
+                read_timeout=wait or self.read_seconds,
+                retries={"mode": "standard", "total_max_attempts": 1 if wait else 2},
+                tcp_keepalive=bool(wait),
+            )
+            self._clients[service, wait] = self.session.create_client(service, self.region, config=config)
+        return self._clients[service, wait]
 
 
 class Stack:
@@ -102,13 +114,16 @@ class Stack:
 
     def run_chore(self, function_output: str, chore: str) -> JsonObject:
         """Do now what the schedule does, and wait for the result."""
-        payload = json.dumps({"chore": chore})
+        return self.invoke(function_output, {"chore": chore}, f"The {chore} chore")
+
+    def invoke(self, function_output: str, event: object, what: str) -> JsonObject:
+        name, payload = self.output(function_output), json.dumps(event)
         reply = self.aws.call(
-            "lambda", "invoke", wait=330, FunctionName=self.output(function_output), Payload=payload
+            "lambda", "invoke", wait=_LONGEST_INVOCATION, FunctionName=name, Payload=payload
         )
         result: JsonObject = json.load(reply["Payload"])
         if "FunctionError" in reply:
-            raise HarkError(f"The {chore} chore failed on Lambda: {result.get('errorMessage')}")
+            raise HarkError(f"{what} failed on Lambda: {result.get('errorMessage')}")
         return result
 
 

@@ -18,6 +18,7 @@ from tests.deploy.cloud import REGION, formation
 from tests.support.stores import url_with
 
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
+SCOPE = {"skill": "s", "workflow": "w", "environment": "e"}
 
 
 class Deployer:
@@ -71,9 +72,9 @@ class Deployer:
     def hark(self, *arguments, **variables):
         return self.run(sys.executable, "-m", "hark", *arguments, **variables)
 
-    def deployed(self, name, done):
+    def deployed(self, name, done, direct_url=None):
         printed = dict(line.split("=", 1) for line in done.stdout.splitlines())
-        return Deployed(self.cloud, name, printed["HARK_API_KEY"], done)
+        return Deployed(self.cloud, name, printed["HARK_API_KEY"], done, direct_url)
 
 
 @dataclass
@@ -83,6 +84,8 @@ class Deployed:
     key: str
     # What `make deploy` printed.
     done: subprocess.CompletedProcess
+    # The owner's, where the stack's own URL does not work from here.
+    direct_url: str | None
 
     @property
     def resources(self):
@@ -104,7 +107,8 @@ class Deployed:
         self.cloud.client("ssm").put_parameter(Name=path, Value=value, Type="SecureString", Overwrite=True)
 
     def sql(self, statement, *parameters):
-        with psycopg.connect(self.secret("HARK_MAINTENANCE_DATABASE_URL"), autocommit=True) as connection:
+        url = self.direct_url or self.secret("HARK_MAINTENANCE_DATABASE_URL")
+        with psycopg.connect(url, autocommit=True) as connection:
             cursor = connection.execute(statement, parameters or None)
             return cursor.fetchall() if cursor.description else None
 
@@ -146,6 +150,26 @@ class Deployed:
             "UPDATE hark.runs SET leased_until = now() - interval '1 s' "
             "WHERE status = 'running' AND kind = 'hosted'"
         )
+
+    def use_every_grant(self, workflow="ticker", environment=None):
+        """A run that the schedule resumes, and a vector that it fills in. Then nothing may be left unused."""
+        cloud, roles = self.cloud, [self.resources[role]["id"] for role in ("FunctionRole", "UpkeepRole")]
+        cloud.functions.reset()
+        for role in roles:
+            cloud.roles.used[role].clear()
+        reported = self.post("/v1/runs", {"scope": SCOPE, "task": "Sum the invoices"})["id"]
+        self.sql("UPDATE hark.runs SET active_at = now() - interval '1 day' WHERE id = %s", reported)
+        cloud.functions.deliveries = 0
+        run_id = self.start("Count to 2 slow orders", workflow, environment)
+        cloud.functions.deliveries = 1
+        self.let_leases_lapse()
+        self.upkeep()
+        run = self.after_its_jobs(run_id)
+        assert run["status"] == "succeeded", run["summary"]
+        assert self.post("/v1/recall", {"scope": SCOPE, "task": "Add up the invoices"})["experiences"]
+        for role in roles:
+            assert cloud.roles.used[role] == cloud.roles.grants(role)
+        return run["report"]
 
     def output(self):
         return "".join(sandbox.output for sandbox in self.cloud.functions.sandboxes)

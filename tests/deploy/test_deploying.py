@@ -13,34 +13,11 @@ from tests.deploy import minds
 from tests.deploy.cloud import REGION, formation
 from tests.deploy.cloud.roles import arn
 from tests.deploy.conftest import TICKER
-from tests.deploy.deployer import ARCHITECTURE
+from tests.deploy.deployer import ARCHITECTURE, SCOPE
 from tests.deploy.pooler import open_pooler
 from tests.models.loopback.common import KEY
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
-
-SCOPE = {"skill": "s", "workflow": "w", "environment": "e"}
-
-
-def use_every_grant(stack, workflow="ticker", environment=None):
-    """A run that the schedule resumes, and a vector that it fills in. Then nothing may be left unused."""
-    cloud, roles = stack.cloud, [stack.resources[role]["id"] for role in ("FunctionRole", "UpkeepRole")]
-    cloud.functions.reset()
-    for role in roles:
-        cloud.roles.used[role].clear()
-    reported = stack.post("/v1/runs", {"scope": SCOPE, "task": "Sum the invoices"})["id"]
-    stack.sql("UPDATE hark.runs SET active_at = now() - interval '1 day' WHERE id = %s", reported)
-    cloud.functions.deliveries = 0
-    run_id = stack.start("Count to 2 slow orders", workflow, environment)
-    cloud.functions.deliveries = 1
-    stack.let_leases_lapse()
-    stack.upkeep()
-    run = stack.after_its_jobs(run_id)
-    assert run["status"] == "succeeded", run["summary"]
-    assert stack.post("/v1/recall", {"scope": SCOPE, "task": "Add up the invoices"})["experiences"]
-    for role in roles:
-        assert cloud.roles.used[role] == cloud.roles.grants(role)
-    return run["report"]
 
 
 def test_both_templates_pass_the_linter(deployer):
@@ -132,7 +109,7 @@ def test_secrets_are_secure_strings_and_nowhere_else(stack, cloud):
 
 
 def test_the_roles_grant_exactly_what_is_used(stack, cloud, counter):
-    assert use_every_grant(stack)["models"] == [f"bedrock:{minds.NOVA}"]
+    assert stack.use_every_grant()["models"] == [f"bedrock:{minds.NOVA}"]
     public, upkeep = (
         cloud.roles.grants(stack.resources[role]["id"]) for role in ("FunctionRole", "UpkeepRole")
     )
@@ -186,7 +163,7 @@ def test_an_upgrade_keeps_choices_keys_and_a_pause_and_can_rotate_the_password(
     finally:
         deployer.hark("resume", "--stack", "main")
     assert done.stdout == f"HARK_URL={url}\n"
-    assert "Calibrating" not in done.stderr
+    assert "Calibrated" not in done.stderr
     assert (site["paused"], site["demo"]["runs_per_demo"]) == (True, 3)
     demo = stack.post("/v1/demos")
     assert stack.sql(
@@ -236,7 +213,7 @@ def test_both_providers_behind_a_pooler_with_a_private_authority(deployer, cloud
 
         cloud.providers.minds[minds.NOVA] = lambda _: "unauthorized"
         cloud.providers.minds[minds.FIRST_GEMINI] = lambda _: "daily_quota"
-        assert use_every_grant(stack)["models"] == [f"gemini:{minds.SECOND_GEMINI}"]
+        assert stack.use_every_grant()["models"] == [f"gemini:{minds.SECOND_GEMINI}"]
         assert stack.metric("Failovers") == 2
         run_id = stack.post("/v1/runs", {"scope": SCOPE, "task": "Repeat one statement"})["id"]
         numbers = [
@@ -259,7 +236,7 @@ def test_gemini_alone_by_the_printed_commands_with_roles_made_by_hand(deployer, 
         deployer.in_infra(re.search(r"^  (.*sam build.*)$", done.stderr, re.MULTILINE)[1])
         stack = deployer.deployed("gemini", done)
         assert stack.secret("HARK_DATABASE_URL") == store.runtime_url
-        assert use_every_grant(stack)["models"] == [f"gemini:{minds.FIRST_GEMINI}"]
+        assert stack.use_every_grant()["models"] == [f"gemini:{minds.FIRST_GEMINI}"]
         assert "bedrock" not in str(cloud.roles.grants(stack.resources["FunctionRole"]["id"]))
 
 
@@ -271,7 +248,7 @@ def test_plain_sam_build_and_deploy_with_every_default(stack, deployer):
     )
     deployer.in_infra("sam build && sam deploy")
     plain = deployer.deployed("hark", done)
-    assert use_every_grant(plain, "query-regression", "demo")["error_codes"] == ["42501"]
+    assert plain.use_every_grant("query-regression", "demo")["error_codes"] == ["42501"]
     # The two stacks share the account and nothing else.
     ours, theirs = (
         {each["id"] for each in one.resources.values()} - {None, "kept"} for one in (plain, stack)

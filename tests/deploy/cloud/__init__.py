@@ -1,8 +1,9 @@
 """An AWS account on loopback.
 
 moto is CloudFormation, S3, SSM, IAM, STS, EventBridge, SNS and Lambda's registry. What it lacks stands in
-here: the SAM transform and five resource types (formation.py), running functions and their URLs
-(functions.py), holding a role to its policies (roles.py), and Bedrock and Gemini (tests/models/loopback).
+here: the SAM transform and some resource types (formation.py), running functions and their URLs
+(functions.py), holding a role to its policies (roles.py), a private RDS Proxy (rds.py),
+and Bedrock and Gemini (tests/models/loopback).
 """
 
 import json

@@ -7,14 +7,17 @@ from unittest import mock
 
 from moto.cloudformation import models, parsing
 from moto.core import DEFAULT_ACCOUNT_ID
+from moto.iam.models import Role
 
 from infra.toolchain import sam_environment
 
 # Created by keeping their resolved properties, which `resources` gives to the tests.
 _KEPT = {
+    "AWS::CloudFront::Distribution",
     "AWS::CloudWatch::Alarm",
     "AWS::Lambda::EventInvokeConfig",
     "AWS::Lambda::Url",
+    "AWS::Route53::RecordSetGroup",
     "AWS::S3::BucketPolicy",
     "AWS::SNS::Subscription",
 }
@@ -56,9 +59,11 @@ def as_on_aws(functions):
 
         @classmethod
         def has_cfn_attr(cls, name):
-            return name == "FunctionUrl"
+            return name in ("FunctionUrl", "DomainName")
 
-        def get_cfn_attribute(self, _):
+        def get_cfn_attribute(self, name):
+            if name == "DomainName":
+                return "d111111abcdef8.cloudfront.net"
             return functions.url_of(self.properties["TargetFunctionArn"].rpartition(":")[2])
 
         def is_created(self):
@@ -84,6 +89,22 @@ def as_on_aws(functions):
             resource["Properties"]["PolicyDocument"] = json.dumps(resource["Properties"]["PolicyDocument"])
         return kind, resource, name
 
+    update = parsing.parse_and_update_resource
+
+    def update_resource(name, resource, made, **place):
+        """A condition can turn a resource on or off. moto forgets one that it cannot update."""
+        if "Condition" in resource and not made.lazy_condition_map[resource["Condition"]]:
+            return None
+        if made._parsed_resources.get(name) is None:
+            made._parsed_resources.pop(name, None)
+            return made[name]
+        return update(name, resource, made, **place) or made[name]
+
+    def update_role(original_resource, cloudformation_json, **_):
+        for policy in cloudformation_json["Properties"]["Policies"]:
+            original_resource.put_policy(policy["PolicyName"], policy["PolicyDocument"])
+        return original_resource
+
     def apply(change_set):
         stack = change_set.stack
         stack.resource_map.update(change_set.template_dict, change_set.parameters)
@@ -100,6 +121,8 @@ def as_on_aws(functions):
             (models.ChangeSet, "apply", apply),
             (models.Stack, "parameter_list", property(parameter_list)),
             (parsing, "resource_class_from_type", lambda kind: Kept if kind in _KEPT else class_of(kind)),
+            (Role, "update_from_cloudformation_json", staticmethod(update_role)),
+            (parsing, "parse_and_update_resource", update_resource),
             (parsing, "parse_resource", parse_resource),
         ):
             patches.enter_context(mock.patch.object(owner, name, value))

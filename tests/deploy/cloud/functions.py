@@ -18,6 +18,13 @@ from infra.toolchain import PYTHON_VERSION
 from tests.deploy.cloud import formation
 from tests.deploy.cloud.roles import REGION, TOKEN, arn
 
+# Where the database's name leads from inside a VPC. A private database listens nowhere else.
+PRIVATE_ADDRESS = "127.0.0.2"
+NETWORK_ACTIONS = (
+    *("ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces"),
+    *("ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses"),
+)
+
 
 class Functions:
     def __init__(self, folder, environment, roles):
@@ -111,8 +118,12 @@ class Functions:
         group = stack[function.logical_resource_id]["LoggingConfig"]["LogGroup"]
         for action in ("logs:CreateLogStream", "logs:PutLogEvents"):
             self._roles.allows(role, action, arn("logs", f"log-group:{group}:log-stream:one"))
+        in_vpc = bool(stack[function.logical_resource_id].get("VpcConfig"))
+        for action in NETWORK_ACTIONS if in_vpc else ():
+            self._roles.allows(role, action, "*", context={})
         environment = {
             **self._environment,
+            **({"PGHOSTADDR": PRIVATE_ADDRESS} if in_vpc else {}),
             **variables,
             **self.settings,
             "AWS_ACCESS_KEY_ID": role,

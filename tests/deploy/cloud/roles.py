@@ -4,12 +4,14 @@ import io
 import json
 from collections import defaultdict
 from fnmatch import fnmatchcase
+from itertools import product
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.iam.models import iam_backends
+from moto.ssm.models import ssm_backends
 
 REGION = "us-east-1"
 SECRET, TOKEN = "testing", "session-token"
@@ -25,6 +27,10 @@ def arn(service, resource):
     return f"arn:aws:{service}:{REGION}:{DEFAULT_ACCOUNT_ID}:{resource}"
 
 
+# Lambda adds this key to the calls of a function's code, and not to its own.
+FROM_CODE = {"lambda:SourceFunctionArn": arn("lambda", "function:any")}
+
+
 class Roles:
     """A function's access key is its role's name."""
 
@@ -35,29 +41,48 @@ class Roles:
         self.failing = set()
         self.calls = []
 
-    def grants(self, role):
-        """Each pair of an action and a resource."""
+    def statements(self, role):
         found = iam_backends[DEFAULT_ACCOUNT_ID]["aws"].get_role(role)
         assert not found.managed_policies
         documents = [json.loads(each) if isinstance(each, str) else each for each in found.policies.values()]
         statements = [statement for document in documents for statement in document["Statement"]]
-        assert all(each.keys() == {"Effect", "Action", "Resource"} for each in statements)
-        return {
-            (action, resource)
-            for statement in statements
-            if statement["Effect"] == "Allow"
-            for action in _listed(statement["Action"])
-            for resource in _listed(statement["Resource"])
-        }
+        assert all(each.keys() - {"Condition"} == {"Effect", "Action", "Resource"} for each in statements)
+        return statements
 
-    def allows(self, role, action, resource):
-        fitting = {
-            (a, r) for a, r in self.grants(role) if fnmatchcase(action, a) and fnmatchcase(resource, r)
-        }
+    def grants(self, role):
+        """Each pair of an action and a resource."""
+        return {pair for each in self.statements(role) if each["Effect"] == "Allow" for pair in _pairs(each)}
+
+    def decide(self, role, action, resource, context):
+        """The grants that allow the call. `context` has the request's condition keys."""
+        fitting = defaultdict(set)
+        for statement in self.statements(role):
+            if _conditions_hold(statement, context):
+                fitting[statement["Effect"]] |= {
+                    (a, r)
+                    for a, r in _pairs(statement)
+                    if fnmatchcase(action, a) and fnmatchcase(resource, r)
+                }
+        return set() if fitting["Deny"] else fitting["Allow"]
+
+    def allows(self, role, action, resource, context=FROM_CODE):
+        fitting = self.decide(role, action, resource, context)
         self.used[role] |= fitting
         if not fitting:
             self.denied.append((role, action, resource))
         return bool(fitting)
+
+    def _may_decrypt(self, role, parameter_arn):
+        found = ssm_backends[DEFAULT_ACCOUNT_ID][REGION].get_parameter(
+            parameter_arn.partition(":parameter")[2]
+        )
+        if found is None or found.keyid in (None, "alias/aws/ssm"):
+            return True
+        context = {
+            "kms:ViaService": f"ssm.{REGION}.amazonaws.com",
+            "kms:EncryptionContext:PARAMETER_ARN": parameter_arn,
+        }
+        return self.allows(role, "kms:Decrypt", found.keyid, FROM_CODE | context)
 
     def refusal(self, role, service, request):
         body = request.get_data()
@@ -69,7 +94,22 @@ class Roles:
             return "The signature does not match."
         if action in self.failing or not all(self.allows(role, action, each) for each in resources):
             return f"{arn('sts', f'assumed-role/{role}')} is not authorized to perform {action}"
+        if service == "ssm" and not all(self._may_decrypt(role, each) for each in resources):
+            return "The ciphertext refers to a key that you are not allowed to access."
         return None
+
+
+def _pairs(statement):
+    return set(product(_listed(statement["Action"]), _listed(statement["Resource"])))
+
+
+def _conditions_hold(statement, context):
+    operators = {"StringEquals": str.__eq__, "StringLike": fnmatchcase, "ArnLike": fnmatchcase}
+    return all(
+        key in context and operators[operator](context[key], value)
+        for operator, keys in statement.get("Condition", {}).items()
+        for key, value in keys.items()
+    )
 
 
 def _needs(service, request, body):
