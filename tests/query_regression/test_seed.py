@@ -12,6 +12,7 @@ from hark.hosted.workflows.catalog import WorkflowCatalog
 from hark.local.postgres import EmbeddedPostgres
 from hark.settings import bundled
 from tests.query_regression.harness import Run
+from tests.support.gateway import open_gateway, shared_pooler
 
 DEMO = WorkflowCatalog([bundled("workflows")], lambda _: None).demo()
 PASSWORD = "p@ss/w:rd 'of' 100% demo"
@@ -47,6 +48,16 @@ def test_an_admin_that_is_no_superuser_can_seed(tmp_path):
             orders.execute("CREATE EXTENSION pg_stat_statements")
         DEMO.seed(owner, PASSWORD)
         assert Run(DEMO.seed(owner, "another password"), DEMO.task).finish().found == REGRESSION
+
+
+@pytest.mark.slow
+def test_the_reader_can_sign_in_at_a_shared_pooler(target, tmp_path):
+    with open_gateway(target.admin_url, tmp_path, shared_pooler("abcdefgh")) as pooler:
+        user = f"{target.admin.info.user}.abcdefgh"
+        admin = make_conninfo(
+            target.admin_url, user=user, host="127.0.0.1", port=pooler.port, sslmode="require"
+        )
+        assert DEMO.seed(admin, PASSWORD).startswith("postgresql://hark_demo_reader.abcdefgh:")
 
 
 def test_the_related_task_is_similar_and_the_unrelated_one_is_not():

@@ -53,13 +53,14 @@ def seed(admin_url: str, password: str) -> str:
             if not is_cockroachdb(admin):
                 admin.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
             _build(admin, admin_url, password)
+            user = _restricted_user(admin)
     except psycopg.Error as error:
         raise HarkError(
             f"The demo's database could not be made: {_cause(error)}. It needs a role that may create a "
             "database, a role and the extension pg_stat_statements.",
             code="setup",
         ) from None
-    url = _restricted_url(admin_url, password)
+    url = _restricted_url(admin_url, user, password)
     keep_alive(url)
     return url
 
@@ -137,7 +138,13 @@ def _connect(url: str, **changes: Any) -> Connection:
     )
 
 
-def _restricted_url(admin_url: str, password: str) -> str:
+def _restricted_user(admin: Connection) -> str:
+    """A shared pooler, such as Supabase's, takes the user as ROLE.PROJECT."""
+    [(role,)] = admin.execute("SELECT current_user::text").fetchall()
+    return ROLE + (admin.info.user.removeprefix(role) if admin.info.user.startswith(f"{role}.") else "")
+
+
+def _restricted_url(admin_url: str, user: str, password: str) -> str:
     """The admin's address and TLS settings, with none of its credentials."""
     fields = {name: str(value) for name, value in conninfo_to_dict(admin_url).items()}
     for name in ("user", "password", "dbname", "passfile", "sslcert", "sslkey", "sslpassword"):
@@ -147,7 +154,7 @@ def _restricted_url(admin_url: str, password: str) -> str:
         host, port = fields.pop("host"), fields.pop("port", None)
         address = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
     options = f"?{urlencode(fields, quote_via=quote)}" if fields else ""
-    return f"postgresql://{ROLE}:{quote(password, safe='')}@{address}/{DATABASE}{options}"
+    return f"postgresql://{quote(user, safe='')}:{quote(password, safe='')}@{address}/{DATABASE}{options}"
 
 
 def _cause(error: psycopg.Error) -> str:

@@ -39,6 +39,7 @@ const BY_CODE = {
   expired: ["clock", "This link has expired"],
   paused: ["pause", "Investigations are paused"],
   database_away: ["alert", "The database is not answering"],
+  statement_timeout: ["clock", "The database took too long"],
   offline: ["alert", "Hark cannot be reached"],
   stale: ["alert", "The page needs reloading"],
 };
