@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from hark.aws.stack import Aws, Stack
-from hark.domain.errors import BadInput, HarkError
+from hark.domain.errors import HarkError
 from hark.settings import Settings
 from infra.choices import Options
 from infra.deployment import Deployment
@@ -58,8 +58,8 @@ def deploy(
         stack = Stack(name, Aws(region))
         os.environ["AWS_REGION"] = stack.aws.region  # Bedrock's client reads it.
         deployment = Deployment(stack, Options(**options), Settings())
-        if prepare_only and deployment.in_vpc:
-            raise BadInput("In a VPC the deployed function prepares the database. Leave out --prepare-only.")
+        if prepare_only:
+            deployment.require_plain_sam_to_suffice()
         with tempfile.TemporaryDirectory(prefix="hark-deploy-") as folder:
             built = None if prepare_only else deployment.build(Path(folder))
             if built and deployment.stack_goes_first():

@@ -47,14 +47,14 @@ class Deployment:
         self._authorities = databases.private_authorities(self._urls)
         self.parameters["RuntimeIamArn"] = databases.iam_arn(self._urls.runtime, arn)
         self.parameters["OwnerIamArn"] = databases.iam_arn(self._owner, arn)
-        self.in_vpc = bool(self.parameters["SubnetIds"])
+        self._in_vpc = bool(self.parameters["SubnetIds"])
         self.warnings: list[str] = []
         self._deployed = False
-        if not self.in_vpc:
+        if not self._in_vpc:
             for url in filter(None, (self._owner, self._urls.runtime)):
                 setup.sign_in(url)
         say(f"Deploying {stack.name} to account {account} in {stack.aws.region}")
-        if self.in_vpc:
+        if self._in_vpc:
             needs = network.routes_to(network.services_needed(self.parameters), stack.aws.region)
             say(f"The subnets need a route to the database, and {needs}.")
 
@@ -64,11 +64,17 @@ class Deployment:
         In a VPC only the function can prepare it. In an upgrade, new code answers 503 until it has its
         schema, while old code on an open connection would go on writing to a schema that it does not know.
         """
-        if self.in_vpc or not self._before:
-            return self.in_vpc
+        if self._in_vpc or not self._before:
+            return self._in_vpc
         rights = ("RuntimeIamArn", "OwnerIamArn")
         signs_in_anew = any(self._before.get(name, "") != self.parameters[name] for name in rights)
         return signs_in_anew or setup.needs_migration(self._owner)
+
+    def require_plain_sam_to_suffice(self) -> None:
+        if self._in_vpc:
+            raise BadInput("In a VPC the deployed function prepares the database. Leave out --prepare-only.")
+        if self._before and self._before.get("KmsKeyArn", "") != self.parameters["KmsKeyArn"]:
+            raise BadInput("The secrets must change keys along with the stack. Leave out --prepare-only.")
 
     def build(self, folder: Path) -> Path:
         return sam.build(folder, self._package_settings())
@@ -107,7 +113,7 @@ class Deployment:
         say(f"Applied {applied} migrations" if applied else "The schema is up to date")
 
     def require_routes(self) -> None:
-        if self.in_vpc and (
+        if self._in_vpc and (
             cut_off := self._do(setup.find_unreachable, network.services_needed(self.parameters))
         ):
             raise SetupError(
@@ -166,7 +172,7 @@ class Deployment:
 
     def _do(self, step: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         """Wherever the database can be reached from."""
-        if not self.in_vpc:
+        if not self._in_vpc:
             return step(*arguments, **named)
         event = {"setup": step.__name__, "arguments": arguments, "named": named}
         return cast(
@@ -177,7 +183,7 @@ class Deployment:
         try:
             return self._do(setup.sign_in, url)
         except HarkError as error:
-            hint = " Does the database's security group admit the functions' groups?" if self.in_vpc else ""
+            hint = " Does the database's security group admit the functions' groups?" if self._in_vpc else ""
             raise SetupError(error.message + hint) from None
 
     def _store_urls(self, runtime: str) -> None:

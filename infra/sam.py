@@ -75,4 +75,4 @@ def _deploy(stack: Stack, template: Path, *more: str) -> None:
     # Standard output is kept for the URL and the key.
     done = subprocess.run(command, env={**_ENVIRONMENT, **os.environ}, stdout=sys.stderr, check=False)
     if done.returncode != 0:
-        raise SetupError("`sam deploy` failed, as it says above. Mend that and run this again.")
+        raise SetupError("`sam deploy` failed, as it says above. Fix that and run this again.")

@@ -28,7 +28,9 @@ class StoredSecrets:
         names: list[str] = []
         position: dict[str, str] = {}
         while True:
-            page = self._stack.aws.call("ssm", "describe_parameters", ParameterFilters=here, **position)
+            page = self._stack.aws.call(
+                "ssm", "describe_parameters", wait=None, ParameterFilters=here, **position
+            )
             names += [
                 each["Name"].rpartition("/")[2]
                 for each in page["Parameters"]

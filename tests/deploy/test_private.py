@@ -163,3 +163,12 @@ def test_a_stack_of_the_release_is_updated_in_place_and_its_code_never_meets_the
     assert changed <= CHANGED_WITHOUT_REPLACEMENT
     assert keys_of_secrets(cloud, "old") == {KEY}
     stack.use_every_grant()
+
+
+def test_plain_sam_is_refused_for_a_vpc_before_anything_is_stored(deployer):
+    url = "postgresql://me:pw@127.0.0.1:9/hark"
+    done = deployer.make_deploy(
+        "--stack", "plain", *NETWORK, "--prepare-only", HARK_DATABASE_URL=url, fails=True
+    )
+    assert "Leave out --prepare-only" in done.stderr
+    assert "Stored" not in done.stderr
