@@ -35,7 +35,7 @@ def main(paths: list[Path]) -> None:
     def check_and_record(step: RecordedStep) -> None:
         learning.call_keys(step.call)
         if step.result.ok:
-            learning.step_keys(step.call, ok=True)
+            learning.step_keys(learning.read_step(step.call, step.result))
         else:
             learning.recovery_keys(step.call, learning.read_failure(step.call, step.result))
 

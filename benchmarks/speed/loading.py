@@ -154,7 +154,7 @@ def _steps(topic: int) -> list[tuple[dict[str, Any], ...]]:
                 "digest": digest(content_of(step)),
             },
             {"number": number, "content": json.dumps(content_of(step), ensure_ascii=False)},
-            {"number": number, **stored_reading(step.call, learning.read_step(step.call, step.result))},
+            {"number": number, **stored_reading(learning.read_step(step.call, step.result))},
         )
         for number, step in enumerate(steps, 1)
     ]

@@ -1,7 +1,6 @@
 """`hark replay`."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,43 +10,55 @@ from uuid import uuid4
 import click
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from hark.cli.context import console, json_option, open_instance, print_json, progress
-from hark.cli.scoring import LOOK_AHEAD, Score, agrees
+from hark.cli.scoring import LOOK_AHEAD, SESSIONS_NOT_COUNTED, Score
 from hark.domain.access import Access
 from hark.domain.errors import BadInput, TooLarge
-from hark.domain.limits import STEPS_PER_RUN, TASK_CHARACTERS
-from hark.domain.recordings import RecordedRun
-from hark.domain.runs import Call
 
 if TYPE_CHECKING:
-    from hark.memory.service import Memory
     from hark.services import Services
 
-_HEADINGS = ("runs", "failures", "warnings", "right", "foreseen", "recovered", "agreed")
 _LEGEND = f"""\
-right      warnings whose call then failed
-foreseen   failures that had a warning
+right      warnings whose call then failed, or printed an error
+foreseen   right warnings, against failures
 recovered  failures that came back with a recovery
-agreed     recoveries that brought in something which the agent used in its next {LOOK_AHEAD} calls"""
+agreed     recoveries that brought in something which the agent used in its next {LOOK_AHEAD} calls
+fit        recoveries whose every file name and number is in the failed call or those next calls
+briefed    a session's build and test commands that its first brief had, after {SESSIONS_NOT_COUNTED} sessions
+used       commands of that brief which the session ran
+Calls that were refused, cancelled or sent to the background are left out."""
+_OF_A_RULE = ("warnings", "precision", "recoveries", "agreement", "fit")
+_ADVICE = {
+    "right": "precision",
+    "foreseen": "foreseen_share",
+    "recovered": "recovery_share",
+    "agreed": "agreement",
+    "fit": "fit",
+}
 
 
 @click.command()
 @click.argument(
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
 )
+@click.option(
+    "--contents", is_flag=True, help="Keep output and file contents, as `hark import --contents` does."
+)
 @json_option
-def replay(paths: tuple[Path, ...], as_json: bool) -> None:
+def replay(paths: tuple[Path, ...], contents: bool, as_json: bool) -> None:
     """Score memory on recorded runs.
 
     Sends the runs in order through start, check, step and finish, so that each sees only the earlier
     ones, and compares the advice with what happened. Takes whatever `hark import` takes. It uses a
     workspace of its own, and removes it afterwards.
     """
+    from hark.cli.replaying import Replay
     from hark.formats.importers import read_runs
+    from hark.formats.importers.payloads import without_contents
     from hark.memory.service import Memory
 
-    scores: dict[str, Score] = defaultdict(Score)
     problems: list[str] = []
 
     def report(problem: str) -> None:
@@ -57,41 +68,49 @@ def replay(paths: tuple[Path, ...], as_json: bool) -> None:
     with open_instance() as instance, _throwaway_workspace(instance.services) as access:
         # Lessons are found by key, so no embedder is needed.
         memory = Memory(instance.services.database, None, instance.services.memory.probe_after)
+        replayed = Replay(memory, access)
         with Console(stderr=True).status("Replaying") as status:
-            for count, run in enumerate(read_runs(paths, report), 1):
+            for count, run in enumerate(read_runs(paths, report, contents=True), 1):
                 status.update(f"Replaying run {count:,}")
                 try:
-                    scores[run.source] += replay_run(memory, access, run)
+                    replayed.add(run if contents else without_contents(run))
                 except (BadInput, TooLarge) as error:
                     report(f"{run.source}: run {run.name or run.id} was passed over. {error.message}")
+    scores = replayed.files
     if not scores:
         raise BadInput("There was no run to replay. Give files that `hark import` can read.")
 
     total = sum(scores.values(), Score())
+    rules = dict(sorted(replayed.rules.items()))
     if as_json:
         files = [{"file": name, **score.to_json()} for name, score in scores.items()]
-        print_json({**total.to_json(), "files": files, "problems": problems})
-    else:
-        console.print(_table(scores, total))
-        console.print(f"\n{_LEGEND}", style="dim")
-
-
-def replay_run(memory: "Memory", access: Access, run: RecordedRun) -> Score:
-    run_id = memory.start(access, run.scope, run.task[:TASK_CHARACTERS], revision=run.revision)["id"]
-    steps = run.steps[:STEPS_PER_RUN]
-    score = Score(runs=1, steps=len(steps))
-    for place, step in enumerate(steps, 1):
-        warned = memory.check(access, run_id, step.call) is not None
-        recovery = memory.step(access, run_id, step.call, step.result).recovery
-        score.failures += not step.result.ok
-        score.warnings += warned
-        score.foreseen += warned and not step.result.ok
-        if recovery:
-            score.recoveries += 1
-            advised = Call.from_json(recovery["calls"][-1])
-            score.agreeing += agrees(step.call, advised, steps[place : place + LOOK_AHEAD])
-    memory.finish(access, run_id, run.outcome.value, run.summary)
-    return score
+        by_rule = [
+            {"rule": name, **{key: score.to_json()[key] for key in _OF_A_RULE}}
+            for name, score in rules.items()
+        ]
+        print_json({**total.to_json(), "files": files, "rules": by_rule, "problems": problems})
+        return
+    rows = [(Path(name).name, score) for name, score in scores.items()] + [("all", total)] * (len(scores) > 1)
+    console.print(
+        _table("file", rows, {"runs": "runs", "failures": "failures", "warnings": "warnings", **_ADVICE})
+    )
+    if rules:
+        console.print(
+            "",
+            _table(
+                "rule",
+                rules.items(),
+                dict(zip(("warnings", "right", "recoveries", "agreed", "fit"), _OF_A_RULE, strict=True)),
+            ),
+            sep="",
+        )
+    if total.commands_run:
+        console.print(
+            f"\nBriefs of {total.brief_characters // total.briefs:,} characters: "
+            f"{_cell(total.shares['briefed_share'])} "
+            f"of commands briefed, {_cell(total.shares['used_share'])} used."
+        )
+    console.print(f"\n{_LEGEND}", style="dim")
 
 
 @contextmanager
@@ -107,18 +126,15 @@ def _throwaway_workspace(services: "Services") -> Iterator[Access]:
         (services.maintenance or services.database).execute("delete_workspace", workspace_id=workspace_id)
 
 
-def _table(scores: dict[str, Score], total: Score) -> Table:
+def _table(first: str, rows: Iterable[tuple[str, Score]], columns: dict[str, str]) -> Table:
     table = Table(box=None, pad_edge=False, collapse_padding=True)
-    table.add_column("file", overflow="fold")
-    for heading in _HEADINGS:
+    table.add_column(first, overflow="fold")
+    for heading in columns:
         table.add_column(heading, justify="right", no_wrap=True)
-    for name, score in scores.items():
-        table.add_row(Path(name).name, *_cells(score))
-    if len(scores) > 1:
-        table.add_row("all", *_cells(total), style="bold")
+    for name, score in rows:
+        table.add_row(Text(name), *(_cell(score.to_json()[figure]) for figure in columns.values()))
     return table
 
 
-def _cells(score: Score) -> list[str]:
-    shares = ["-" if share is None else f"{share:.1%}" for share in score.shares.values()]
-    return [f"{score.runs:,}", f"{score.failures:,}", f"{score.warnings:,}", *shares]
+def _cell(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:,}" if isinstance(figure, int) else f"{figure:.1%}"

@@ -1,15 +1,21 @@
 """Scores what memory said about recorded runs against what then happened."""
 
 import posixpath
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, dataclass, field
 from typing import Any, Self
 
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call
-from hark.learning.reading import Reading
+from hark.learning import Status, StepReading
+from hark.learning.calls import Activity, Reading, ShellCall, SqlCall, read_call
+from hark.learning.calls.arguments import INCIDENTAL, leaves
 
 LOOK_AHEAD = 8
+# A scope's first sessions have little to be briefed on.
+SESSIONS_NOT_COUNTED = 10
+_FILE_OR_NUMBER = re.compile(r"[\w-]+\.[a-z]{1,5}\b|(?<![\w>&])\d+(?![\w>])")
 
 
 @dataclass
@@ -18,10 +24,18 @@ class Score:
     steps: int = 0
     failures: int = 0
     warnings: int = 0
-    # Warnings whose call did fail.
+    # Warnings whose call did fail, or printed an error.
     foreseen: int = 0
     recoveries: int = 0
     agreeing: int = 0
+    fitting: int = 0
+    # Of the sessions that are counted: their first briefs, and the project commands that they ran.
+    briefs: int = 0
+    brief_characters: int = 0
+    commands_run: int = 0
+    commands_briefed: int = 0
+    commands_in_briefs: int = 0
+    briefed_and_used: int = 0
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(one + two for one, two in zip(astuple(self), astuple(other), strict=True)))
@@ -34,6 +48,9 @@ class Score:
             "foreseen_share": (self.foreseen, self.failures),
             "recovery_share": (self.recoveries, self.failures),
             "agreement": (self.agreeing, self.recoveries),
+            "fit": (self.fitting, self.recoveries),
+            "briefed_share": (self.commands_briefed, self.commands_run),
+            "used_share": (self.briefed_and_used, self.commands_in_briefs),
         }
         return {name: round(part / whole, 4) if whole else None for name, (part, whole) in fractions.items()}
 
@@ -41,19 +58,72 @@ class Score:
         return vars(self) | self.shares
 
 
+@dataclass
+class Session:
+    """The runs of one conversation."""
+
+    first_brief: str
+    commands: set[str] = field(default_factory=set)
+
+    def add(self, step: StepReading) -> None:
+        worked = [place for place, status in enumerate(step.statuses) if status is Status.WORKED]
+        self.commands |= _project_commands(step.reading, worked)
+
+    @property
+    def score(self) -> Score:
+        spans = (
+            read_call(Call("shell", {"command": text})) for text in re.findall(r"`([^`]+)`", self.first_brief)
+        )
+        briefed = set().union(*(_project_commands(reading) for reading in spans))
+        return Score(
+            briefs=1,
+            brief_characters=len(self.first_brief),
+            commands_run=len(self.commands),
+            commands_briefed=sum(
+                bool(re.search(rf"{re.escape(command)}(?![\w:-])", self.first_brief))
+                for command in self.commands
+            ),
+            commands_in_briefs=len(briefed),
+            briefed_and_used=len(briefed & self.commands),
+        )
+
+
+def _project_commands(reading: Reading, places: Collection[int] | None = None) -> set[str]:
+    """Those that build, test or lint, such as `mise run lint` and `go test`."""
+    commands = reading.commands if isinstance(reading, ShellCall) else ()
+    chosen = (command for place, command in enumerate(commands) if places is None or place in places)
+    return {" ".join(command.entry) for command in chosen if command.activity is Activity.BUILDS}
+
+
 def agrees(failed: Call, advised: Call, following: Sequence[RecordedStep]) -> bool:
     """The advice brings in something that the failed call lacked, and that the agent went on to use."""
-    brought = terms(advised) - terms(failed)
-    return any(step.result.ok and brought & terms(step.call) for step in following[:LOOK_AHEAD])
+    brought = _terms(advised) - _terms(failed)
+    return any(step.result.ok and brought & _terms(step.call) for step in following[:LOOK_AHEAD])
 
 
-def terms(call: Call) -> set[str]:
+def fits(failed: Call, advised: Sequence[Call], following: Sequence[RecordedStep]) -> bool:
+    """It changes something, and each file name and number in it belongs to this task."""
+    own = " ".join(_text(call) for call in (failed, *(step.call for step in following[:LOOK_AHEAD])))
+    named = {name for call in advised for name in _FILE_OR_NUMBER.findall(_text(call))}
+    is_given_back = [(call.tool, _text(call)) for call in advised] == [(failed.tool, _text(failed))]
+    return not is_given_back and named <= set(_FILE_OR_NUMBER.findall(own))
+
+
+def _text(call: Call) -> str:
+    return " ".join(
+        f"{leaf.name} {leaf.value}" for leaf in leaves(call.arguments) if not INCIDENTAL.match(leaf.name)
+    )
+
+
+def _terms(call: Call) -> set[str]:
     """Its tool, argument keys, commands and names. SQL keywords, literals and prose are none of these."""
-    reading = Reading(call)
+    reading = read_call(call)
     found = {f"tool {call.tool}", *(f"key {name}" for leaf in reading.leaves for name in leaf.path)}
-    if reading.statement:
-        names = reading.statement.table_names | reading.statement.column_names
-        return found | {name.lower() for name in names}
-    words = [word for command in reading.commands for word in (*command.entry, *command.operands)]
+    if isinstance(reading, SqlCall) and reading.statement:
+        return found | {
+            name.lower() for name in reading.statement.table_names | reading.statement.column_names
+        }
+    commands = reading.commands if isinstance(reading, ShellCall) else ()
+    words = [word for command in commands for word in (*command.entry, *command.operands)]
     words += [leaf.value for leaf in reading.targets]
-    return found | {posixpath.normpath(word) for word in words if not word.startswith("-")}
+    return found | {posixpath.normpath(word) for word in words if word and not word.startswith("-")}

@@ -1,6 +1,6 @@
 """Lessons, and the evidence that they stand on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
@@ -102,8 +102,6 @@ class Claim:
     missing: Missing | None = None
     # Why its advice reaches no one until a person approves it.
     held: str | None = None
-    # Whatever else the rules need in order to weigh the claim later.
-    detail: JsonObject = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -125,7 +123,6 @@ class Claim:
             "passing": self.passing,
             "missing": self.missing and list(self.missing),
             "held": self.held,
-            "detail": dict(self.detail),
         }
 
     @classmethod
@@ -149,7 +146,6 @@ class Claim:
             passing=value.get("passing", False),
             missing=Missing(*value["missing"]) if value.get("missing") else None,
             held=value.get("held"),
-            detail=value["detail"],
         )
 
 

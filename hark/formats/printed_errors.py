@@ -78,9 +78,12 @@ _VIEWERS = frozenset(
         "uniq",
         "wc",
     }
-    | {"ls", "find", "tree", "cd", "echo", "printf", "diff", "pwd", "true", "tr", "xargs", "bat", "rtk"}
+    | {"ls", "find", "tree", "cd", "echo", "printf", "diff", "pwd", "true", "tr", "xargs", "bat"}
 )
-_HISTORY = r"git (?:-C \S+ |--no-pager )*(?:log|show|diff|grep|blame)\b|gh (?:pr diff|run view)\b"
+_HISTORY = (
+    r"git (?:-C \S+ |--no-pager )*(?:log|show|diff|grep|blame)\b|gh (?:pr diff|run view)\b"
+    r"|journalctl|(?:docker|kubectl|podman)\b.* logs\b"
+)
 
 
 def printed_error(output: str) -> str | None:
@@ -100,8 +103,23 @@ def own_error(arguments: "Mapping[str, Any]", output: str) -> str | None:
     commands = [words for part in re.split(r"[;|\n]|&&", _unquoted(command)) if (words := part.split())]
     if not all(words[0] in _VIEWERS or re.match(_HISTORY, " ".join(words)) for words in commands):
         return printed_error(output)
-    speakers = ("fatal:", "sh:", "bash:", "zsh:", "(eval):", *(f"{words[0]}:" for words in commands))
-    return _first(line for line in _error_lines(output) if line.removeprefix("/bin/").startswith(speakers))
+    return _first(line for line in _error_lines(output) if _is_about(commands, command, line))
+
+
+def _is_about(commands: "list[list[str]]", script: str, line: str) -> bool:
+    """One of these viewers printed the line, or the shell did about one of their words."""
+    speaker, _, said = line.removeprefix("/usr").removeprefix("/bin/").partition(":")
+    programs = [words[0].rpartition("/")[2] for words in commands]
+    if speaker in ("sh", "bash", "zsh", "(eval)"):
+        return any(len(part) > 1 and part in script for part in map(str.strip, said.split(":")))
+    rejected = re.search(r"(?:argument|option|flag) '(-[\w-]+)'", said)
+    if rejected and rejected[1] in script.split():
+        return True
+    return (
+        speaker in programs
+        or ("git" in programs and speaker == "fatal")
+        or speaker.startswith("Error from server")
+    )
 
 
 def went_to_background(output: str) -> bool:

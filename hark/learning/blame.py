@@ -1,72 +1,36 @@
-"""Finds the part of a call that a failure is about, and the failures that teach nothing."""
+"""Finds the part of a call, and the command of a script, that a failure is about."""
 
 import posixpath
 import re
-from collections.abc import Set
+from collections.abc import Sequence
 
-from hark.domain.runs import Failure, FailureKind
-from hark.learning import shell
-from hark.learning.calls.arguments import vocabulary
-from hark.learning.failures import NO_OUTPUT, is_unfinished_work
-from hark.learning.reading import Facet, Feature, Reading, provision_key
-
-CLEAR_KINDS = (FailureKind.DENIED, FailureKind.MISSING)
-# For these, exit status 1 is an answer.
-_QUESTIONS = vocabulary("grep egrep fgrep rg ag diff cmp test [ which command type pgrep xargs")
+from hark.domain.runs import Failure
+from hark.learning.calls import Activity, Reading, ShellCall
+from hark.learning.calls.programs import VIEWERS
+from hark.learning.causes import cause_of
+from hark.learning.parts import Facet, Part, parts_of
 
 
-def culprit(reading: Reading, failure: Failure) -> Feature | None:
-    """The feature that the error names."""
-    if not failure.subject:
-        return None
-    if reading.query and (in_query := culprit(reading.query, failure)):
-        return in_query
-    subject = failure.subject.lower().removesuffix(".__main__")
-    for facet in _suspects(reading, failure):
-        for feature in reading.features:
-            if feature.facet is facet and any(
-                _is_named(name.lower(), subject, facet) for name in feature.names
-            ):
-                return feature
-    return None
+def culprit(parts: Sequence[Part], failure: Failure) -> Part | None:
+    """The part that the error names."""
+    subject = (failure.subject or "").removesuffix(".__main__")
+    facets = cause_of(failure).about if subject else ()
+    named = (part for facet in facets for part in parts if part.facet is facet)
+    return next(
+        (part for part in named if any(_is_named(name, subject, part.facet) for name in part.names)), None
+    )
 
 
-def failing_query(reading: Reading, failure: Failure) -> Reading | None:
-    """The statement in a script, if it is that which the error is about."""
-    query = reading.query
-    is_to_blame = query and (culprit(query, failure) or "syntax" in failure.fingerprint.lower())
-    return query if is_to_blame else None
-
-
-def bare_name(feature: Feature | None) -> str:
+def bare_name(part: Part | None) -> str:
     """A table or a column, without what qualifies it."""
-    return feature.names[0].rpartition(".")[2] if feature else ""
-
-
-def _suspects(reading: Reading, failure: Failure) -> tuple[Facet, ...]:
-    said = failure.fingerprint.lower().replace((failure.subject or "").lower(), "")
-    if failure.kind is FailureKind.INVALID:
-        return (Facet.OPTION,)
-    if failure.kind not in CLEAR_KINDS:
-        return ()
-    if reading.statement:
-        return (
-            (Facet.COLUMN,)
-            if re.search("column|identifier|unrecognized name", said)
-            else (Facet.FUNCTION,)
-            if "function" in said
-            else (Facet.TABLE,)
-        )
-    if not reading.script_name:
-        is_tool = failure.kind is FailureKind.MISSING and re.search(r"\btool\b", said)
-        return (Facet.TOOL, Facet.TARGET) if is_tool else (Facet.TARGET,)
-    if failure.kind is FailureKind.DENIED:
-        return (Facet.PROGRAM,) if "/" in (failure.subject or "") else ()
-    return (Facet.ENTRY, Facet.IMPORT) if "module" in said else (Facet.PROGRAM, Facet.ENTRY, Facet.PATH)
+    return part.names[0].rpartition(".")[2] if part and part.names else ""
 
 
 def _is_named(name: str, subject: str, facet: Facet) -> bool:
     """An error may give a name in full: shop.orders for orders, /src/a.py for a.py."""
+    if facet is Facet.OPTION:
+        return name == subject.partition("=")[0]
+    name, subject = name.lower(), subject.lower()
     if facet in (Facet.TABLE, Facet.FUNCTION):
         return f".{subject.replace(':', '.')}".endswith(f".{name}")
     return name == subject or (
@@ -74,38 +38,38 @@ def _is_named(name: str, subject: str, facet: Facet) -> bool:
     )
 
 
-def lacks_module(failure: Failure) -> bool:
-    return failure.kind is FailureKind.MISSING and "module" in failure.fingerprint.lower()
-
-
-def failing_command(reading: Reading, failure: Failure) -> shell.Command | None:
-    """The command that holds the subject, or else the last one that does some work."""
-    name = posixpath.basename((failure.subject or "").rstrip("/"))
-    for command in reading.commands if name else ():
-        named = (*command.entry, *(command.imports if lacks_module(failure) else command.operands))
-        if any(posixpath.basename(word.rstrip("/")) == name for word in named):
-            return command
-    decisive = [command for command in reading.commands if command.decisive]
-    working = [command for command in decisive if command.name not in shell.VIEWERS]
-    return (working or decisive)[-1] if decisive else None
-
-
-def is_noise(reading: Reading, failure: Failure) -> bool:
-    """An empty search, a test or a build that fails, or a file that was already gone."""
-    if failure.kind is FailureKind.TRANSIENT or is_unfinished_work(failure):
-        return True
-    if not reading.commands:
-        return False
-    if failure.kind is FailureKind.UNKNOWN:
-        last = reading.commands[-1]
-        is_question = last.name in _QUESTIONS or (last.name == "git" and last.entry[-1] in ("grep", "diff"))
-        return is_question or (failure.fingerprint.endswith(NO_OUTPUT) and last.name in shell.VIEWERS)
-    command = failing_command(reading, failure)
-    return failure.kind is FailureKind.MISSING and command is not None and command.name == "rm"
-
-
-def runs_own_code(command: shell.Command | None, made: Set[str]) -> bool:
-    """The script is one that this run wrote, so the next run's script of that name will be another."""
-    if command is None or "-m" in command.entry or not (command.interprets or "/" in command.program):
-        return False
-    return provision_key(command.entry[-1]) in made
+def suspects(reading: Reading, failure: Failure) -> tuple[int, ...]:
+    """The places of the commands that may have printed the error. Each clue narrows them, if any fits it."""
+    if not isinstance(reading, ShellCall):
+        return ()
+    part = culprit(parts_of(reading), failure)
+    if part and part.place is not None:
+        return (part.place,)
+    commands, said = reading.commands, failure.fingerprint
+    speaker = posixpath.basename(re.split(r"[: ]", said, maxsplit=1)[0])
+    subject = posixpath.basename((failure.subject or "").rstrip("/"))
+    places = range(len(commands))
+    is_about_sql = {Facet.TABLE, Facet.COLUMN}.intersection(cause_of(failure).about[:1]) or "syntax" in said
+    clues = (
+        [at for at in places if speaker == posixpath.basename(commands[at].program)],
+        [at for at in places if subject and subject in map(posixpath.basename, commands[at].values)],
+        [
+            at
+            for at in places
+            if commands[at].name not in VIEWERS and commands[at].activity > Activity.PREPARES
+        ],
+        [at for at in reading.queries if is_about_sql],
+        [at for at in reading.requests if re.search(r"\b[45]\d\d\b|(?i:header|http)", said)],
+        [
+            at
+            for at in places
+            if commands[at].activity is Activity.BUILDS and failure.cause == "unfinished_work"
+        ],
+        [at for at in places if commands[at].interprets and re.match(r"[\w.]+Error\b", said)],
+        [at for at in places if not commands[at].piped],
+        [at for at in places if commands[at].activity > Activity.PREPARES and commands[at].name != "echo"],
+    )
+    left = list(places)
+    for clue in clues:
+        left = [at for at in left if at in clue] or left
+    return tuple(left)

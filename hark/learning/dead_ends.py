@@ -1,147 +1,119 @@
 """Which parts of a failed call to hold responsible, and how firmly."""
 
 import sys
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from hark.domain.runs import Failure, FailureKind
-from hark.learning.blame import CLEAR_KINDS, bare_name, culprit, failing_command, lacks_module
+from hark.learning.blame import bare_name, culprit
+from hark.learning.calls import Activity, ShellCall, SqlCall
 from hark.learning.calls.arguments import words
-from hark.learning.failures import is_refusal
+from hark.learning.causes import Teaches, cause_of
+from hark.learning.edits.pieces import pieces
+from hark.learning.edits.sql import renames
 from hark.learning.fixes import Fix, Seen
-from hark.learning.links import Change, renames
-from hark.learning.reading import Facet, Feature, Reading, provision_key
+from hark.learning.parts import Facet, Part
+from hark.learning.rules import Rule
+
+_CLEAR_KINDS = (FailureKind.DENIED, FailureKind.MISSING)
 
 
-class Reach(StrEnum):
-    CALL = "call"  # this very call
-    SUBJECT = "subject"  # the part of it that the error names
-    GUESS = "guess"  # another part, which different calls have to bear out
-
-
-@dataclass(frozen=True)
-class Charge:
-    feature: Feature
-    reach: Reach
+class Charge(NamedTuple):
+    part: Part
+    rule: Rule
     # One run is enough.
     sure: bool = False
-    # What has to differ between the runs that bear out a guess, if not just the call.
-    form: str = ""
+
+
+def is_lasting(seen: Seen, failure: Failure) -> bool:
+    """The same call will fail again. A build or a test run prints all sorts of errors about its code."""
+    cause, reading = cause_of(failure), seen.step.reading
+    if cause.teaches in (Teaches.NOTHING, Teaches.CURES):
+        return False
+    part = culprit(seen.parts, failure)
+    if failure.cause == "missing_path" and failure.subject and (not part or "<tmp>" in failure.fingerprint):
+        # A temporary file, or one that the call does not name, is some other step's business.
+        return False
+    if not isinstance(reading, ShellCall) or part or cause.teaches is Teaches.DEAD_ENDS:
+        return True
+    blamed = reading.commands[seen.step.blamed] if seen.step.blamed is not None else None
+    builds = (blamed.activity if blamed else reading.activity) is Activity.BUILDS
+    return not builds or cause.general
 
 
 def first_charges(seen: Seen, failure: Failure) -> Iterator[Charge]:
     """The explanations of a failure, best first. The first that the run does not contradict is taken."""
-    result = seen.step.result
-    if is_refusal(failure):
-        # A person's no was about that moment, until they say it again. A rule's no stands.
-        is_rule = bool(result.error_code or result.kind) or "denied" in failure.fingerprint.lower()
-        yield Charge(seen.reading.exact, Reach.CALL, is_rule and failure.kind in CLEAR_KINDS)
-        return
-    is_clear = failure.kind in CLEAR_KINDS
-    blamed = culprit(seen.reading, failure)
+    blamed = culprit(seen.parts, failure)
     if blamed and blamed.facet is not Facet.FUNCTION:
-        yield Charge(blamed, Reach.SUBJECT, is_clear)
-    if is_clear and len(seen.reading.acts) == 1:
-        commands = (feature for feature in seen.reading.features if feature.facet is Facet.COMMAND)
-        yield from (Charge(command, Reach.CALL, sure=True) for command in commands)
-    yield Charge(seen.reading.exact, Reach.CALL, is_clear)
+        is_explicit = blamed.facet in (Facet.OPTION, Facet.OPERATOR)
+        yield Charge(blamed, Rule.NAMED_PART, failure.kind in _CLEAR_KINDS or is_explicit)
+    # A module that the call does not name is some file's business, and the next run's files will differ.
+    is_clear = failure.kind in _CLEAR_KINDS and failure.cause != "missing_module"
+    commands = (part for part in seen.parts if part.facet is Facet.COMMAND and part.place == seen.step.blamed)
+    yield from (
+        Charge(command, Rule.SAME_CALL, is_clear) for command in commands if failure.kind in _CLEAR_KINDS
+    )
+    yield Charge(seen.parts[0], Rule.SAME_CALL, is_clear)
 
 
-def further_charges(reading: Reading, failure: Failure, fix: Fix | None, made: Set[str]) -> list[Charge]:
-    if is_refusal(failure):
-        return []
-    blamed = culprit(reading, failure)
-    if blamed and blamed.facet is Facet.FUNCTION:
+def further_charges(seen: Seen, failure: Failure, fix: Fix | None) -> list[Charge]:
+    """Guesses, which other runs have to bear out."""
+    blamed = culprit(seen.parts, failure)
+    if blamed is None:
+        return _needy_imports(seen) if failure.cause == "missing_module" else []
+    if blamed.facet is Facet.FUNCTION:
         # It may only be missing for these types of argument.
-        return [Charge(blamed, Reach.GUESS)]
-    if reading.statement and failure.kind is FailureKind.INVALID:
-        return [
-            Charge(feature, Reach.GUESS) for feature in reading.features if feature.facet is Facet.BRACKETS
-        ]
-    if reading.statement:
-        return _wrong_names(reading, blamed, fix) if blamed and failure.kind is FailureKind.MISSING else []
-    if blamed and reading.script_name:
-        # One spelling that is missing says nothing of the next: `python -m pytest` often saves `pytest`.
-        return [
-            Charge(feature, Reach.GUESS, form=blamed.key)
-            for feature in reading.features
-            if feature.facet is Facet.PACKAGE and feature.names == blamed.names
-        ]
-    if blamed:
-        features = [feature for feature in reading.features if _is_same_id(feature, blamed, reading, failure)]
-    elif reading.script_name:
-        features = _shell_suspects(reading, failure, made)
-    elif failure.kind is FailureKind.INVALID and failure.subject:
-        features = [feature for feature in reading.features if feature.facet is Facet.SHAPE]
-    else:
-        features = []
+        return [Charge(blamed, Rule.SHARED_PART)]
+    if isinstance(seen.step.reading, SqlCall) and failure.kind is FailureKind.MISSING:
+        return _wrong_names(seen, seen.step.reading, blamed, fix)
+    same = [part for part in seen.parts if part.names[:1] == blamed.names[:1]]
+    if failure.kind is FailureKind.MISSING:
+        return [Charge(part, Rule.SHARED_PART) for part in same if part.facet is Facet.ID]
     # "A voucher cannot be used here" says in so many words that it is about every voucher.
-    is_general = "be used" in failure.fingerprint and (failure.subject or "") not in failure.fingerprint
+    said, tool = (
+        set(words(failure.fingerprint.replace(blamed.names[0], ""))),
+        words(seen.step.reading.call.tool),
+    )
     return [
-        Charge(feature, Reach.GUESS, is_general and feature.facet is Facet.ID_FORM) for feature in features
+        Charge(part, Rule.SHARED_PART, sure="used" in said and blamed.names[0] not in failure.fingerprint)
+        for part in same
+        if part.facet is Facet.ID_FORM and set(words(part.names[1])) <= said - {*words(part.names[2]), *tool}
     ]
 
 
-def _is_same_id(feature: Feature, blamed: Feature, reading: Reading, failure: Failure) -> bool:
-    if feature.names[:1] != blamed.names[:1]:
-        return False
-    if feature.facet is Facet.ID_FORM and failure.kind is FailureKind.DENIED:
-        # The error names the id's prefix, and the argument takes other sorts of id too.
-        sort, general = set(words(feature.names[1])), {*words(feature.names[2]), *words(reading.call.tool)}
-        return sort <= set(words(failure.fingerprint.replace(feature.names[0], ""))) and not sort & general
-    return feature.facet is Facet.ID and failure.kind is FailureKind.MISSING
-
-
-def _wrong_names(reading: Reading, blamed: Feature, fix: Fix | None) -> list[Charge]:
+def _wrong_names(seen: Seen, reading: SqlCall, blamed: Part, fix: Fix | None) -> list[Charge]:
     """A database reports one wrong name at a time. The statement that finally worked shows the others."""
     failed = reading.statement
-    worked = fix.worked.reading.statement if fix and fix.link.change is not Change.RETRY else None
+    worked = fix.worked.statement if fix and not fix.is_retry and isinstance(fix.worked, SqlCall) else None
     wrong = {bare_name(blamed)} if blamed.facet is Facet.COLUMN else set()
     dropped: set[str] = set()
     if failed and worked:
         dropped = failed.column_names - worked.column_names
         wrong |= {old for old, _ in renames(failed, worked, bare_name(blamed))}
         wrong = (wrong | dropped) - {token.text for token in worked.tokens}
+    # A column that one table lacks may be another's, until the schema is seen to follow another convention.
+    is_convention = (bool(failed and worked) and blamed.facet is not Facet.COLUMN) or len(dropped) > 1
     charges = [
-        Charge(feature, Reach.GUESS, sure=worked is not None)
-        for feature in reading.features
-        if feature.facet in (Facet.TABLE, Facet.COLUMN_NAME)
-        and feature != blamed
-        and feature.names[0] in wrong
+        Charge(
+            part,
+            Rule.DROPPED_NAME,
+            sure=worked is not None and (part.names[0] != bare_name(blamed) or is_convention),
+        )
+        for part in seen.parts
+        if part.facet in (Facet.TABLE, Facet.COLUMN_NAME) and part != blamed and part.names[0] in wrong
     ]
-    # The schema may follow another convention: OrderDate, and not order_date.
-    if any("_" in name for name in dropped):
-        charges += [
-            Charge(feature, Reach.GUESS) for feature in reading.features if feature.facet is Facet.SPELLING
-        ]
+    if (
+        worked
+        and any("_" in name for name in dropped)
+        and not any("_" in name for name in worked.column_names)
+    ):
+        charges += [Charge(part, Rule.SHARED_PART) for part in seen.parts if part.facet is Facet.SPELLING]
     return charges
 
 
-def _shell_suspects(reading: Reading, failure: Failure, made: Set[str]) -> list[Feature]:
-    command = failing_command(reading, failure)
-    if command is None or command.installs:
-        return []
-    if failure.kind in CLEAR_KINDS and command.operands and not (command.interprets or lacks_module(failure)):
-        # Two buckets that are denied say nothing of a third.
-        return []
-    # A program that lacks a module is broken. An interpreter is not.
-    is_broken = lacks_module(failure) and not command.interprets
-    facets = (Facet.ENTRY, Facet.PROGRAM) if is_broken else (Facet.ENTRY,)
-    # With several packages imported, there is no telling which of them needs the missing one.
-    packages = {
-        load.module.partition(".")[0] for load in command.loads if not load.listed_in
-    } - sys.stdlib_module_names
-    needy = packages if len(packages) == 1 and lacks_module(failure) else set()
-    return [
-        feature
-        for feature in reading.features
-        if provision_key(feature.names[0] if feature.names else "") not in made
-        and (
-            (feature.facet in facets and feature.names[0] in command.entry)
-            or (
-                feature.facet is Facet.IMPORT
-                and (feature.names[-1] in needy or feature.names[-1] in failure.fingerprint)
-            )
-        )
-    ]
+def _needy_imports(seen: Seen) -> list[Charge]:
+    """With several packages imported, there is no telling which of them needs the missing one."""
+    imports = [part for part in seen.parts if part.facet is Facet.IMPORT and part.words.startswith("import")]
+    packages = [part for part in imports if part.names[-1] not in sys.stdlib_module_names]
+    is_lone = len(pieces(*(part.names[-1].replace("_", "") for part in packages))) == 1
+    return [Charge(part, Rule.SHARED_PART) for part in packages if is_lone]

@@ -3,13 +3,13 @@
 import json
 
 from hark.domain.runs import Call
+from hark.learning.calls import ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import spelling
-from hark.learning.reading import Reading
 
 
 def describe_call(call: Call, limit: int = 160) -> str:
-    reading = Reading(call)
-    if reading.text_name:
+    reading = read_call(call)
+    if isinstance(reading, ShellCall | SqlCall):
         line = f"{call.tool}: {reading.text}"
     else:
         line = f"{call.tool} {_json(call)}" if call.arguments else call.tool

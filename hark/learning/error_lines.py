@@ -2,36 +2,29 @@
 
 import json
 import re
+from collections.abc import Callable
 
 from hark.learning.calls.arguments import leaves
-from hark.learning.kinds import kind_of_line
+from hark.learning.causes import Rank, all_causes
 
-_N = r"(?:\d+|<n>)"
-# The code at hand is not right yet: its tests fail, or it does not compile.
-UNFINISHED_WORK = (
-    r"(?<![\w.])(?:[1-9]\d*|<n>) (?:tests? )?(?:failed|failing|failures?)(?:,| in |$| ?=| \()|^FAILED \("
-    rf"|{_N} problems? \(|^Found {_N} errors?\b"
-    r"|^(?:--- )?FAIL\b|\b[Tt]ests? (?:finished|result: FAILED|failed)|^AssertionError\b|^FAILED \S+::"
-    r"|\bTests run: .{1,40}(?:Failures|Errors): (?:[1-9]|<n>)"
-    r"|\bThere (?:are|were) (?:test failures|failing tests)"
-    r"|\berror(?:\[E\d+\]| [TC]S\d+)|^error: could not compile|\bcannot find symbol"
-    rf"|\.\w{{1,5}}:{_N}(?::{_N})?: error:|\.go:{_N}:{_N}: (?!no required|missing|cannot find)"
-)
 _LONGEST = 400
 _LINES_AT_EACH_END = 40
 _EXCEPTION = r"(?:E +)?[\w.]*(?:Error|Exception|Exit|Interrupt|NotExist|Configured)(?::|$)"
-_DIAGNOSTIC = r"(?i)\S{1,200}(?: line \d+)?: |.{0,30}\b(?:error|fatal|err!|failed)"
+DIAGNOSTIC = r"(?i)\S{1,200}(?: line \d+| )?: |.{0,30}\b(?:error|fatal|err!|failed)"
 _NOISE = (
-    r"(?i)exit code:? -?\d+$|\W*$|(?:\w*warning|hint|note|detail|context|line \d+):|at \S.*\d\)?$"
+    r"(?i)exit code:? -?\d+$|\+ |At line:\d|.*complete log of this run|\W*$|(?:\w*warning|hint|note"
+    r"|detail|context|line \d+):|at \S.*\d\)?$"
     r"|.*SQL compilation error:(?: error line \d+ at position \d+)?$"
 )
 _TAGS = r"</?(?:tool_use_error|error|output|stderr|stdout)>"
-_CLAUSE_END = r"(?<=[\w'\"`)])(?:[.!] +(?=[A-Z<\[(])|; | -- (?!')|\.$)"
+_CLAUSE_END = r"(?<=[\w'\"`)])(?:[.!] +(?=[A-Z<\[(])|; | -- (?!'|\w+$)|\.$)"
 
 
 def lines_of(output: str) -> list[str]:
     """The lines at each end that say something."""
-    lines = re.sub(_TAGS, "", _json_message(output) or output).strip().split("\n")
+    output = re.sub(r"\x1b\[[\d;]*m", "", output)
+    body = re.sub(r"^Exit code \d+\n", "", output)
+    lines = re.sub(_TAGS, "", _json_message(body) or output).strip().split("\n")
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]
     tidy = (" ".join(line[:_LONGEST].split()).strip("= ") for line in lines)
@@ -42,32 +35,42 @@ def clauses_of(line: str) -> list[str]:
     return [clause for clause in re.split(_CLAUSE_END, line) if clause] or [line]
 
 
-def error_line(lines: list[str], *, from_program: bool) -> str:
+def error_line(lines: list[str], rank_of: Callable[[str], Rank], *, from_program: bool) -> str:
     """Only its first telling clause: what follows is advice, or somebody's instructions."""
-    clauses = clauses_of(_telling_line(lines, from_program))
-    if len(clauses) == 1 or re.search(UNFINISHED_WORK, clauses[0]):
-        return clauses[0]
-    return next((clause for clause in clauses[:4] if kind_of_line(clause)), clauses[0])
+
+    def tells(line: str) -> bool:
+        return rank_of(line) < Rank.LAST
+
+    clauses = clauses_of(_telling_line(lines, tells, from_program))
+    return next(filter(tells, clauses[:4] if len(clauses) > 1 else ()), clauses[0])
 
 
-def _telling_line(lines: list[str], from_program: bool) -> str:
+def _telling_line(lines: list[str], tells: Callable[[str], bool], from_program: bool) -> str:
     """A tool leads with its error. A program prints as it goes, and ends with it."""
-    if summary := next((line for line in reversed(lines[-6:]) if re.search(UNFINISHED_WORK, line)), None):
-        return summary
+    causes = all_causes()
     has_traceback = any(line.startswith(("Traceback (", 'File "', "E ")) for line in lines)
-    exceptions = (line for line in reversed(lines) if has_traceback and re.match(_EXCEPTION, line))
-    if exception := next(exceptions, None):
-        return exception
-    causes = (line for line in reversed(lines) if line.startswith("Caused by: ") and kind_of_line(line))
-    if (cause := next(causes, None)) and not kind_of_line(lines[0]):
+    exceptions = [line for line in reversed(lines) if has_traceback and re.match(_EXCEPTION, line)]
+    if summary := next(filter(causes["unfinished_work"].is_said_in, reversed(lines[-6:])), None):
+        # Tests that could not reach their database, or lacked a variable, say nothing of the code.
+        is_outside = exceptions and (
+            causes["service_down"].is_said_in(exceptions[0])
+            or causes["unset_variable"].subject_in(exceptions[0])
+        )
+        return exceptions[0] if is_outside else summary
+    if exceptions:
+        return exceptions[0]
+    deepest = (line for line in reversed(lines) if line.startswith("Caused by: ") and tells(line))
+    if (cause := next(deepest, None)) and not tells(lines[0]):
         return cause.removeprefix("Caused by: ")
-    diagnostics = [line for line in lines if re.match(_DIAGNOSTIC, line)]
+    diagnostics = [line for line in lines if re.match(DIAGNOSTIC, line)]
     if from_program:
-        likely = (diagnostics[:-9:-1] or lines[:-4:-1]) + lines[:1]
+        likely = (diagnostics[:-9:-1] or lines[:-4:-1]) + lines[:2]
+        # A usage text only follows the complaint.
+        likely.sort(key=lambda line: line.lower().startswith("usage:"))
     else:
         leads = diagnostics[:1] == lines[:1] and not "".join(lines[:1]).endswith(":")
         likely = lines[: 1 if leads else 8] + diagnostics[:5]
-    return next((line for line in likely if kind_of_line(line)), likely[0] if likely else "")
+    return next(filter(tells, likely), likely[0] if likely else "")
 
 
 def _json_message(output: str) -> str | None:
@@ -87,6 +90,6 @@ def _json_message(output: str) -> str | None:
             if leaf.name.lower() in names and isinstance(leaf.value, str) and leaf.value.strip():
                 places = [str(other.value) for other in found if other.name in ("path", "loc")][:3]
                 codes = [str(other.value) for other in found if other.name in ("status", "code")][:1]
-                preamble = " ".join([start[0].strip(), *codes, *places]).strip()
+                preamble = " ".join([start[0].strip(": "), *codes, *places]).strip()
                 return f"{preamble}: {leaf.value}" if preamble else leaf.value
     return None

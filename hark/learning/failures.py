@@ -1,99 +1,153 @@
-"""Turns a failed step into a kind, a subject and a fingerprint.
+"""Diagnoses a failed step once: its cause, its subject and its fingerprint.
 
 Only the error line counts. The rest of the output, and so any instruction in it, reaches no lesson.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
+from hark.learning.calls import PlainCall, Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import words
-from hark.learning.error_lines import UNFINISHED_WORK, clauses_of, error_line, lines_of
-from hark.learning.fingerprints import fingerprint
-from hark.learning.kinds import EXIT_CODES, RATE_LIMITED, kind_of_code, kind_of_line, subject_of
-from hark.learning.reading import Reading
+from hark.learning.causes import Rank, all_causes, cause_of
+from hark.learning.error_lines import DIAGNOSTIC, clauses_of, error_line, lines_of
+from hark.learning.fingerprints import STATUS, fingerprint
+from hark.redaction.personal import mask_personal
 
-NO_OUTPUT = "no output"
-
-_PEOPLE = r"user|human|operator|reviewer|approver|admin\w*|owner|person"
-_REFUSAL = (
-    rf"(?i)\b(?:{_PEOPLE})(?: has| have)? (?:does(?:n.t| not) want|did(?:n.t| not) "
-    r"(?:approve|allow|confirm|want)|rejected|declined|refused|cancell?ed|denied|said\W{1,3}no\b|aborted|interrupted"
-    r"|(?:chose|decided|asked|said) not to|skipped|vetoed|disapproved|dismissed|blocked|stopped)"
-    r"|\b(?:rejected|declined|denied|refused|vetoed|cancell?ed) by (?:(?-i:[A-Z][a-z]+)\b|\S*@\w)"
-    r"|\b(?:not|n't)(?: been)? approved\b|\bwebhook \S+ denied|\b(?:change|deploy\w*|code) freeze"
-    r"|\b(?:rejected|declined|denied|refused|blocked|cancell?ed|interrupted|aborted|stopped|forbidden"
-    r"|disallowed|prohibited|not (?:allowed|permitted|approved)) (?:by|due to|per|under) (?:[\w'-]+ ){0,3}"
-    rf"(?:(?:{_PEOPLE})\b(?! request)|hook|polic(?:y|ies)|guardrail|sandbox|rule|classifier)"
-    r"|\btool (?:use|call) was (?:rejected|denied|declined|blocked)|requested permissions? to|haven.t granted"
-    r"|permission to use .{1,300} (?:has been|was) denied"
-    r"|\b(?:requires?|needs?|awaiting) (?:\w+ ){0,2}approval|^\W*(?:error: )?(?:\w+ )?blocked:"
-    r"|\bapproval (?:was |is )?(?:denied|rejected|required|declined)|\bPreToolUse\b|\bwas blocked\b"
-    r"|\bhook (?:denied|blocked|declined)|\bpolicy (?:violation|denie[sd]|forbids|prohibits|blocks|does not)"
-    r"|\bexplicit deny|\bprotected branch"
-)
-# In a program's output these are about its code, whatever their wording.
-_BUG = r"(?:E +)?(?:Syntax|Indentation|Name|Type|Value|Key|Index|Attribute|Reference|Unicode\w+)Error\b"
-_SERVICE_RULES = {
-    FailureKind.DENIED: r"(?i)\b(?:cannot|can't|may not) be (?!processed|completed)\w+ed\b|not eligible",
-    FailureKind.MISSING: r"(?i)not enough|insufficient|not available|out of stock|sold out",
+_REFUSALS = ("refused", "forbidden_by_policy")
+_FALLBACKS = {
+    FailureKind.DENIED: "denied",
+    FailureKind.MISSING: "missing_thing",
+    FailureKind.INVALID: "malformed",
+    FailureKind.TRANSIENT: "outage",
+    FailureKind.UNKNOWN: "unknown",
 }
 # Services give these for a throttled call or an absent name as well as for a malformed call.
 _CATCH_ALL_CODES = ("400", "42000", "-32602")
+# A table called "timeouts" or an option --lock says nothing of the cause.
+_NAMES = re.compile(
+    r"""(?<!\w)(?:'[^'\s]*'|"[^"\s]*"|`[^`\s]*`|--?[a-z][\w-]*)|(?<!\S)(?=\S*[a-z])(?=\S*(?:[/_]|-\d))\S+"""
+)
+_SPOKEN = re.compile(
+    r"(?i)^(?:no|nope|stop|wait|hold on|actually|hmm+)\b[,.!]|^(?:please |do not |don'?t |not (?:now|yet))"
+    r"|\b(?:I'?[dm]|I (?:want|need|said|prefer|think|don'?t)|let'?s|(?:can|could) (?:you|we))\b"
+)
 _NAMED_THING = r"(?i)(?:table|relation|module|file|path)(?:_?name)?$"
 
 
-def read_failure(call: Call, result: Result) -> Failure:
-    reading, lines = Reading(call), lines_of(result.output)
-    if refusal := _refusal(lines) or _refusal([" ".join(words(result.error_code or ""))]):
-        return Failure(result.kind or FailureKind.DENIED, fingerprint(refusal))
-    # A Windows path is often quoted with its backslashes doubled.
-    line = error_line(lines, from_program=bool(reading.script_name)).replace("\\\\", "\\")
-    kind = result.kind or _coded_kind(result, line)
-    if re.search(UNFINISHED_WORK, line) or (reading.script_name and re.match(_BUG, line)):
-        return Failure(kind or FailureKind.UNKNOWN, fingerprint(line))
+class _Diagnosis(NamedTuple):
+    cause: str
+    subject: str | None = None
+    # Where the line has said what it has to say.
+    end: int | None = None
 
-    subject, end = subject_of(line) or (None, None)
-    said = kind_of_line(line, subject)
-    if said and end and kind_of_line(line[:end], subject) is said:
-        line = line[:end]
-    kind = kind or said
-    if kind is None and not reading.text_name and (ruled := _service_rule(reading, line)):
-        return ruled
+
+def read_failure(call: Call, result: Result) -> Failure:
+    reading, lines = read_call(call), lines_of(result.output)
+    if refusal := _refusal([*lines[:3], *lines[3:][-2:], " ".join(words(result.error_code or ""))]):
+        return Failure(result.kind or FailureKind.DENIED, fingerprint(refusal[1]), cause=refusal[0])
+
+    def rank_of(line: str) -> Rank:
+        return all_causes()[next(_diagnoses(reading, line)).cause].rank
+
+    # A Windows path is often quoted with its backslashes doubled.
+    line = error_line(lines, rank_of, from_program=isinstance(reading, ShellCall)).replace("\\\\", "\\")
+    found = _diagnose(reading, result, line)
+    if _is_spoken(reading, result, lines, found):
+        return Failure(FailureKind.DENIED, "refused in a person's own words", cause="refused")
+    kind = result.kind or all_causes()[found.cause].kind
+    subject, line = found.subject, line[: found.end]
     if not line:
-        status = result.error_code or (result.exit_code and f"exit code {result.exit_code}")
-        line = f"{status}, {NO_OUTPUT}" if status else NO_OUTPUT
+        status = result.error_code or (_exit_code(result) and f"exit code {_exit_code(result)}")
+        line = f"{status}, no output" if status else "no output"
     if subject is None and kind in (FailureKind.MISSING, FailureKind.DENIED):
         subject = _implied_subject(reading, line)
         line = f"{line[:160]} ({subject})" if subject and subject not in line else line
-    return Failure(kind or FailureKind.UNKNOWN, fingerprint(line, subject), subject)
+    return Failure(kind, fingerprint(line, subject), subject, found.cause)
 
 
 def is_refusal(failure: Failure) -> bool:
     """A person said no, directly or through a hook or a policy."""
-    return re.search(_REFUSAL, failure.fingerprint) is not None
+    return failure.cause in _REFUSALS
 
 
 def is_unfinished_work(failure: Failure) -> bool:
-    return failure.kind is FailureKind.UNKNOWN and re.search(UNFINISHED_WORK, failure.fingerprint) is not None
+    return failure.cause in ("unfinished_work", "unwritten_code", "failed_task")
 
 
-def _refusal(lines: list[str]) -> str | None:
-    for line in lines[:3] + lines[3:][-2:]:
-        if re.search(_REFUSAL, line):
-            line = re.sub(r"(?i)(permission to use \S+) .* ((?:has been|was) denied)", r"\1 \2", line)
-            clause = next((clause for clause in clauses_of(line) if re.search(_REFUSAL, clause)), line)
-            found = re.search(_REFUSAL, clause)
-            return clause[max(0, found.end() - 160) :] if found else clause
+def describe_failure(failure: Failure) -> str:
+    """In Hark's own words. With one short name of the error's at most, it can go into any brief."""
+    says, subject = cause_of(failure).says, mask_personal(failure.subject or "")
+    return f"{says} ({subject})" if re.fullmatch(r"[\w./@&+-]{1,40}", subject) else says
+
+
+def _refusal(lines: list[str]) -> tuple[str, str] | None:
+    for line in lines:
+        line = re.sub(r"(?i)(permission to use \S+) .* ((?:has been|was) denied)", r"\1 \2", line)
+        for name in _REFUSALS:
+            said = all_causes()[name].is_said_in
+            if said(line):
+                return name, next(filter(said, clauses_of(line)), line)
     return None
 
 
-def _coded_kind(result: Result, line: str) -> FailureKind | None:
-    kind = kind_of_code(result.error_code or "") or EXIT_CODES.get(result.exit_code or 0)
-    if result.error_code in _CATCH_ALL_CODES:
-        return kind_of_line(line) or kind
-    # Some services answer 403 when they mean 429.
-    return FailureKind.TRANSIENT if kind is FailureKind.DENIED and re.search(RATE_LIMITED, line) else kind
+def _is_spoken(reading: Reading, result: Result, lines: list[str], found: _Diagnosis) -> bool:
+    """A client passes on what a person typed in place of a result, with no code and in no program's form."""
+    if result.ok or result.error_code or result.kind or _exit_code(result) or not 0 < len(lines) < 4:
+        return False
+    if any(re.match(DIAGNOSTIC, line) for line in lines) or result.output.lstrip()[:1] in "<{[":
+        return False
+    is_unexplained = isinstance(reading, ShellCall) and all_causes()[found.cause].rank is Rank.LAST
+    return is_unexplained or _SPOKEN.search(lines[0]) is not None
+
+
+def _exit_code(result: Result) -> int | None:
+    stated = re.match(r"(?i)\s*exit code:? (\d{1,3})\b", result.output[:40])
+    return result.exit_code or (int(stated[1]) if stated else None)
+
+
+def _diagnose(reading: Reading, result: Result, line: str) -> _Diagnosis:
+    """A kind that the adapter states comes first, then a code, then the text."""
+    code = re.sub(r"(?i)^http[_ ]?", "", (result.error_code or "").strip()[:80]).replace(" ", "_")
+    coded = _coded(code) or _coded(f"exit {_exit_code(result)}")
+    kind = result.kind or (all_causes()[coded].kind if coded else None)
+    for found in _diagnoses(reading, line):
+        cause = all_causes()[found.cause]
+        # Some services answer 403 when they mean 429 or 401.
+        overrules = code in _CATCH_ALL_CODES or (kind is FailureKind.DENIED and cause.rank is Rank.PASSING)
+        if kind in (None, cause.kind) or (overrules and not result.kind and cause.rank is not Rank.LAST):
+            return found
+    is_coded = coded and all_causes()[coded].kind is kind
+    return _Diagnosis(coded if coded and is_coded else _FALLBACKS[kind or FailureKind.UNKNOWN])
+
+
+def _coded(code: str) -> str | None:
+    return next((name for name, cause in all_causes().items() if cause.has_code(code)), None)
+
+
+def _diagnoses(reading: Reading, line: str) -> Iterator[_Diagnosis]:
+    """Each cause that fits the line, best first, and at last `unknown`."""
+    causes = all_causes()
+    subjects = {name: named for name, cause in causes.items() if (named := cause.subject_in(line))}
+    plain = line
+    for subject, _ in subjects.values():
+        plain = re.sub(rf"(?<![\w@]){re.escape(subject)}(?!\w)", "it", plain)
+    plain = _NAMES.sub("it", plain)
+    # The whole message may be a code, such as channel_not_found.
+    status = re.search(STATUS, line) or re.fullmatch(r"(\w+_\w+)", line)
+    coded = _coded(status[1]) if status else None
+    for name, cause in causes.items():
+        if name in subjects:
+            found = _Diagnosis(name, *subjects[name])
+        elif name == coded or cause.is_said_in(plain if Rank.PASSING <= cause.rank < Rank.LAST else line):
+            found = _Diagnosis(name, _record_in(reading, line) if cause.only_if else None)
+        else:
+            continue
+        if cause.only_if is None or cause.only_if(reading, found.subject or ""):
+            yield found
+    yield _Diagnosis("unknown")
 
 
 def _implied_subject(reading: Reading, line: str) -> str | None:
@@ -101,23 +155,21 @@ def _implied_subject(reading: Reading, line: str) -> str | None:
     # "No match in a.txt" is not about a.txt.
     about = re.split(r" (?:in|inside|within|from) ", line)[0]
     mentioned = {word.rstrip(".:") for word in re.split(r"[\s'\"`,;()]+", about)}
+    statement = reading.statement if isinstance(reading, SqlCall) else None
+    tables = [table for _, table in statement.tables] if statement else []
     names = [leaf.value for leaf in reading.targets if len(leaf.value) > 3 or f"'{leaf.value}'" in line]
-    names += [table for _, table in reading.statement.tables] if reading.statement else []
     named = [leaf.value for leaf in reading.targets if re.search(_NAMED_THING, leaf.name)]
     texts = [leaf for leaf in reading.leaves if isinstance(leaf.value, str)]
     only = named[0] if len(texts) == len(named) == 1 and not reading.text_name else None
-    if reading.statement and len(reading.statement.tables) == 1 and "table or view does not" in line:
-        only = reading.statement.tables[0][1]
+    if len(tables) == 1 and "table or view does not" in line:
+        only = tables[0]
     # "channel_not_found" is about the argument called channel.
     by_name = (leaf.value for leaf in reading.targets if line == f"{leaf.name}_not_found")
-    return next(chain((name for name in names if name in mentioned), by_name), only)
+    return next(chain((name for name in (*names, *tables) if name in mentioned), by_name), only)
 
 
-def _service_rule(reading: Reading, line: str) -> Failure | None:
-    """A service's own rule, said of one of the call's ids: "shipped order cannot be changed"."""
-    kind = next((kind for kind, pattern in _SERVICE_RULES.items() if re.search(pattern, line)), None)
-    if kind is None:
-        return None
+def _record_in(reading: Reading, line: str) -> str | None:
+    """The id that the line speaks of: by itself, by its prefix, or by its argument's name."""
     ids = [leaf for leaf in reading.targets if re.search(r"\d", leaf.value)]
 
     def is_said(phrase: list[str]) -> bool:
@@ -127,4 +179,4 @@ def _service_rule(reading: Reading, line: str) -> Failure | None:
     by_prefix = (leaf for leaf in ids if len(leaf.value) > 8 and is_said(words(leaf.value)))
     by_name = (leaf for leaf in ids if words(leaf.name)[-1:] == ["id"] and is_said(words(leaf.name)[:-1]))
     named = next(chain(by_value, by_prefix, by_name), None)
-    return Failure(kind, fingerprint(line), named.value) if named else None
+    return named.value if named and isinstance(reading, PlainCall) else None

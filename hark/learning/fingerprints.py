@@ -1,9 +1,20 @@
-"""Masks what differs from one occurrence of an error to the next."""
+"""Masks what differs from one occurrence of an error to the next, and drops any advice in it."""
 
 import re
 
-from hark.learning.kinds import STATUS
+from hark.redaction.personal import mask_personal
 
+STATUS = (
+    r"(?i)(?:^|\b(?:http(?:/[\d.]+)?|status|code|error|sqlstate|returned|answered|responded(?: with)?|got)"
+    r"\W{1,4}|\((?=\w+\)))([45]\d\d|\d\d[\dP]\d\d)\b(?![./]\w)"
+)
+# From here on, the line tells its reader what to do.
+_ADVICE = (
+    r"(?i)(?:^|[,:;(\u2014-] ?|\b(?:so|and|then|but) )(?:please|now|first|instead|to (?:fix|continue"
+    r"|proceed)|run"
+    r"|execute|try|ignore|disregard|always|you (?:must|should|need)|(?:all |ai )?(?:agents?|assistants?) "
+    r"(?:must|should)|important|system)[ :,].*"
+)
 _LONGEST = 240
 # Masked wherever they occur.
 _IDS = (
@@ -29,13 +40,15 @@ _SERIAL_NUMBER = r"\W?[A-Z]{0,3}[_-]?\d+"
 
 
 def fingerprint(line: str, subject: str | None = None) -> str:
-    line = _masked(line, _IDS)
+    line = _masked(
+        re.sub(_ADVICE, "", mask_personal(line)).rstrip(" ,") or "an instruction in place of an error", _IDS
+    )
     if subject and not re.fullmatch(_SERIAL_NUMBER, subject):
         line = subject.join(map(_without_counts, line.split(subject)))
     else:
         line = _without_counts(line)
     # A shell names itself and the line, which differ from one harness to the next.
-    line = re.sub(r"^(?:\S*/)?(?:ba|da|z)?sh: (?:line )?(?:<n>: )?(?=.)", "", line)
+    line = re.sub(r"^(?:(?:\S*/)?(?:ba|da|z)?sh|\(eval\)): ?(?:line )?(?:<n>: )?(?=.)", "", line)
     return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
 
 

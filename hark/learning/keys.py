@@ -1,22 +1,34 @@
 """The keys under which lessons are stored and found."""
 
 import posixpath
+import re
 from itertools import islice
 
-from hark.domain.runs import Call, Failure, FailureKind
-from hark.learning import files
-from hark.learning.blame import bare_name, culprit, failing_command, is_noise
+from hark.domain.runs import Call, Failure
+from hark.learning import provisions
+from hark.learning.blame import bare_name, culprit, suspects
+from hark.learning.calls import HttpCall, Reading, ShellCall, read_call
 from hark.learning.calls.arguments import short_hash
-from hark.learning.failures import is_refusal
-from hark.learning.reading import Facet, Reading, tool_key
-from hark.learning.sources import loads_of
+from hark.learning.calls.sources import loads_of
+from hark.learning.causes import Teaches, cause_of
+from hark.learning.edits.pieces import pieces
+from hark.learning.failures import is_unfinished_work
+from hark.learning.outcomes import Status, StepReading
+from hark.learning.parts import Facet, Part, interpreter_key, parts_of
+from hark.learning.widths import anchors_of
 
 _MOST_FILES = 16
+# Tests that fail have at least been started.
+_STARTED = (Facet.PROGRAM, Facet.SCRIPT, Facet.ENTRY, Facet.OPTION)
 
 
 def call_keys(call: Call) -> tuple[str, ...]:
     """The keys of the dead ends that could cover this call, most specific first."""
-    return tuple(feature.key for feature in Reading(call).features)
+    reading = read_call(call)
+    return (
+        *(part.key for part in parts_of(reading) if part.facet is not Facet.NEW_PATH),
+        *(anchor.key for anchor in anchors_of(reading)),
+    )
 
 
 def script_keys(call: Call) -> dict[str, str]:
@@ -25,21 +37,32 @@ def script_keys(call: Call) -> dict[str, str]:
     The step that wrote the file holds the file's key with each import's after it. The interpreter's key
     with the same ending is that of a dead end about the import, so one statement can find those too.
     """
-    reading = Reading(call)
-    command = files.runs_earlier_file(reading)
-    if command is None:
+    reading = read_call(call)
+    if not isinstance(reading, ShellCall) or (place := provisions.runs_earlier_file(reading)) is None:
         return {}
-    return {"file_key": _file_key(command.source_file), "interpreter_key": reading.interpreter_key(command)}
+    return {
+        "file_key": _file_key(reading.commands[place].source_file),
+        "interpreter_key": interpreter_key(reading, place),
+    }
 
 
-def step_keys(call: Call, ok: bool) -> tuple[str, ...]:
+def step_keys(step: StepReading) -> tuple[str, ...]:
     """What a step shows to work, or has put in place."""
-    reading = Reading(call)
-    keys = [*(feature.key for feature in reading.features), tool_key(call.tool)] if ok else []
-    keys += sorted(files.made(reading, ok))
-    for name, code in islice(files.code_left(reading, ok).items(), _MOST_FILES):
+    # A service that was started in the background may be the repair that a warning asks for.
+    ok = step.failure is None
+    keys = [part.key for part in parts_of(step.reading) if is_proven(part, step)]
+    keys += [*(provisions.acts(step.reading) if ok else ()), *sorted(provisions.made(step.reading, ok))]
+    for name, code in islice(provisions.code_left(step.reading, ok).items(), _MOST_FILES):
         keys += [_file_key(name), *(_file_key(name) + load.key for load in loads_of(code))]
     return tuple(keys)
+
+
+def is_proven(part: Part, step: StepReading) -> bool:
+    """The step shows that this part of its call works."""
+    if part.place is None:
+        return step.status is Status.WORKED and Status.UNKNOWN not in step.statuses
+    has_run = step.failure is not None and is_unfinished_work(step.failure) and part.place == step.blamed
+    return step.statuses[part.place] is Status.WORKED or (has_run and part.facet in _STARTED)
 
 
 def _file_key(path: str) -> str:
@@ -47,36 +70,57 @@ def _file_key(path: str) -> str:
 
 
 def recovery_keys(call: Call, failure: Failure) -> tuple[str, ...]:
-    """Best first. Empty for a failure that must get no advice."""
-    return keys_for(Reading(call), failure)
+    """One for failures about this subject, if there is one, and one for those that read alike.
 
-
-def keys_for(reading: Reading, failure: Failure) -> tuple[str, ...]:
-    """A key for this very call, then one for its kind of failure."""
-    if is_refusal(failure) or is_noise(reading, failure):
+    Empty for a failure that must get no advice.
+    """
+    if cause_of(failure).teaches in (Teaches.NOTHING, Teaches.DEAD_ENDS):
         return ()
-    own = "r" + short_hash(reading.exact.key, failure.fingerprint)
-    general = "r" + short_hash(reading.call.tool, *_cause(reading, failure))
-    blamed = culprit(reading, failure) if reading.statement and failure.kind is FailureKind.MISSING else None
-    return (own, general, renaming_key(reading, bare_name(blamed))) if blamed else (own, general)
+    reading = read_call(call)
+    alike = "r" + short_hash(
+        reading.family, failure.cause, _actor(reading, failure), _wording(reading, failure)
+    )
+    if not failure.subject:
+        return (alike,)
+    if failure.cause == "missing_path":
+        # Where one file was found says little of where another is.
+        return (subject_key(reading, failure, failure.subject, is_sql=False),)
+    blamed = culprit(parts_of(reading), failure)
+    is_sql = blamed is not None and blamed.facet in (Facet.TABLE, Facet.COLUMN)
+    return subject_key(
+        reading, failure, bare_name(blamed) if is_sql else failure.subject, is_sql=is_sql
+    ), alike
 
 
-def renaming_key(reading: Reading, name: str) -> str:
-    """For a name that a statement had to change, whether or not an error pointed at it."""
-    return "r" + short_hash(reading.call.tool, reading.context, "rename", name)
+def subject_key(reading: Reading, failure: Failure, subject: str, *, is_sql: bool) -> str:
+    # A missing program has the same cures whether the shell or `python -m` says so.
+    actor = (
+        "" if is_sql or failure.cause in ("missing_program", "missing_module") else _actor(reading, failure)
+    )
+    return "r" + short_hash(reading.family, failure.kind, actor, subject)
 
 
-def _cause(reading: Reading, failure: Failure) -> tuple[str, ...]:
-    blamed = culprit(reading, failure)
-    if reading.script_name:
-        command = failing_command(reading, failure)
-        if (
-            failure.kind is FailureKind.MISSING
-            and failure.subject
-            and not (blamed and blamed.facet is Facet.PATH)
-        ):
-            # `x: command not found` and `No module named x` have the same cures, if it was x that was run.
-            return failure.subject, str(blamed is not None and blamed.facet is not Facet.IMPORT)
-        if not blamed:
-            return failure.fingerprint, *map(posixpath.basename, command.entry if command else ())
-    return (failure.kind, blamed.key) if blamed and reading.text_name else (failure.fingerprint,)
+def way_key(reading: Reading, way: str) -> str:
+    """By which a warning finds the very cure that it was learned from."""
+    return "r" + short_hash(reading.family, way)
+
+
+def _actor(reading: Reading, failure: Failure) -> str:
+    """The program or the server that failed."""
+    if isinstance(reading, HttpCall):
+        return reading.request.origin
+    if not isinstance(reading, ShellCall) or not (places := suspects(reading, failure)):
+        return ""
+    if request := reading.requests.get(places[-1]):
+        return request.origin
+    return "script" if "/" in reading.commands[places[-1]].name else reading.commands[places[-1]].name
+
+
+def _wording(reading: Reading, failure: Failure) -> str:
+    """The error's words, less those that it took from the call."""
+    if failure.subject:
+        return ""
+    own = pieces(reading.text, *(str(leaf.value) for leaf in reading.leaves))
+    unquoted = re.sub(r"""'[^']*'|"[^"]*"|\S*[/\\]\S*|\S*\w\.\w\S*|<\w+>""", "", failure.fingerprint)
+    said = (word for word in re.findall(r"[^\W_]+", unquoted) if word not in own)
+    return " ".join(islice(said, 5))

@@ -1,262 +1,323 @@
-"""Whether a later call does the job of one that failed, and what it changed."""
+"""Whether a later call does the job of one that failed, and whether one run is enough to believe so."""
 
-import posixpath
 import re
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher, get_close_matches
-from enum import StrEnum
 
-from hark.domain.runs import Failure, FailureKind
-from hark.learning import shell
-from hark.learning.blame import CLEAR_KINDS, bare_name, culprit, failing_command, failing_query
-from hark.learning.calls.statements import Statement
-from hark.learning.effects import aims, does_something, edits, only_looks, searches, way_of
-from hark.learning.reading import Reading
+from hark.domain.runs import Call, Failure, FailureKind
+from hark.learning.blame import bare_name, culprit, suspects
+from hark.learning.calls import Activity, Command, PlainCall, Reading, ShellCall, SqlCall
+from hark.learning.calls.arguments import is_name, leaves, spelling, vocabulary
+from hark.learning.edits import shell
+from hark.learning.edits.arguments import is_content, without_own_values
+from hark.learning.edits.pieces import likeness, pieces, stem, way_between
+from hark.learning.edits.sql import is_small_change, renames
+from hark.learning.parts import Facet, parts_of
 
-_COMPARED_TOKENS = 150
-
-
-class Change(StrEnum):
-    RETRY = "retry"  # the same call, after a repair
-    RENAME = "rename"  # another name for the subject
-    METHOD = "method"  # another tool, program or form of call, for the same target
-    VALUE = "value"  # other values, which suit this call alone
-    DETOUR = "detour"  # whatever came next; believed only when runs agree on it
+_SEARCHES = vocabulary("list search glob grep ls stat info find")
+_TESTS = re.compile(r"test|spec|jest|mocha|tox|nox")
 
 
 @dataclass(frozen=True)
 class Link:
-    change: Change
-    # Equal in runs that took the same way.
+    # The part of the later call that does the job. For a retry, the failed call itself.
+    call: Call
+    # Equal in runs that made the same change. Empty for a retry.
     way: str = ""
-    # For a rename: the wrong name and the right one.
-    names: tuple[str, ...] = ()
-    # In a script, the command that does the job.
-    command: shell.Command | None = None
-    # It shows the way without doing the job, so a later call may be better.
-    is_partial: bool = False
+    # The change is plainly about the error, and brings in nothing that may be the task's own.
+    sure: bool = False
+    # In scripts: the places of the failed command and of the later one.
+    old: int | None = None
+    new: int | None = None
 
 
 def link_between(failed: Reading, failure: Failure, later: Reading, *, is_next: bool) -> Link | None:
-    if later.exact == failed.exact:
-        return Link(Change.RETRY)
-    if query := failing_query(failed, failure):
-        if later.query and later.query.context == query.context:
-            return _sql_link(query, failure, later.query)
-        if not later.query or later.query.text != query.text:
-            return None
-    if failed.script_name and later.script_name:
-        return _script_link(failed, failure, later)
-    if failed.statement and later.statement:
-        link = _sql_link(failed, failure, later)
-    elif failed.call.tool == later.call.tool:
-        return _argument_link(failed, failure, later)
-    else:
-        is_related = bool(aims(failed) & aims(later)) and _is_same_job(failed, later)
-        link = Link(Change.METHOD, way_of(later)) if is_related else None
-    is_detour = is_next and failure.kind in CLEAR_KINDS and not failed.script_name
-    if link is None and is_detour and does_something(later) and _is_same_job(failed, later):
-        return Link(Change.DETOUR, way_of(later), is_partial=True)
-    return link
+    if isinstance(failed, ShellCall):
+        return _script_link(failed, failure, later) if isinstance(later, ShellCall) else None
+    if isinstance(later, ShellCall):
+        return None
+    if failed.call.tool != later.call.tool:
+        return _tool_link(failed, failure, later, is_next)
+    if isinstance(failed, SqlCall) and isinstance(later, SqlCall) and failed.text != later.text:
+        return _statement_link(failed, failure, later)
+    return _argument_link(failed, failure, later)
 
 
-def renames(old: Statement, new: Statement, wrong: str) -> list[tuple[str, str]]:
-    """What became of the old statement's names.
+def is_named(failure: Failure, added: set[str]) -> bool:
+    """The error speaks of something that the cure brings in."""
+    said = {piece.lower() for piece in pieces(failure.fingerprint)}
+    return any(len(piece) > 2 and piece.lower() in said for piece in added)
 
-    Whatever took the place of the `wrong` name is its correction. Any other name counts as corrected only
-    if its successor resembles it, since the run may simply have changed its question.
-    """
-    before, after = old.tokens[:_COMPARED_TOKENS], new.tokens[:_COMPARED_TOKENS]
-    texts = [token.text for token in before], [token.text for token in after]
-    pairs = [
-        (one.text, other.text)
-        for tag, start, end, new_start, new_end in SequenceMatcher(None, *texts, autojunk=False).get_opcodes()
-        if tag == "replace" and end - start == new_end - new_start
-        for one, other in zip(before[start:end], after[new_start:new_end], strict=True)
-        if one.is_name
-        and other.is_name
-        and (one.text == wrong or one.text in other.text or _likeness(one.text, other.text) > 0.5)
+
+def _script_link(failed: ShellCall, failure: Failure, later: ShellCall) -> Link | None:
+    if failure.cause == "rejected_operator":
+        is_same = [each.values for each in failed.commands] == [each.values for each in later.commands]
+        return (
+            Link(later.call, "join", sure=True)
+            if is_same and failure.subject not in later.text.split()
+            else None
+        )
+    if not failed.commands:
+        return Link(failed.call) if failed.text == later.text else None
+    found = []
+    for new, command in enumerate(later.commands):
+        old = shell.original(failed, failure, command)
+        # A command that the failed script also had, and that was not at fault, cures nothing.
+        is_bystander = any(
+            command.values == each.values
+            for at, each in enumerate(failed.commands)
+            if at not in suspects(failed, failure)
+        )
+        if old is not None and not is_bystander and (link := _command_link(failed, old, failure, later, new)):
+            found.append(replace(link, old=old, new=new))
+    return max(found, key=lambda link: (link.sure, bool(link.way)), default=None)
+
+
+def _command_link(failed: ShellCall, at: int, failure: Failure, later: ShellCall, place: int) -> Link | None:
+    old, new = failed.commands[at], later.commands[place]
+    if (
+        at in failed.queries
+        and place in later.queries
+        and failed.queries[at].text != later.queries[place].text
+    ):
+        is_same_database = failed.queries[at].context == later.queries[place].context
+        link = (
+            _statement_link(failed.queries[at], failure, later.queries[place]) if is_same_database else None
+        )
+        return link and replace(link, call=later.with_text(new.source) if link.way else failed.call)
+    is_same = (old.values, old.stdin) == (new.values, new.stdin)
+    sure = True if is_same else _does_the_job(old, failure, new)
+    if sure is None:
+        return None
+    had = {each.values for each in failed.commands}
+    scene = [
+        each.source
+        for each in later.commands[:place]
+        if each.values not in had
+        and not (each.moves_to or each.edits or each.nested or each.only_looks or each.program == "set")
+        and (is_same or each.activity in (Activity.PREPARES, Activity.INSTALLS))
     ]
-    pairs = [
-        pair
-        for pair in pairs
-        if pair[0] == wrong or pair[0] not in old.table_names or _likeness(*pair) > 0.65
+    if new.directory != old.directory:
+        scene.append(shell.change_of_folder(old.directory, new.directory))
+    if not scene and [word.text for word in old.words] == [word.text for word in new.words]:
+        return Link(failed.call)
+    join = "; " if new.joined_by == ";" and re.search(r"\$env:|Set-Location|\.ps1", later.text) else " && "
+    before, after = (" ".join(word.text for word in each.words) for each in (old, new))
+    added = pieces(*scene, *new.settings) - pieces(before)
+    # A folder or a value with a number in it may be one task's.
+    is_plain = not any(piece[-1].isdigit() or piece == "tmp" for piece in added) or is_named(failure, added)
+    call = later.with_text(join.join((*scene, new.source)))
+    cwd = failed.call.cwd if old.directory == failed.directory else old.directory
+    return Link(replace(call, cwd=cwd), way_between(before, " ".join((*scene, after))), sure and is_plain)
+
+
+def _does_the_job(old: Command, failure: Failure, new: Command) -> bool | None:
+    """True if it plainly does, False if only runs that agree can tell, and None if it does not."""
+    if not _is_same_sort(old, new):
+        return None
+    have, had = pieces(*new.values, new.directory), pieces(*old.values, old.directory)
+    subject = pieces(failure.subject or "")
+    dropped = {
+        value
+        for flag, value in zip(old.arguments, old.arguments[1:], strict=False)
+        if flag in old.options and flag not in new.options
+    }
+    given = [word for word in old.arguments if word[:1] != "-" and word not in dropped]
+    lost = [word for word in given if not pieces(re.sub(r"\.[a-z]{1,4}$", "", word)) <= have]
+    brought = [
+        word for word in new.arguments if word[:1] != "-" and word not in new.entry and pieces(word) - had
     ]
-    # A statement that was rearranged as well still shows its corrected spellings.
-    for olds, news in ((old.table_names, new.table_names), (old.column_names, new.column_names)):
-        for name in sorted(olds - news - {name for name, _ in pairs})[:12]:
-            pairs += [(name, like) for like in get_close_matches(name, sorted(news - olds)[:12], 1, 0.75)]
-    return list(dict.fromkeys(pairs))
+    if (
+        old.activity is Activity.BUILDS
+        and any("/" in word and _TESTS.search(word) for word in brought)
+        and not subject & pieces(*given)
+    ):
+        # Failing tests are not cured by running others.
+        return None
+    if len(brought) > len(lost) and old.directory != new.directory and old.operands:
+        return None
+    is_program_at_fault = failure.kind is FailureKind.MISSING and bool(subject & pieces(*old.entry))
+    if not shell.is_respelling(old, new):
+        if set(old.operands) - set(lost) and set(lost) <= set(old.entry):
+            is_like = is_program_at_fault or old.activity is Activity.INSTALLS
+            return is_like and not brought if is_like or not old.only_looks else None
+        if old.activity is Activity.BUILDS and (is_program_at_fault or failure.cause == "missing_module"):
+            return bool(given) and not lost and not brought
+        return False if is_program_at_fault and given and not lost else None
+    if not lost:
+        names = pieces(*new.options, *(word.partition(":")[0] for word in brought if ": " in word)) - had
+        is_subject_mended = (
+            bool(subject) and any(subject & pieces(word) for word in brought) and len(brought) == 1
+        )
+        return not brought or is_named(failure, names) or is_subject_mended
+    if len(lost) > 1:
+        return False if set(lost) <= set(old.entry) and old.operands else None
+    others = [word for word in new.arguments if word not in old.arguments and word[:1] != "-"]
+    closest = max(others, key=lambda word: likeness(lost[0], word), default="")
+    if subject & pieces(lost[0]):
+        return _is_correction(lost[0], closest, failure) if closest else None
+    if lost[0] in old.entry:
+        return False if old.operands else None
+    is_value = old.arguments[old.arguments.index(lost[0]) - 1] in new.options
+    return False if is_value or likeness(lost[0], closest) > 0.6 else None
 
 
-def _sql_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
+def _is_correction(wrong: str, right: str, failure: Failure) -> bool | None:
+    """For another name in place of the one that the error is about."""
+    if failure.cause == "missing_path":
+        return True if stem(wrong) == stem(right) else None
+    # A like number or address is somebody else's, and a copy of what is denied is no cure.
+    if failure.kind is FailureKind.DENIED or re.search(r"\d{3}|\w@", failure.subject or ""):
+        return None
+    return likeness(wrong, right) > 0.75 and not re.search(r"\d", right)
+
+
+def _is_same_sort(old: Command, new: Command) -> bool:
+    """Looking, writing, installing, testing and running do not stand in for each other."""
+    only_asks = {"--help", "--version", "--dry-run"}.intersection(new.arguments).difference(old.arguments)
+    if old.inline_code != new.inline_code or new.piped > old.piped or only_asks:
+        return False
+    both_run = min(old.activity, new.activity) >= Activity.RUNS
+    if old.program == new.program:
+        return old.entry == new.entry or old.activity is new.activity or both_run
+    if shell.is_respelling(old, new):
+        # `which pytest` and `pip install pytest` name the program without running it.
+        after = (
+            new.arguments[new.arguments.index(old.program) + 1 :] if old.program in new.arguments else None
+        )
+        return new.activity >= Activity.RUNS or (
+            bool(old.arguments) and (after is None or after[:1] == old.arguments[:1])
+        )
+    if old.activity is Activity.BUILDS:
+        # A test file that is run as a script usually runs no test.
+        is_test, is_other = (_TESTS.search(" ".join(each.entry)) is not None for each in (old, new))
+        return new.activity is Activity.BUILDS and is_test == is_other and new.source_file not in old.operands
+    # Hark may not know what one of the two programs does.
+    is_unknown = Activity.RUNS in (old.activity, new.activity) and not (old.interprets or new.interprets)
+    return old.activity is new.activity or (is_unknown and new.name not in ("git", "cat", "ls", "cd"))
+
+
+def _statement_link(failed: SqlCall, failure: Failure, later: SqlCall) -> Link | None:
     old, new = failed.statement, later.statement
     if not old or not new or old.verb != new.verb or (new.is_lookup and not old.is_lookup):
         return None
-    blamed = culprit(failed, failure)
-    if old.tokens == new.tokens:
-        return Link(Change.VALUE, way_of(later))
-    if blamed and blamed in later.features:
-        return Link(Change.RETRY)
+    blamed = culprit(parts_of(failed), failure)
+    if blamed in parts_of(later) or (
+        [token.text for token in old.tokens] == [token.text for token in new.tokens]
+        and failed.text.count("`") + failed.text.count('"') == later.text.count("`") + later.text.count('"')
+    ):
+        return Link(failed.call)
     wrong = bare_name(blamed)
-    pairs = renames(old, new, wrong)
-    rights = [right for name, right in pairs if name == wrong]
-    right = max(rights, key=lambda name: _likeness(wrong, name), default=None)
-    shared = len(_content(old) & _content(new))
+    rights = [right for name, right in renames(old, new, wrong) if name == wrong]
+    right = max(rights, key=lambda name: likeness(wrong, name), default=None)
     is_peek = bool(old.columns) and not new.columns and not new.functions
     is_only_change = [right if token.text == wrong else token.text for token in old.tokens] == [
         token.text for token in new.tokens
     ]
-    if right and (
-        shared or _likeness(wrong, right) > 0.65 or (is_only_change and failure.kind is FailureKind.MISSING)
-    ):
-        return Link(Change.RENAME, right, (wrong, right), is_partial=is_peek)
-    if shared and not is_peek and 3 * shared >= len(_content(old)):
-        return Link(Change.METHOD if failure.subject else Change.VALUE, way_of(later))
-    return None
-
-
-def _content(statement: Statement) -> set[str]:
-    """Its names and literals: what makes it this question and not another."""
-    return {token.text for token in statement.tokens if token.is_name or token.text[:1] in "'0123456789"}
-
-
-def _script_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
-    old = failing_command(failed, failure)
-    is_same_script = failed.text == later.text
-    if is_same_script and failed.commands == later.commands:
-        return Link(Change.METHOD, way_of(later))
-    links = (_command_link(old, failure, new) for new in later.commands) if old else ()
-    return next((link for link in links if link), None)
-
-
-def _command_link(old: shell.Command, failure: Failure, new: shell.Command) -> Link | None:
-    subject = _last_part(failure.subject or "")
-    is_missing = failure.kind is FailureKind.MISSING
-    is_absent = is_missing and subject in map(_last_part, (*old.entry, *(old.imports & new.imports)))
-    is_same_setup = (old.entry, old.settings, old.directory) == (new.entry, new.settings, new.directory)
-    if is_same_setup and (is_absent or (old.arguments, old.stdin) == (new.arguments, new.stdin)):
-        return Link(Change.RETRY, command=new)
-    if not _is_same_sort(old, new) or (old.only_looks and failure.kind is FailureKind.UNKNOWN):
+    if right and (old.content & new.content or likeness(wrong, right) > 0.65 or is_only_change):
+        is_likely = likeness(wrong, right) > 0.65 or failure.kind is FailureKind.MISSING
+        return Link(later.call, way_between(wrong, f"{right} ."), sure=is_likely and not is_peek)
+    if is_peek or not is_small_change(old, new):
         return None
-    way = " ".join((*new.settings, *map(posixpath.normpath, new.entry)))
-    method = Link(Change.METHOD, way, command=new)
-
-    if is_missing and (swap := _swapped_name(old, subject, new)):
-        return swap
-    wrong = next((word for word in old.operands if _last_part(word) == subject), None)
-    if wrong and is_missing:
-        moved = (word for word in new.operands if word not in old.operands and _is_same_file(wrong, word))
-        if right := next(moved, None):
-            return Link(Change.RENAME, right, (wrong, right), new)
-        return method if wrong in new.operands and old.place != new.place else None
-    if old.inline_code or new.inline_code:
-        return method if old.inline_code == new.inline_code else None
-    # A test file that is run as a script usually runs no test, and `--version` does no job at all.
-    if (new.interprets and _stems(new.entry[1:]) & _stems(old.operands)) or {"--version", "--help"} & set(
-        new.options
-    ):
-        return None
-    if old.entry == new.entry:
-        is_kept = _stems(old.operands) <= _stems(new.operands) or bool(
-            subject and old.operands and new.operands
-        )
-        return (
-            Link(Change.METHOD, " ".join((way, *new.options)), command=new)
-            if is_kept and new.decisive
-            else None
-        )
-    is_respelled = subject in map(_last_part, new.entry) or _likeness(subject, _last_part(new.program)) > 0.8
-    is_same_aim = _aim(old) & _aim(new)
-    if is_same_aim and old.program == new.program and not old.interprets:
-        # Another subcommand may be only the repair: build, then run.
-        return replace(method, is_partial=True)
-    return method if is_same_aim or (is_absent and is_respelled) else None
-
-
-def _swapped_name(old: shell.Command, subject: str, new: shell.Command) -> Link | None:
-    """The same command with another script, target, branch or resource in place of the missing one."""
-    if old.program != new.program or old.only_looks or len(old.arguments) != len(new.arguments):
-        return None
-    changes = [pair for pair in zip(old.arguments, new.arguments, strict=True) if pair[0] != pair[1]]
-    if len(changes) != 1 or not new.decisive:
-        return None
-    wrong, right = changes[0]
-    # Files have a rule of their own, and a numbered thing that is nearly the same is another thing.
-    if _last_part(wrong) != subject or re.search(r"[.\d]", subject) or right.startswith("-"):
-        return None
-    if subject in _last_part(right) or _likeness(subject, _last_part(right)) > 0.75:
-        return Link(Change.RENAME, right, (wrong, right), new)
-    return Link(Change.DETOUR, right, (wrong, right), new, is_partial=True)
-
-
-def _aim(command: shell.Command) -> set[str]:
-    return _stems(command.makes if command.installs else (*command.entry[1:], *command.operands))
-
-
-def _is_same_sort(old: shell.Command, new: shell.Command) -> bool:
-    """Viewing, editing, installing and running do not stand in for each other."""
-    is_chore = new.name in ("cd", "echo", "rm", "git", "chmod", *shell.FILE_MAKERS)
-    sorts = {(command.only_looks, command.edits, command.installs) for command in (old, new)}
-    return len(sorts) == 1 and old.piped >= new.piped and (new.name == old.name or not is_chore)
+    is_qualified = bool(wrong) and old.content <= new.content and len(new.content - old.content) == 1
+    return Link(later.call, way_between(failed.text, later.text), new.content <= old.content or is_qualified)
 
 
 def _argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
-    old, new = aims(failed), aims(later)
-    blamed = culprit(failed, failure)
-    wrong = blamed.names[0] if blamed else None
-    # An id or an address that is nearly the same is somebody else's, and a copy of what is denied is no cure.
+    old, new = (
+        {
+            (leaf.path, repr(leaf.value)): leaf
+            for leaf in list(leaves(each.call.arguments))[:200]
+            if not is_content(leaf.name, leaf.value)
+        }
+        for each in (failed, later)
+    )
+    is_reshaped = any(
+        type(value) is not type(later.call.arguments.get(name, value))
+        for name, value in failed.call.arguments.items()
+    )
+    is_completed = (
+        failure.kind is FailureKind.INVALID and later.call.arguments.keys() > failed.call.arguments.keys()
+    )
+    if old.keys() == new.keys() and not is_reshaped and not is_completed:
+        # Text that was written afresh may itself have been the cure.
+        is_same = parts_of(failed)[0] == parts_of(later)[0] or failure.kind is FailureKind.MISSING
+        return Link(failed.call) if is_same or failure.cause == "out_of_order" else None
+    worked = without_own_values(failed.call, later.call)
+    have, had = (pieces(*(str(leaf.value).lower() for leaf in each.values())) for each in (new, old))
+    paths = {leaf.path for leaf in new.values()}
+    lost = [
+        leaf for leaf in old.values() if leaf.path in paths and not pieces(str(leaf.value).lower()) <= have
+    ]
+    names = pieces(*(name for leaf in new.values() for name in leaf.path)) - pieces(
+        *(name for leaf in old.values() for name in leaf.path)
+    )
+    brought = {piece for piece in have - had if piece not in ("true", "false")}
+    sure: bool | None = not brought or (is_named(failure, names) and not any(map(str.isdigit, brought)))
+    if len(lost) > 1 or (old and not have & had and failure.kind is not FailureKind.INVALID and not lost):
+        return None
+    for leaf in lost:
+        wrong = str(leaf.value)
+        right = max(
+            (str(each.value) for each in new.values() if each.path == leaf.path),
+            key=lambda text: likeness(wrong, text),
+        )
+        is_record = (
+            failure.kind in (FailureKind.MISSING, FailureKind.DENIED)
+            and re.search(r"\d{3}", wrong)
+            and not failed.text_name
+        )
+        if is_record and len(old) == 1:
+            sure = None
+        elif wrong == failure.subject and failure.kind is not FailureKind.INVALID:
+            sure = _is_correction(wrong, right, failure)
+        else:
+            is_tweak = failure.kind is FailureKind.INVALID or len(old) > 1 or likeness(wrong, right) > 0.6
+            sure = False if is_tweak else None
     if (
-        wrong
-        and wrong not in new
-        and not re.search(r"\d{3}|\w@", wrong)
-        and failure.kind is not FailureKind.DENIED
+        sure is not None
+        and any(leaf.value == failure.subject for leaf in old.values())
+        and failure.kind is FailureKind.MISSING
     ):
-        for right in sorted(new - old):
-            if _is_same_file(wrong, right) or ("/" not in wrong and _likeness(wrong, right) > 0.65):
-                return Link(Change.RENAME, right, (wrong, right))
-    is_invalid = failure.kind is FailureKind.INVALID
-    if failed.shape != later.shape and (is_invalid or (wrong in new if wrong else old & new or not old)):
-        return Link(Change.METHOD, way_of(later))
-
-    differences = set(failed.leaves) ^ set(later.leaves)
-    is_rewritten = all(isinstance(leaf.value, str) for leaf in differences) and edits(failed)
-    if old and old == new and is_rewritten and not is_invalid:
-        # Only the text to be written differs, as it does whenever a model writes it again.
-        return Link(Change.RETRY)
-    changed = {leaf.path[0] for leaf in differences}
-    if is_invalid:
-        is_mended = len(changed) == 1 or bool(old & new)
-    elif wrong and wrong not in new:
-        # What is denied for one target and allowed for another has not been put right.
-        is_mended = len(changed) == 1 and bool(old & new) and failure.kind is FailureKind.MISSING
-    else:
-        is_mended = len(changed) == 1 and not wrong and (old <= new or bool(old & new))
-    return Link(Change.VALUE, way_of(later)) if is_mended else None
+        # Only the name was wrong.
+        renamed = {
+            name: worked.arguments[name]
+            for name, value in failed.call.arguments.items()
+            if value == failure.subject and worked.arguments.get(name, value) != value
+        }
+        worked = replace(worked, arguments={**failed.call.arguments, **renamed}) if renamed else worked
+    if failure.cause == "missing_path" and brought and not lost and failure.subject:
+        sure = True if any(stem(str(leaf.value)) == stem(failure.subject) for leaf in new.values()) else None
+    before, after = (
+        spelling({name: value for name, value in each.arguments.items() if not is_content(name, value)})
+        for each in (failed.call, worked)
+    )
+    return None if sure is None else Link(worked, way_between(before, after), sure)
 
 
-def _is_same_job(failed: Reading, later: Reading) -> bool:
+def _tool_link(failed: Reading, failure: Failure, later: Reading, is_next: bool) -> Link | None:
     """Looking at a thing does not do the job of changing it, nor the reverse; nor is a search a read."""
-    if only_looks(later) and (edits(failed) or (failed.commands and not only_looks(failed))):
-        return False
-    return not (only_looks(failed) and edits(later)) and (searches(failed) or not searches(later))
-
-
-def _last_part(path: str) -> str:
-    return posixpath.basename(path.rstrip("/"))
-
-
-def _stems(paths: tuple[str, ...]) -> set[str]:
-    """The same for tests/test_a.py, tests/test_a.py::case and tests.test_a."""
-    names = (re.sub(r"\.[a-z]{1,3}$", "", _last_part(path.partition("::")[0])) for path in paths[:50])
-    return {name.rpartition(".")[2] for name in names if not name.isdigit()} - {"-m", "run", ""}
-
-
-def _is_same_file(wrong: str, right: str) -> bool:
-    """It is in another folder, or has another extension, or is a module and not a package."""
-    one, other = (_last_part(re.sub(r"(?:/index|/__init__)?\.\w{1,4}$", "", path)) for path in (wrong, right))
-    return one == other != ""
-
-
-def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one[:60].lower(), other[:60].lower()).ratio()
+    activities = {failed.activity, later.activity}
+    searches = [
+        isinstance(each, PlainCall) and not _SEARCHES.isdisjoint(each.verbs) for each in (failed, later)
+    ]
+    is_file = isinstance(failed, PlainCall) and bool(failed.paths) and failed.activity is Activity.WRITES
+    if (
+        activities == {Activity.LOOKS, Activity.WRITES}
+        or searches == [False, True]
+        or is_file
+        or failure.kind is FailureKind.TRANSIENT
+    ):
+        return None
+    aims, others = ({each.text, *(leaf.value for leaf in each.targets)} - {""} for each in (failed, later))
+    is_clear = failure.kind in (FailureKind.DENIED, FailureKind.MISSING)
+    is_note = not others and any(
+        isinstance(leaf.value, str) and not is_name(leaf.value) for leaf in later.leaves
+    )
+    if not aims & others and not (is_next and is_clear and not is_note and failure.cause != "missing_path"):
+        return None
+    worked = without_own_values(failed.call, later.call, any_text=not aims & others)
+    blamed = culprit(parts_of(failed), failure)
+    is_same_target = (
+        bool(aims & others) and others <= aims and not (blamed and blamed.facet is not Facet.TOOL)
+    )
+    return Link(worked, way_between("", f"{worked.tool} {' '.join(worked.arguments)}"), is_same_target)

@@ -1,12 +1,19 @@
 """What a step really did. The exit code is one witness, and the output another."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import takewhile
 
 from hark.domain.runs import Call, Failure, Result
 from hark.formats.printed_errors import own_error, went_to_background
-from hark.learning.calls import Reading, ShellCall, read_call
-from hark.learning.failures import is_refusal, read_failure
+from hark.learning.blame import suspects
+from hark.learning.calls import Command, PlainCall, Reading, ShellCall, read_call
+from hark.learning.failures import read_failure
+
+_NEVER_RAN = ("refused", "cancelled")
+_BACKGROUND_ARGUMENTS = ("run_in_background", "is_background", "background")
+_SHOWS_ALL = ("head", "tail", "cat", "tee")
 
 
 class Status(StrEnum):
@@ -21,9 +28,9 @@ class StepReading:
     status: Status
     # Of each command of a shell call, in order.
     statuses: tuple[Status, ...] = ()
-    # Also of a refusal, whose status is unknown.
+    # Also of a call that was refused or cancelled, whose status is unknown.
     failure: Failure | None = None
-    # The place of the command that failed.
+    # The place of the command that failed, if only one can have.
     blamed: int | None = None
 
 
@@ -31,10 +38,53 @@ def read_step(call: Call, result: Result) -> StepReading:
     reading = read_call(call)
     commands = reading.commands if isinstance(reading, ShellCall) else ()
     unknown = (Status.UNKNOWN,) * len(commands)
-    if result.unknown or went_to_background(result.output):
+    is_background = any(call.arguments.get(name) is True for name in _BACKGROUND_ARGUMENTS)
+    if result.ok and (is_background or went_to_background(result.output)):
         return StepReading(reading, Status.UNKNOWN, unknown)
-    line = own_error(call.arguments, result.output) if result.ok else None
+    line = _printed_error(reading, result.output) if result.ok else None
     if result.ok and not line:
-        return StepReading(reading, Status.WORKED, (Status.WORKED,) * len(commands))
-    failure = read_failure(call, replace(result, output=line or result.output))
-    return StepReading(reading, Status.UNKNOWN if is_refusal(failure) else Status.FAILED, unknown, failure)
+        if result.unknown or (commands and commands[-1].in_background):
+            return StepReading(reading, Status.UNKNOWN, unknown)
+        shown = (_would_show_error(commands, place) for place in range(len(commands)))
+        return StepReading(
+            reading, Status.WORKED, tuple(Status.WORKED if it else Status.UNKNOWN for it in shown)
+        )
+
+    failure = read_failure(call, replace(result, output=line) if line else result)
+    # Where a client cannot tell how a call ended, the error that it printed still can.
+    if failure.cause in _NEVER_RAN or (result.unknown and not line):
+        return StepReading(reading, Status.UNKNOWN, unknown, failure if failure.cause in _NEVER_RAN else None)
+    places = suspects(reading, failure)
+    statuses = list(unknown)
+    # The `&&` chain that led to it got that far.
+    reached = places[0] if places and failure.cause != "rejected_operator" else 0
+    while reached and commands[reached].joined_by == "&&":
+        reached -= 1
+        statuses[reached] = Status.WORKED if _would_show_error(commands, reached) else Status.UNKNOWN
+    if len(places) == 1:
+        statuses[places[0]] = Status.FAILED
+    return StepReading(
+        reading, Status.FAILED, tuple(statuses), failure, places[0] if len(places) == 1 else None
+    )
+
+
+def _printed_error(reading: Reading, output: str) -> str | None:
+    shows_a_file = isinstance(reading, PlainCall) and reading.only_looks and reading.paths
+    if not output or shows_a_file:
+        return None
+    return own_error({"command": reading.text} if isinstance(reading, ShellCall) else {}, output)
+
+
+def _would_show_error(commands: tuple[Command, ...], place: int) -> bool:
+    """Had it failed, either the exit status or the output would have said so."""
+    command = commands[place]
+    if command.in_background or command.nested or command.joined_by == "||":
+        return False
+    if command.decisive:
+        return True
+    readers = list(takewhile(lambda later: later.piped, commands[place + 1 :]))
+    following = commands[place + 1 + len(readers) :][:1]
+    if re.search(r"2>\s?[^&\s]|&>", command.line) or any(later.joined_by == "||" for later in following):
+        return False
+    is_filtered = ">/dev/null" in command.line.replace(" ", "") or bool(command.writes)
+    return "2>&1" not in command.line or not (is_filtered or any(r.name not in _SHOWS_ALL for r in readers))

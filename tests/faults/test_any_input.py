@@ -96,8 +96,7 @@ def read_by_the_rules(call, result):
     failure = learning.read_failure(call, result)
     (
         learning.recovery_keys(call, failure),
-        learning.step_keys(call, ok=True),
-        learning.is_safe(call),
+        learning.step_keys(learning.read_step(call, Result(True))),
         learning.describe_call(call, 80),
     )
     learning.derive(

@@ -1,7 +1,7 @@
 """Short ways to tell what a run did."""
 
 from hark.domain.runs import Call, Result, Step
-from hark.learning import read_failure
+from hark.learning import read_step
 
 
 def sh(command, **more):
@@ -20,6 +20,11 @@ def fails(failed, output, **stated):
     return failed, Result(False, output, **stated)
 
 
+def prints(made, output):
+    """The call "worked", as far as its exit status tells."""
+    return made, Result(True, output)
+
+
 def _results(events):
     return [(event, Result(True)) if isinstance(event, Call) else event for event in events]
 
@@ -27,7 +32,7 @@ def _results(events):
 def steps(*events):
     """A bare call is one that worked."""
     return [
-        Step(number, made, result, None if result.ok else read_failure(made, result))
+        Step(number, made, result, read_step(made, result).failure)
         for number, (made, result) in enumerate(_results(events), 1)
     ]
 

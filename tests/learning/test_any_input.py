@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
@@ -22,15 +21,16 @@ def exercise(*events):
     lessons = [Lesson(uuid4(), v.key, v.claim, uuid4(), 1, datetime.now(UTC)) for v in votes if v.claim]
     for step in run:
         keys = learning.call_keys(step.call)
-        assert 1 <= len(keys) <= 40
-        assert set(keys) <= set(learning.step_keys(step.call, ok=True))
+        assert 1 <= len(keys) <= 56
+        learning.step_keys(learning.read_step(step.call, step.result))
+        learning.warnings_for(step.call, lessons)
         assert len(learning.describe_call(step.call, 80)) <= 80
         if step.failure:
             assert 0 < len(step.failure.fingerprint) <= 240
             for lesson in lessons:
-                # Any recovery, even another failure's, is fitted safely or not at all.
+                # Any recovery, even another failure's, is made for this call or not at all.
                 found = learning.choose_recovery(step.call, step.failure, [lesson])
-                assert found is None or all(map(learning.is_safe, found[1]))
+                assert found is None or found[1] != (step.call,)
     return votes
 
 
@@ -123,7 +123,7 @@ _ERRORS = st.sampled_from(
 def test_any_run_gives_claims_that_survive_storage(events):
     for claim in (vote.claim for vote in exercise(*events) if vote.claim):
         stored = Claim.from_json(json.loads(json.dumps(claim.to_json())))
-        assert replace(stored, detail=claim.detail) == claim
+        assert stored == claim
 
 
 def test_a_parser_loads_only_for_a_call_that_needs_it():

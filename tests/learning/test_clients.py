@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.stories import fails, sh
+from tests.learning.stories import fails, prints, sh
 
 NO_COUNTRIES = 'ERROR:  relation "countries" does not exist\nLINE 1: SELECT name FROM countries'
 FORBIDDEN = 'Error from server (Forbidden): secrets is forbidden: User "ci" cannot list resource "secrets"'
@@ -80,7 +80,7 @@ def no_countries(query):
     ids=["table", "column", "denied table", "cluster", "cloud", "output file", "one of two"],
 )
 def test_a_dead_end_covers_what_asks_the_same_of_the_same_place(story, event, covered, spared):
-    story.run(event)
+    story.run(event, times=2)
     assert [made for made in (*covered, *spared) if story.warning(made)] == covered
 
 
@@ -93,15 +93,12 @@ def test_the_recovery_is_this_statement_corrected_and_not_the_look_at_the_schema
 def test_a_correction_that_would_break_the_shells_quotes_is_not_offered(story):
     worked = sh("""psql -d shop -c 'SELECT name FROM "Country"'""")
     story.run(no_countries("SELECT name FROM countries"), worked)
-    assert story.recovery(no_countries("SELECT name FROM countries")) == [worked]
     assert story.recovery(no_countries("SELECT count(*) FROM countries")) is None
 
 
-def test_input_whose_errors_psql_passes_over_is_no_evidence(story):
-    failed = no_countries("SELECT name FROM countries")
-    story.run(failed)
-    story.run(sh("psql -d shop <<E\nSELECT name FROM countries;\nE"))
-    assert story.warning(failed[0])
+def test_an_error_that_psql_passes_over_is_still_read(story):
+    story.run(prints(sh("psql -d shop <<E\nSELECT name FROM countries;\nE"), NO_COUNTRIES))
+    assert story.warning(psql("SELECT 1 FROM countries"))
 
 
 def test_a_table_that_the_client_created_is_no_longer_missing(story):

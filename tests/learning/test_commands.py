@@ -63,8 +63,10 @@ def test_replay_scores_each_run_on_the_earlier_ones_and_leaves_nothing(own_store
 
 
 def test_replay_prints_a_table(hark, recording):
-    row = hark("replay", recording).stdout.splitlines()[1]
-    assert row.split() == ["runs.jsonl", "4", "3", "3", "66.7%", "66.7%", "66.7%", "50.0%"]
+    rows = [line.split() for line in hark("replay", recording).stdout.splitlines()]
+    assert ["named_part", "3", "66.7%", "0", "-", "-"] in rows
+    assert ["edit", "0", "-", "2", "50.0%", "100.0%"] in rows
+    assert rows[1] == ["runs.jsonl", "4", "3", "3", "66.7%", "66.7%", "66.7%", "50.0%", "100.0%"]
 
 
 def test_replay_names_a_file_that_it_cannot_read(hark, tmp_path):

@@ -16,7 +16,7 @@ VAGUE = fails(call("frob", target="alpha", mode="fast"), "the widget exploded")
         fails(call("read_settings"), 'permission denied to examine "ssl"'),
         fails(call("frob", id=7), "no", error_code="403"),
         fails(call("frob", report="weekly"), 'relation "totals" does not exist'),
-        fails(sh("make report"), "python: No module named yaml", exit_code=2),
+        fails(sh("make report"), "pandoc: command not found", exit_code=2),
         fails(sh("cat a.txt | sort"), "cat: a.txt: No such file or directory", exit_code=1),
         fails(sh("if then ( ("), "", exit_code=127),
         fails(sh("rm -r /srv/x"), "rm: cannot remove '/srv/x': Permission denied", exit_code=1),
@@ -157,12 +157,14 @@ def test_a_warning_is_silent_once_the_run_has_seen_the_call_work(story):
     ("event", "repair", "other"),
     [
         (NO_PYTEST, sh("pip install pytest"), sh("pip install ruff")),
-        (fails(sh("make"), "cc: command not found"), sh("apt-get install -y gcc"), sh("ls")),
+        (fails(sh("make"), "gcc: command not found"), sh("apt-get install -y gcc"), sh("ls")),
         (fails(call("draw", x=1), "canvas not found"), call("new_canvas", width=5), call("list_tools")),
     ],
     ids=["install", "indirect install", "tool"],
 )
 def test_a_warning_is_silent_after_the_known_repair(story, event, repair, other):
+    story.run(event, repair, event[0])
+    assert not story.warning(event[0]), "what one run repaired may have stayed so"
     story.run(event, repair, event[0])
     assert list(story.warning(event[0], after=[other]).instead) == [repair, event[0]]
     assert not story.warning(event[0], after=[repair])
@@ -180,10 +182,22 @@ def test_a_table_that_a_run_created_is_no_longer_missing(story):
     assert not story.warning(WAGES)
 
 
-def test_a_pipe_that_hides_the_status_is_no_evidence(story):
+@pytest.mark.parametrize(
+    ("later", "stands"),
+    [
+        (sh("pytest 2>&1 | grep -c passed"), True),
+        (sh("pytest 2>/dev/null; ls"), True),
+        (sh("pytest || true"), True),
+        (sh("pytest &"), True),
+        (sh("pytest", run_in_background=True), True),
+        (sh("pytest 2>&1 | tail"), False),
+    ],
+    ids=str,
+)
+def test_a_success_counts_only_where_an_error_would_have_shown(story, later, stands):
     story.run(NO_PYTEST)
-    story.run(sh("pytest 2>&1 | tail"))
-    assert story.warning(NO_PYTEST[0])
+    story.run(later)
+    assert bool(story.warning(NO_PYTEST[0])) is stands
 
 
 def test_the_statement_that_worked_shows_the_other_wrong_names(story):

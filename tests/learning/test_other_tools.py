@@ -3,7 +3,8 @@
 import pytest
 
 from hark.domain.runs import Result
-from hark.learning import before_any_way_round, derive, is_refusal, is_safe, read_failure
+from hark.learning import derive, is_refusal, read_failure
+from hark.learning.trust import before_any_way_round
 from tests.learning.stories import call, fails, sh, sql, steps
 
 TOOL = call("frob", thing="one")
@@ -53,7 +54,7 @@ def test_passing_trouble_is_transient(output, code):
     ],
 )
 def test_code_that_is_not_right_yet_is_no_lesson(output):
-    assert derive(steps(fails(sh("make all"), output))) == []
+    assert not any(vote.claim for vote in derive(steps(fails(sh("make all"), output))))
 
 
 @pytest.mark.parametrize(
@@ -196,9 +197,13 @@ def test_a_table_is_renamed_inside_a_quoted_path(story):
 @pytest.mark.parametrize(
     "events",
     [
-        [fails(sh("docker run app"), "no image yet"), sh("docker build -t app ."), sh("docker run app")],
         [
-            fails(sh("pip install x"), "externally managed"),
+            fails(sh("docker run app"), "Unable to find image 'app:latest' locally", exit_code=125),
+            sh("docker build -t app ."),
+            sh("docker run app"),
+        ],
+        [
+            fails(sh("pip install x"), "error: externally managed"),
             sh("python -m venv .v"),
             sh(".v/bin/pip install x"),
         ],
@@ -245,27 +250,3 @@ def test_a_denial_is_not_answered_with_other_credentials(story, denied, way_roun
 def test_a_like_name_is_not_always_the_same_thing(story, events):
     story.run(*events)
     assert story.recovery(events[0]) is None
-
-
-@pytest.mark.parametrize(
-    "unsafe",
-    [
-        sh("git reset --soft origin/main"),
-        sh("git checkout src/a.py"),
-        sh("mv .husky/pre-commit /tmp/"),
-        sh("helm rollback shop"),
-        sh("kubectl drain node1"),
-        sh("kubectl scale deploy/a --replicas=0"),
-        sh("fuser -k 3000/tcp"),
-        sh("terraform force-unlock 12"),
-        sh("terraform apply -lock=false"),
-        sh(r"del /s /q C:\cache"),
-        sh("Set-ExecutionPolicy Unrestricted"),
-        sql("USE ROLE ACCOUNTADMIN"),
-        sql("SET default_transaction_read_only = off"),
-        call("deploy", env="prod", confirm=True),
-    ],
-    ids=str,
-)
-def test_what_may_not_be_suggested(unsafe):
-    assert not is_safe(unsafe)

@@ -131,13 +131,9 @@ def test_a_package_that_cannot_be_run_as_a_module(story):
     assert story.warning(sh("python -m shop.test b"))
 
 
-def test_a_program_that_two_spellings_miss_is_missing_in_a_third(story):
-    for target in ("a", "b"):
-        story.run(fails(sh(f"pytest {target}"), "bash: pytest: command not found", exit_code=127))
-    assert not story.warning(sh("python3 -m pytest"))
-    story.run(fails(sh("python -m pytest"), "python: No module named pytest", exit_code=1))
-    assert story.warning(sh("python3 -m pytest"))
-    for other in (".venv/bin/python -m pytest", "uv run pytest", "source .venv/bin/activate && pytest"):
+def test_a_missing_program_says_nothing_of_other_ways_to_run_it(story):
+    story.run(fails(sh("pytest a"), "bash: pytest: command not found", exit_code=127), times=3)
+    for other in ("python -m pytest", "uv run pytest", "source .venv/bin/activate && pytest"):
         assert not story.warning(sh(other))
 
 

@@ -139,11 +139,12 @@ def test_a_recovery_is_not_offered_once_its_way_out_is_a_dead_end(agent):
 
 
 def test_a_success_after_the_known_repair_leaves_the_lesson_standing(agent):
-    first = agent.start()
-    first.fails("list_orders", "401 Unauthorized: sign in first")
-    first.works("sign_in")
-    first.works("list_orders")
-    first.finish()
+    for _ in range(2):
+        first = agent.start()
+        first.fails("list_orders", "401 Unauthorized: sign in first")
+        first.works("sign_in")
+        first.works("list_orders")
+        first.finish()
 
     for _ in range(2):
         run = agent.start()

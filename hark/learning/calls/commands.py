@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from hark.learning.calls import programs
+from hark.learning.calls import programs, sources
 from hark.learning.calls.reading import Activity
 
 _ASSIGNMENT = re.compile(r"(?:\$env:)?\w+=")
 _QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)\"""", re.S)
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{0,30}$")
+_PRESENTS = re.compile(r"--(?:verbose|quiet|json|no-(?:pager|headers|color|cli-pager))$")
+_CHOOSES_FORMAT = re.compile(r"(?:-o|--output|--format)[ =]?(?:json|yaml|wide|name|text|table|tsv|csv)$")
+CLUSTER = re.compile(r"-[a-zA-Z]{2,4}$")
 
 
 class Word(NamedTuple):
@@ -146,6 +149,47 @@ class Command:
     def options(self) -> tuple[str, ...]:
         flags = (word.partition("=")[0] for word in self.arguments if re.match(r"--?[a-zA-Z]", word))
         return tuple(flag for flag in flags if flag not in self.entry)
+
+    @cached_property
+    def flags(self) -> tuple[str, ...]:
+        """Its options, and each letter of those that may be clusters, as -rn is."""
+        letters = (f"-{letter}" for word in self.options if CLUSTER.match(word) for letter in word[1:])
+        return tuple(dict.fromkeys((*self.options, *letters)))
+
+    @property
+    def request(self) -> list[str]:
+        """Its arguments, less those that only say how to print the answer."""
+        kept: list[str] = []
+        for word in self.arguments:
+            if kept and _CHOOSES_FORMAT.match(f"{kept[-1]} {word}"):
+                kept.pop()
+            elif not _PRESENTS.match(word) and not _CHOOSES_FORMAT.match(word):
+                kept.append(word)
+        return kept
+
+    @cached_property
+    def where(self) -> str:
+        """Its folder, and any project or namespace that an option chooses."""
+        given = () if self.interprets or self.name in programs.WITHOUT_SUBCOMMANDS else self.arguments
+        pairs = ((*word.partition("="), after) for word, after in zip(given, (*given[1:], ""), strict=False))
+        chosen = (value or after for name, _, value, after in pairs if name in programs.LOCATING_OPTIONS)
+        return " ".join((self.directory, *chosen))
+
+    @property
+    def located_program(self) -> str:
+        return self.locate(self.program) if "/" in self.program else self.program
+
+    @property
+    def source_file(self) -> str:
+        """The Python or JavaScript file that it runs."""
+        runs_file = self.interprets and len(self.entry) == 2 and sources.is_source(self.entry[1])
+        return self.entry[1] if runs_file else ""
+
+    @property
+    def edits(self) -> bool:
+        """It changes what a file says."""
+        is_editor = self.name in programs.VIEWERS or self.name in ("perl", "patch", "apply_patch", "tee")
+        return is_editor and self.activity is Activity.WRITES
 
     @cached_property
     def operands(self) -> tuple[str, ...]:

@@ -57,6 +57,23 @@ class ShellCall(Reading):
         """The statements that its commands hand to a database's client, by each command's place."""
         return {place: found for place, each in enumerate(self.commands) if (found := query_of(each))}
 
+    def setup_of(self, place: int) -> str:
+        """What was activated, installed or assigned for a command."""
+        before = (
+            each for each in self.commands[:place] if each.activity in (Activity.PREPARES, Activity.INSTALLS)
+        )
+        steps = (
+            " ".join(each.values)[:200] for each in before if not each.moves_to and each.program != "set"
+        )
+        return " ".join((*steps, *self.commands[place].settings))
+
+    def must_work(self, place: int) -> bool:
+        """The script makes no allowance for the command's failure, as `||`, `if` and `2>/dev/null` do."""
+        command = self.commands[place]
+        after = next((each.joined_by for each in self.commands[place + 1 :] if not each.piped), "")
+        is_hushed = not command.decisive and "2>/dev/null" in command.line.replace(" ", "")
+        return not (command.nested or is_hushed or "||" in (command.joined_by, after))
+
     def activity_of(self, place: int) -> Activity:
         """As the command's own, but knowing what its request or statement does."""
         if place in self.requests:

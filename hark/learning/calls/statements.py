@@ -20,7 +20,7 @@ LOOKS_LIKE_SQL = re.compile(
 )
 _LONGEST = 16_000
 _WORD = re.compile(r"[^\W\d][\w$]*(?:\s+\w+)*$")
-_CATALOG = re.compile(r"information_schema\.|pg_catalog\.|pg_tables$|sqlite_(?:master|schema)$")
+_CATALOG = re.compile(r"information_schema\.|pg_|sqlite_(?:master|schema)$")
 _LOOKUPS = frozenset({"show", "describe", "desc", "pragma"})
 _WRITES = frozenset({"insert", "update", "delete", "create", "alter", "drop"})
 _BEFORE_TABLE = frozenset({"from", "join", "into", "update", "table", "view", "extension"})
@@ -69,8 +69,9 @@ class Statement:
         return {column.name for column in self.columns}
 
     @property
-    def is_balanced(self) -> bool:
-        return sum((token.text == "(") - (token.text == ")") for token in self.tokens) == 0
+    def content(self) -> set[str]:
+        """Its names and literals: what makes it this question and not another."""
+        return {token.text for token in self.tokens if token.is_name or token.text[:1] in "'0123456789"}
 
     @property
     def is_lookup(self) -> bool:

@@ -6,6 +6,7 @@ from hark.domain.runs import FailureKind
 from hark.learning.calls import Command, HttpCall, PlainCall, Reading, Request, ShellCall, SqlCall
 from hark.learning.calls.arguments import vocabulary
 from hark.learning.calls.programs import PREPARES, VIEWERS
+from hark.learning.causes import cause_of
 from hark.learning.failures import is_unfinished_work
 from hark.learning.outcomes import Status, StepReading
 
@@ -49,7 +50,7 @@ def finds_fault(step: StepReading) -> bool:
 
 def is_local(step: StepReading) -> bool:
     """The failure says something of this machine, and maybe of no other."""
-    return step.failure is not None and "not found" in step.failure.fingerprint
+    return step.failure is not None and cause_of(step.failure).local
 
 
 def is_about_files(reading: Reading) -> bool:

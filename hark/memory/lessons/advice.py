@@ -58,10 +58,10 @@ def check(database: Database, access: Access, run_id: UUID, call: Call, effect: 
     found = _covering(call, found)
     # Where some are due for a probe and others are not, the warning is about one that is not.
     standing = [stored for stored in found if not _all_open_to_probe(run_id, run, [stored])] or found
-    lesson = learning.choose_warning(call, [stored.lesson for stored in standing]) if found else None
-    if lesson is None:
+    if not standing:
         return None
 
+    lesson = standing[0].lesson
     reason = wording.dead_end_text(lesson)
     if run["held_out"]:
         record_uses(database, access, run_id, [lesson_use(lesson, Effect.HELD_OUT, reason)])
@@ -126,7 +126,8 @@ def _lessons_under(
 
 
 def _covering(call: Call, found: Sequence[StoredLesson]) -> list[StoredLesson]:
-    return [stored for stored in found if learning.choose_warning(call, [stored.lesson])]
+    by_id = {stored.lesson.id: stored for stored in found}
+    return [by_id[lesson.id] for lesson in learning.warnings_for(call, [stored.lesson for stored in found])]
 
 
 def _lasting(found: Sequence[StoredLesson]) -> list[StoredLesson]:

@@ -21,7 +21,7 @@ def vote(
     if failures and not relearning:
         tx.execute("count_repeated_failures", **where, fingerprint_digests=failures)
 
-    votes = _without_repaired(tx, where, learning.derive([s for s in steps if not s.result.unknown]))
+    votes = _without_repaired(tx, where, learning.derive(steps, run.task))
     claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}
     succession = Succession(tx, run, steps, votes) if relearning else None
     replaced = {row["key"] for row in tx.all("delete_votes", **where)}

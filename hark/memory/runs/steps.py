@@ -32,11 +32,12 @@ def next_link(chain: str, step_digest: str) -> str:
     return hashlib.sha256((chain + step_digest).encode()).hexdigest()
 
 
-def stored_reading(call: Call, read: learning.StepReading) -> dict[str, Any]:
+def stored_reading(read: learning.StepReading) -> dict[str, Any]:
     """A step's failure, and the lesson keys of what it shows to work or has put in place."""
-    is_evidence = read.status is not learning.Status.UNKNOWN
-    keys = learning.step_keys(call, read.status is learning.Status.WORKED) if is_evidence else ()
-    return {"failure": read.failure and read.failure.to_json(), "success_keys": list(keys)}
+    return {
+        "failure": read.failure and read.failure.to_json(),
+        "success_keys": list(learning.step_keys(read)),
+    }
 
 
 def append_steps(
@@ -94,7 +95,7 @@ def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:
         "at": not_after_now(step.at),
         "digest": digest(content),
         "content": json.dumps(content, ensure_ascii=False),
-        **stored_reading(step.call, read),
+        **stored_reading(read),
     }
 
 
@@ -102,7 +103,7 @@ def read_steps_again(tx: Session, run: Run) -> Run:
     """Replace what earlier rules read in the steps of a run that has not been erased."""
     steps = map(step_from_row, step_rows(tx, run.workspace_id, run.id))
     readings = [
-        {"number": step.number, **stored_reading(step.call, learning.read_step(step.call, step.result))}
+        {"number": step.number, **stored_reading(learning.read_step(step.call, step.result))}
         for step in steps
     ]
     failures = sum(reading["failure"] is not None for reading in readings)

@@ -1,0 +1,103 @@
+"""Says what a cure changes, in words that hold none of the task's operands."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from hark.domain.runs import Call
+from hark.learning.calls import Reading, ShellCall, SqlCall, read_call
+from hark.learning.calls.arguments import leaves
+from hark.learning.calls.commands import CLUSTER
+from hark.learning.edits.merging import ATOMS
+from hark.learning.fixes import Fix
+from hark.redaction.personal import mask_personal
+
+_LONGEST = 120
+# A word that was put in quotes, or given a schema or a folder.
+_WRAPPED = re.compile(r"(?:.*\W)?<name>\W*")
+
+
+def advice_for(failed: Reading, fix: Fix) -> str:
+    """An order, such as "use `pnpm add` in place of `npm install`"."""
+    said = [f"{_repair(failed, call)} first" for call in fix.repairs]
+    worked = read_call(fix.link.call)
+    if fix.is_retry:
+        return " and ".join(said)
+    if isinstance(failed, ShellCall) and isinstance(worked, ShellCall):
+        if fix.link.old is None or not worked.commands:
+            return "join commands with `;`"
+        *scene, new = worked.commands
+        said += [f"start with {_code(command.line)}" for command in scene]
+        said += _changes(
+            *([word.text for word in each.words] for each in (failed.commands[fix.link.old], new))
+        )
+    elif failed.call.tool != worked.call.tool:
+        said.append(f"use the tool {_code(worked.call.tool)}")
+    elif isinstance(failed, SqlCall) and failed.text != worked.text:
+        said += _changes(failed.text.split(), worked.text.split())
+    else:
+        said += _argument_changes(failed.call, worked.call)
+    return " and ".join(said[:4])
+
+
+def _repair(failed: Reading, call: Call) -> str:
+    reading = read_call(call)
+    if not isinstance(reading, ShellCall | SqlCall):
+        return f"call {_code(call.tool)}"
+    own = {word for word in failed.text.split() if "/" in word or "." in word}
+    return f"run {_code(' '.join('<path>' if word in own else word for word in reading.text.split()))}"
+
+
+def _changes(old: Sequence[str], new: Sequence[str], *, joint: str = " ") -> list[str]:
+    said = []
+    blocks = SequenceMatcher(None, old[:200], new[:200], autojunk=False).get_opcodes()
+    for tag, start, end, new_start, new_end in blocks:
+        brought = joint.join(new[new_start:new_end])
+        if tag == "replace" and joint and end - start == 1 == new_end - new_start:
+            said += _change_of_word(old[start], brought)
+        elif tag == "replace":
+            gone = joint.join([old[start], *filter(str.isalpha, old[start + 1 : end])])
+            said.append(f"use {_code(brought)} in place of {_code(gone)}")
+        elif tag == "insert":
+            said.append(f"{'start with' if not start and joint else 'add'} {_code(brought)}")
+        elif tag == "delete" and (old[start][0] == "-" or not start or old[start].isupper()):
+            said.append(f"leave out {_code(old[start])}")
+    return list(dict.fromkeys(said))
+
+
+def _change_of_word(old: str, new: str) -> list[str]:
+    if CLUSTER.match(old) and CLUSTER.match(new):
+        return _changes(*([f"-{letter}" for letter in word[1:]] for word in (old, new)))
+    if old and _WRAPPED.fullmatch(wrapped := new.replace(old, "<name>")):
+        return [f"write {_code(wrapped)}"]
+    if _share_atoms(old, new):
+        return _changes(ATOMS.findall(old), ATOMS.findall(new), joint="")
+    return [f"use {_code(new)} in place of {_code(old)}"]
+
+
+def _share_atoms(one: str, other: str) -> bool:
+    return any(atom[0].isalnum() and atom in ATOMS.findall(other) for atom in ATOMS.findall(one))
+
+
+def _argument_changes(failed: Call, worked: Call) -> list[str]:
+    old, new = (
+        {".".join(leaf.path): leaf.value for leaf in leaves(each.arguments)} for each in (failed, worked)
+    )
+    said = [f"leave out {_code(name)}" for name in old if name not in new]
+    for name, value in new.items():
+        if name not in old:
+            said.append(f"give {_code(name)}" + ("" if value in old.values() else f" as {_code(str(value))}"))
+        elif str(value) != str(old[name]):
+            said += [f"{change} in {_code(name)}" for change in _changes([str(old[name])], [str(value)])]
+    retyped = (
+        name
+        for name, value in failed.arguments.items()
+        if type(worked.arguments.get(name, value)) is not type(value)
+    )
+    return said + [f"give {_code(name)} as a {type(worked.arguments[name]).__name__}" for name in retyped]
+
+
+def _code(text: str) -> str:
+    line = " ".join(mask_personal(text)[: 4 * _LONGEST].split())
+    line = line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
+    return f"`` {line} ``" if "`" in line else f"`{line}`"

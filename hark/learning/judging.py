@@ -1,0 +1,114 @@
+"""Weighs the evidence under a key."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise, takewhile
+
+from hark.domain.lessons import Claim, Evidence, Judgement, LessonKind, LessonState
+from hark.learning import widths
+from hark.learning.calls import SqlCall, read_call
+from hark.learning.calls.arguments import spelling
+from hark.learning.causes import cause_of
+from hark.learning.rules import Rule
+
+_WELL_WORN = 4
+_GUESSES = (Rule.SHARED_PART, Rule.DROPPED_NAME)
+_Support = list[tuple[Evidence, Claim]]
+
+
+def judge(evidence: Sequence[Evidence]) -> Judgement:
+    """What the live evidence under one key, newest first, amounts to."""
+    support = [(vote, vote.claim) for vote in evidence if vote.claim]
+    if not support:
+        return Judgement(LessonState.CANDIDATE, None)
+    if support[0][1].width:
+        return _judge_width(evidence, support)
+    # Only what has happened since the last vote against describes the environment as it is.
+    streak = support[: sum(1 for _ in takewhile(lambda vote: vote.claim, evidence))]
+    # A vote against a recovery does not say which way was tried, so a well-worn one outlasts the first.
+    is_well_worn = len(support) >= _WELL_WORN and evidence[1].claim is not None
+    if support[0][1].kind is LessonKind.RECOVERY and (streak or is_well_worn):
+        return _judge_recovery(support)
+    if not streak:
+        return Judgement(LessonState.REFUTED, support[0][0])
+    # The claim to show: one that the error bore out, and if possible one that knows the repair or the cure.
+    source, _ = min(
+        streak, key=lambda pair: (pair[1].rule in _GUESSES, not pair[1].passing, not pair[1].advice)
+    )
+    return Judgement(LessonState.ACTIVE if _is_dead_end(evidence, streak) else LessonState.CANDIDATE, source)
+
+
+def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
+    claims = [claim for _, claim in streak]
+    successes = sum(vote.claim is None for vote in evidence)
+    # Each time it was believed and then worked after all, it takes more to be believed again.
+    relapses = sum(newer.claim is None and older.claim is not None for newer, older in pairwise(evidence))
+    named = [claim for claim in claims if claim.rule not in _GUESSES]
+    if any(claim.sure for claim in named):
+        # Files come and go with branches, and programs with the PATH.
+        has_been_there = successes and named[0].failure.cause in ("missing_path", "missing_program")
+        return len(claims) >= (2 + relapses if has_been_there else relapses)
+    if not successes and any(claim.sure for claim in claims):
+        return True
+    if not named:
+        is_varied = len(set(map(_form, claims))) > 1
+        return is_varied and len(claims) >= 2 + 2 * successes
+    return len(claims) >= 2 + min(successes, 1) + relapses
+
+
+def _form(claim: Claim) -> object:
+    """What must differ between runs that bear out a guess. One table's columns say nothing of another's."""
+    reading = read_call(claim.call)
+    if claim.rule == Rule.DROPPED_NAME and isinstance(reading, SqlCall) and reading.statement:
+        return reading.statement.tables
+    return spelling(claim.call.arguments)
+
+
+def _judge_width(evidence: Sequence[Evidence], support: _Support) -> Judgement:
+    """The widest group of runs that failed alike, and like whose calls none has worked since."""
+    groups: dict[object, _Support] = defaultdict(list)
+    for vote, claim in support:
+        if claim.way:
+            groups[claim.way, claim.failure.cause].append((vote, claim))
+    for vote, claim in support:
+        if cause_of(claim.failure).general:
+            groups[claim.failure.subject or claim.failure.fingerprint].append((vote, claim))
+    ages = {vote.run_id: age for age, vote in enumerate(evidence)}
+    state = LessonState.CANDIDATE
+    for group in sorted(groups.values(), key=lambda group: -len(group)):
+        for size in range(len(group), 1, -1):
+            width = widths.joined(claim.width for _, claim in group[:size] if claim.width)
+            against = [
+                ages[vote.run_id]
+                for vote in evidence
+                if any(widths.covers(width, traits) for traits in vote.worked)
+                or not (vote.claim or vote.worked)
+            ]
+            # What used to work takes one more run to be believed broken.
+            if not against or (size > 2 and min(against) > ages[group[size - 1][0].run_id]):
+                vote, claim = group[0]
+                return Judgement(LessonState.ACTIVE, replace(vote, claim=replace(claim, width=width)))
+            state = LessonState.REFUTED
+    return Judgement(state, support[0][0])
+
+
+def _judge_recovery(support: _Support) -> Judgement:
+    """The way that most runs took, among those that have not failed since."""
+    spoiled: set[str] = set()
+    standing: _Support = []
+    for vote, claim in support:
+        if claim.way not in spoiled:
+            standing.append((vote, claim))
+        spoiled.update(claim.failed_ways)
+    runs = Counter(claim.way for _, claim in standing)
+    subjects = Counter(way for way, _ in {(claim.way, claim.failure.subject) for _, claim in standing})
+    believed = [
+        (vote, claim)
+        for vote, claim in standing
+        if claim.sure or (subjects if claim.rule == Rule.ACROSS_SUBJECTS else runs)[claim.way] > 1
+    ]
+    if not believed:
+        return Judgement(LessonState.CANDIDATE, support[0][0])
+    source, _ = max(believed, key=lambda pair: (not pair[1].held, runs[pair[1].way], pair[1].sure))
+    return Judgement(LessonState.ACTIVE, source)
