@@ -2,12 +2,10 @@
 
 import re
 
-from hark.domain.runs import FailureKind
-from hark.learning.calls import Command, HttpCall, PlainCall, Reading, Request, ShellCall, SqlCall
+from hark.learning.calls import Activity, Command, HttpCall, PlainCall, Reading, Request, ShellCall, SqlCall
 from hark.learning.calls.arguments import vocabulary
 from hark.learning.calls.programs import PREPARES, VIEWERS
-from hark.learning.causes import cause_of
-from hark.learning.failures import is_unfinished_work
+from hark.learning.causes import Teaches, cause_of
 from hark.learning.outcomes import Status, StepReading
 
 # One obstacle, two questions about the place, or six searches.
@@ -15,6 +13,8 @@ STRUGGLE = 6
 _QUESTION = 3
 _SEARCH = 1
 
+_NEEDS_SET_UP = ("service_down", "expired_login")
+_UNEXPLAINED = ("failed_task", "crash", "unknown")
 _SEARCHES = vocabulary("ls find fd tree grep egrep rg ag glob search list describe dir Get-ChildItem")
 _FINDS_PROGRAMS = vocabulary("which type command whereis printenv env Get-Command")
 _ASKS_FOR_HELP = vocabulary("--help -help help --version")
@@ -32,20 +32,37 @@ _CLIENT_LOOKUP = re.compile(r"\.(?:schema|tables)\b|\\d\w?\b")
 def effort_of(step: StepReading) -> int:
     if is_obstacle(step):
         return _SEARCH if is_about_files(step.reading) else STRUGGLE
+    if is_doubtful(step):
+        return _SEARCH
     return _looking(step.reading) if step.status is Status.WORKED else 0
 
 
 def is_obstacle(step: StepReading) -> bool:
-    """The call was wrong for this place, as opposed to the code or the moment being wrong."""
-    failure = step.failure
-    if step.status is not Status.FAILED or failure is None:
+    """The call was wrong for this place or lacked its set-up: neither the code nor the moment was."""
+    if step.status is not Status.FAILED or step.failure is None or is_doubtful(step):
         return False
-    return failure.kind is not FailureKind.TRANSIENT and not finds_fault(step)
+    return (
+        cause_of(step.failure).teaches in (Teaches.BOTH, Teaches.DEAD_ENDS)
+        or step.failure.cause in _NEEDS_SET_UP
+    )
+
+
+def is_doubtful(step: StepReading) -> bool:
+    """A check, or the agent's own code, failed without saying whether the call or the code is at fault."""
+    if step.status is not Status.FAILED or step.failure is None or step.failure.cause not in _UNEXPLAINED:
+        return False
+    commands = step.reading.commands if isinstance(step.reading, ShellCall) else ()
+    return any(each.activity is Activity.BUILDS or each.inline_code for each in commands)
+
+
+def condemns(step: StepReading) -> bool:
+    """The failure speaks against the call itself, and will not pass."""
+    return is_obstacle(step) and step.failure is not None and step.failure.cause not in _NEEDS_SET_UP
 
 
 def finds_fault(step: StepReading) -> bool:
-    """Tests or a linter ran, and did not like the code."""
-    return step.failure is not None and is_unfinished_work(step.failure)
+    """Tests or a compiler ran, and did not like the code."""
+    return step.failure is not None and step.failure.cause == "unfinished_work"
 
 
 def is_local(step: StepReading) -> bool:

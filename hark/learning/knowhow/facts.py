@@ -44,7 +44,7 @@ def reaction(relied_on: Sequence[str], record: Record) -> Testimony | None:
     used = _among(relied_on, list(record.passing_texts.values()))
     for attempt in reversed(record.attempts):
         failure = attempt.reading.failure
-        if attempt.status is not Status.FAILED or failure is None or not effort.is_obstacle(attempt.reading):
+        if attempt.status is not Status.FAILED or failure is None or not effort.condemns(attempt.reading):
             continue
         tried = _among(relied_on, [attempt.text])
         dropped = [name for name in tried if name not in used]

@@ -125,9 +125,16 @@ def _status(step: StepReading, pipeline: Pipeline) -> Status:
     statuses = [step.statuses[place] for place in pipeline.commands]
     if Status.FAILED in statuses:
         return Status.FAILED
-    only_defines = all(each.activity is Activity.PREPARES for each in pipeline.commands.values())
-    is_launched = step.status is Status.WORKED and pipeline.text.endswith("&")
-    return Status.WORKED if only_defines or is_launched or Status.UNKNOWN not in statuses else Status.UNKNOWN
+    # What stands in a loop, a condition or the background has no status of its own, so its call's counts.
+    silent = [
+        each.nested or each.in_background or each.activity is Activity.PREPARES
+        for place, each in pipeline.commands.items()
+        if step.statuses[place] is Status.UNKNOWN and not each.piped
+    ]
+    is_sound = step.status is Status.WORKED or all(
+        each.activity is Activity.PREPARES for each in pipeline.commands.values()
+    )
+    return Status.WORKED if not silent or (is_sound and all(silent)) else Status.UNKNOWN
 
 
 def _sets_scene(command: Command) -> bool:

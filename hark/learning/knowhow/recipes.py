@@ -49,9 +49,13 @@ class _Reader:
 
     def testimony(self, places: Sequence[int]) -> Testimony | None:
         worked = [place for place in places if _ran(self.attempts[place])]
-        failed = [place for place in places if _was_obstructed(self.attempts[place])]
+        failed = [place for place in places if self._was_obstructed(self.attempts[place])]
         if not worked:
-            return self._setback(failed[-1]) if failed else None
+            return (
+                self._setback(failed[-1])
+                if failed and effort.condemns(self.attempts[failed[-1]].reading)
+                else None
+            )
         if worked[-1] in self.used_as_set_up:
             return None
         corrected = next((place for place in worked if failed and place > failed[-1]), None)
@@ -61,6 +65,11 @@ class _Reader:
         recipe = self._recipe(place, [each for each in failed if each < place])
         attempt = self.attempts[place]
         return Testimony(Stance.WORKED, attempt.step, recipe, self.key(attempt)) if recipe else None
+
+    def _was_obstructed(self, attempt: Attempt) -> bool:
+        """In a run that changes no code, the code is not what makes a check fail and then pass."""
+        is_doubtful = effort.is_doubtful(attempt.reading) and not self.record.task.files
+        return attempt.status is Status.FAILED and (is_doubtful or effort.is_obstacle(attempt.reading))
 
     def _setback(self, place: int) -> Testimony:
         attempt = self.attempts[place]
@@ -196,10 +205,6 @@ def _ran(attempt: Attempt) -> bool:
     is_check = attempt.command is not None and attempt.command.activity is Activity.BUILDS
     reported = is_check and attempt.status is Status.FAILED and effort.finds_fault(attempt.reading)
     return attempt.status is Status.WORKED or reported
-
-
-def _was_obstructed(attempt: Attempt) -> bool:
-    return attempt.status is Status.FAILED and effort.is_obstacle(attempt.reading)
 
 
 def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: bool) -> bool:

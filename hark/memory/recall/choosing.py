@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from hark.domain.lessons import Lesson, LessonKind
 from hark.domain.limits import NOTES_CHARACTERS
+from hark.domain.runs import FailureKind
+from hark.learning.calls import ShellCall, read_call
+from hark.learning.knowhow.effort import is_about_files
 from hark.memory.lessons.rows import as_time
 from hark.memory.recall import wording
 from hark.memory.recall.briefs import ROOM, Briefing, Entry, compose, room_for
@@ -21,6 +24,7 @@ _MOST = {"fact": 16, "recipe": 10, "lesson": 5}
 # Queries and requests differ with every task, so a few show the way as well as many.
 _MOST_OF_ONE_RUN_EACH = 6
 _HALF_LIFE_DAYS = 14
+_OF_ONE_TASK = ("missing_path", "missing_thing", "unmatched_glob", "malformed", "crash", "unknown")
 
 
 class Known(NamedTuple):
@@ -110,27 +114,31 @@ def _know_how_offers(known: Known, task: str) -> Iterator[_Offer]:
 
 
 def _lesson_offers(known: Known, task: str, now: datetime) -> Iterator[_Offer]:
-    by_failure: dict[str, dict[LessonKind, Lesson]] = {}
+    """One for each mistake: the lesson that most runs bear out, and of those one that says what to do."""
     dead_ends = {lesson.key for lesson in known.lessons if lesson.claim.kind is LessonKind.DEAD_END}
-    for lesson in known.lessons:
-        if lesson.claim.kind is LessonKind.RECOVERY and not dead_ends.isdisjoint(lesson.claim.silenced_by):
+    said: set[str] = set()
+    for lesson in sorted(known.lessons, key=lambda each: (not each.claim.advice, -each.supporting_runs)):
+        claim = lesson.claim
+        is_recovery = claim.kind is LessonKind.RECOVERY
+        if is_recovery and not (claim.advice and dead_ends.isdisjoint(claim.silenced_by)):
             continue
-        by_failure.setdefault(lesson.claim.failure.fingerprint, {}).setdefault(lesson.claim.kind, lesson)
-    for pair in by_failure.values():
-        for lesson in pair.values():
-            is_dead_end = lesson.claim.kind is LessonKind.DEAD_END
-            text = (
-                wording.dead_end_text(lesson)
-                if is_dead_end
-                else wording.recovery_text(lesson, lesson.claim.calls)
-            )
-            worth = (
-                min(lesson.supporting_runs, 4)
-                / 2
-                * 0.5 ** ((now - lesson.last_seen_at).days / _HALF_LIFE_DAYS)
-            )
-            entry = Entry("lesson", str(lesson.id), str(lesson.source_run_id), text, lesson_details(lesson))
-            yield _Offer(worth, entry)
+        sames = {claim.way, claim.advice, claim.failure.fingerprint} - {""}
+        if said.isdisjoint(sames) and _bears_on_any_task(lesson, task):
+            said |= sames
+            age = (now - lesson.last_seen_at).days / _HALF_LIFE_DAYS
+            text, details = wording.lesson_entry(lesson), lesson_details(lesson)
+            entry = Entry("lesson", str(lesson.id), str(lesson.source_run_id), text, details)
+            yield _Offer(min(lesson.supporting_runs, 4) / 2 * 0.5**age, entry)
+
+
+def _bears_on_any_task(lesson: Lesson, task: str) -> bool:
+    """One task's path and an editor's mechanics do not. The call that meets them is still warned."""
+    claim = lesson.claim
+    if claim.failure.kind is FailureKind.DENIED or (claim.failure.subject or "\0") in task:
+        return True
+    is_one_off = lesson.supporting_runs < 2 and claim.failure.cause in _OF_ONE_TASK
+    is_editors = not isinstance(reading := read_call(claim.call), ShellCall) and is_about_files(reading)
+    return not (is_one_off or is_editors)
 
 
 def _best(offers: Sequence[_Offer], room: int) -> Iterator[_Offer]:

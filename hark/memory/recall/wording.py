@@ -6,7 +6,9 @@ from json.encoder import encode_basestring
 
 from hark.domain.lessons import Lesson
 from hark.domain.runs import Call, FailureKind, Outcome
-from hark.learning import describe_call
+from hark.learning import describe_call, describe_failure
+from hark.learning.calls import ShellCall, read_call
+from hark.learning.knowhow.effort import does_work
 from hark.memory.recall.ranking import Experience
 from hark.redaction.personal import mask_personal, mask_personal_call
 
@@ -41,6 +43,27 @@ def dead_end_text(lesson: Lesson) -> str:
     return mask_personal(
         f"Work without {one_line(claim.pattern, 200)}: {_FAILED.get(claim.failure.kind, 'failed')} here in "
         f"{runs}, last on {_day(lesson.last_seen_at)}, with {quoted(claim.failure.fingerprint)}."
+    )
+
+
+def lesson_entry(lesson: Lesson) -> str:
+    """For a brief, which reaches unrelated tasks, and so has no error's text and no task's operands."""
+    claim, why = lesson.claim, describe_failure(lesson.claim.failure)
+    if claim.advice:
+        advice = one_line(claim.advice, len(claim.advice))
+        return mask_personal(f"With {_doer(claim.call)}, {advice}. Before that, {why}.")
+    return mask_personal(f"Work without {one_line(claim.pattern, 300)}: {why}.")
+
+
+def _doer(call: Call) -> str:
+    reading = read_call(call)
+    commands = (
+        [each for each in reading.commands if does_work(each)] if isinstance(reading, ShellCall) else []
+    )
+    return (
+        f"`{one_line(' '.join(commands[-1].entry), 80)}`"
+        if commands
+        else f"the tool {one_line(call.tool, 80)}"
     )
 
 
