@@ -70,7 +70,7 @@ def _copy_authorities(folder: Path, listed: str) -> None:
 def _copy_hark(folder: Path, own_workflows: Mapping[str, Path]) -> None:
     for package in ("hark", "handler"):
         shutil.copytree(ROOT / package, folder / package, ignore=_NOT_SOURCE, dirs_exist_ok=True)
-    for local_only in ("cli", "local"):
+    for local_only in ("cli", "frameworks", "local"):
         shutil.rmtree(folder / "hark" / local_only)
     for notice in ("LICENSE", "NOTICE"):
         if (ROOT / notice).exists():

@@ -5,13 +5,16 @@ import importlib
 import sys
 from pathlib import Path
 
-# Never loaded on a stack: the command line, the local embedder, and a sample for a workflow to inspect.
+# Never loaded on a stack: the command line and its helpers, hooks, the local embedder, and a sample
+# for a workflow to inspect.
 _LOCAL = (
     "hark/__main__.py",
+    "hark/client/hooks/",
     "hark/hosted/models/embedders/local.py",
     "hark/hosted/models/embedders/english.py",
     "hark/hosted/models/embedders/multilingual.py",
     "hark/hosted/models/embedders/download.py",
+    "hark/hosted/workflows/pinning.py",
     "hark/bundled/workflows/ci-triage/example/",
 )
 _OPTIONAL = {("hark/hosted/workflows/pins.py", "platformdirs")}

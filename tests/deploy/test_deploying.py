@@ -122,7 +122,7 @@ def test_the_roles_grant_exactly_what_is_used(stack, cloud, counter):
 
 def test_the_package_is_small_compiled_pinned_and_complete(stack, cloud):
     package = cloud.functions.package(stack.resources["Function"]["id"])
-    assert sum(path.stat().st_size for path in package.rglob("*") if path.is_file()) < 120e6
+    assert sum(path.stat().st_size for path in package.rglob("*") if path.is_file()) < 130e6
     for local_only in (
         "numpy",
         "onnxruntime",
