@@ -188,6 +188,8 @@ def _is_error(body: "dict[str, Any]") -> bool:
     status = str(body.get("status", body.get("statusCode", body.get("status_code", ""))))
     if next(iter(body)) in ("error", "errors") and not body.get("data") and "id" not in body:
         return bool(body.get("error") or body.get("errors"))
+    if list(body) == ["detail"]:
+        return not re.search(r"(?i)\b(?:ok|success|created|deleted|accepted)", str(body["detail"]))
     if not body.keys() <= _ERROR_FIELDS:
         return False
     said = str(body.get("detail") or body.get("message") or "")

@@ -10,10 +10,9 @@ from hark.learning import widths
 from hark.learning.calls import SqlCall, read_call
 from hark.learning.calls.arguments import spelling
 from hark.learning.causes import cause_of
-from hark.learning.rules import Rule
+from hark.learning.claims.rules import GUESSES, Rule
 
 _WELL_WORN = 4
-_GUESSES = (Rule.SHARED_PART, Rule.DROPPED_NAME)
 _Support = list[tuple[Evidence, Claim]]
 
 
@@ -34,7 +33,7 @@ def judge(evidence: Sequence[Evidence]) -> Judgement:
         return Judgement(LessonState.REFUTED, support[0][0])
     # The claim to show: one that the error bore out, and if possible one that knows the repair or the cure.
     source, _ = min(
-        streak, key=lambda pair: (pair[1].rule in _GUESSES, not pair[1].passing, not pair[1].advice)
+        streak, key=lambda pair: (pair[1].rule in GUESSES, not pair[1].passing, not pair[1].advice)
     )
     return Judgement(LessonState.ACTIVE if _is_dead_end(evidence, streak) else LessonState.CANDIDATE, source)
 
@@ -44,7 +43,7 @@ def _is_dead_end(evidence: Sequence[Evidence], streak: _Support) -> bool:
     successes = sum(vote.claim is None for vote in evidence)
     # Each time it was believed and then worked after all, it takes more to be believed again.
     relapses = sum(newer.claim is None and older.claim is not None for newer, older in pairwise(evidence))
-    named = [claim for claim in claims if claim.rule not in _GUESSES]
+    named = [claim for claim in claims if claim.rule not in GUESSES]
     if any(claim.sure for claim in named):
         # Files come and go with branches, and programs with the PATH.
         has_been_there = successes and named[0].failure.cause in ("missing_path", "missing_program")

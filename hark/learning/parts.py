@@ -14,6 +14,7 @@ from functools import lru_cache
 from hark.learning import provisions
 from hark.learning.calls import Activity, Command, PlainCall, Reading, ShellCall, SqlCall, sources
 from hark.learning.calls.arguments import INCIDENTAL, short_hash, spelling, value_at, words
+from hark.learning.calls.programs import WRAPPERS
 from hark.learning.calls.statements import Statement
 
 MOST_PARTS = 40
@@ -161,6 +162,8 @@ def _command_parts(reading: ShellCall, place: int) -> Iterator[Part]:
     if not command.moves_to:
         facet = Facet.SCRIPT if "/" in command.program else Facet.PROGRAM
         yield _part(reading, facet, f"run {command.program}", runner, command.program)
+    for wrapper in [word for word in command.values[: command.program_at] if word in WRAPPERS]:
+        yield _part(reading, Facet.PROGRAM, f"run {wrapper}", f"{reading.setup_of(place)} {wrapper}", wrapper)
     for option in command.flags[:8]:
         said = f"pass {option} to {' '.join(entry)}"
         yield _part(reading, Facet.OPTION, said, f"{runner} {entry[1:]} {option}", option, option.lstrip("-"))

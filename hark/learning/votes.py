@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from hark.domain.lessons import Traits, Vote
 from hark.domain.runs import Failure, FailureKind, Step
 from hark.learning import provisions, trust
 from hark.learning.calls import Activity, ShellCall, read_call
-from hark.learning.claims import Case
-from hark.learning.dead_ends import Charge, first_charges, further_charges, is_lasting
-from hark.learning.fixes import Fix, Seen, Sequel, follow
+from hark.learning.claims.alike import alike
+from hark.learning.claims.case import Case
+from hark.learning.claims.dead_ends import Charge, dead_end, explanations, guesses, is_lasting
+from hark.learning.claims.recoveries import recoveries
+from hark.learning.claims.rules import Rule
+from hark.learning.fixes import Sequel, follow
 from hark.learning.keys import is_proven, recovery_keys
-from hark.learning.outcomes import Status, read_step
+from hark.learning.outcomes import Status, StepReading, read_step
 from hark.learning.parts import Facet, Part, parts_given, parts_of
-from hark.learning.rules import Rule
 from hark.learning.widths import anchors_of, traits_of
 
 # How far after a failure its fix is looked for.
@@ -24,6 +27,12 @@ _WINDOW = 10
 _MOST_FOLLOWED = 300
 # Of one run's different calls that worked under an anchor, how many are remembered.
 _MOST_WORKED = 8
+
+
+class Seen(NamedTuple):
+    number: int
+    step: StepReading
+    parts: tuple[Part, ...]
 
 
 def derive(steps: Sequence[Step], task: str = "") -> list[Vote]:
@@ -98,54 +107,39 @@ class _Ballot:
         if is_own_code and failure.cause != "missing_module":
             return
         sequel = self._sequel(seen, failure, later)
-        # Writing a module that its own script needs is the task's work, and no lesson.
-        if (
-            is_own_code
-            and sequel.fix
-            and any(read_call(call).activity is not Activity.INSTALLS for call in sequel.fix.repairs)
-        ):
+        repairs = map(read_call, sequel.fix.repairs if sequel.fix else ())
+        if is_own_code and any(repair.activity is not Activity.INSTALLS for repair in repairs):
+            # Writing a module that its own script needs is the task's work, and no cure.
             sequel = Sequel()
-        fix = sequel.fix
-        case = Case(seen, failure, sequel, self.cost[failure.fingerprint], self.context)
-        for key, claim in case.recoveries():
+        case = Case(seen.step, seen.parts, failure, sequel, self.cost[failure.fingerprint], self.context)
+        wide = [] if is_own_code else list(alike(case))
+        for key, claim in (*wide, *recoveries(case, is_warned_of=any(claim.way for _, claim in wide))):
             if key not in self.votes or (claim and not self.votes[key].claim):
                 self.votes[key] = Vote(key, seen.number, claim)
-        for key, claim in case.wide_dead_ends() if not is_own_code else ():
-            if key not in self.votes or self.votes[key].claim is None:
-                self.votes[key] = Vote(key, seen.number, claim)
-            self.repaired.update([key] * (claim.rule == Rule.REPAIRED_ALIKE))
-        if not is_lasting(seen, failure):
-            return
-        first = (
-            charge
-            for charge in first_charges(seen, failure)
-            if not self._worked_anyway(charge.part, seen, fix)
-            and (charge.part.facet is Facet.IMPORT or not is_own_code)
-        )
-        further = (
-            each
-            for each in further_charges(seen, failure, fix)
-            if not self._worked_anyway(each.part, seen, fix)
-        )
-        for charge in (*islice(first, 1), *further):
-            self._claim(case, charge)
+        self.repaired.update(key for key, claim in wide if claim.rule == Rule.REPAIRED_ALIKE)
+
+        def stands(charge: Charge) -> bool:
+            is_about_own_code = is_own_code and charge.part.facet is not Facet.IMPORT
+            return not is_about_own_code and not self._worked_anyway(charge.part, seen, case)
+
+        if is_lasting(case):
+            for charge in (*islice(filter(stands, explanations(case)), 1), *filter(stands, guesses(case))):
+                self._claim(seen.number, case, charge)
 
     def _sequel(self, seen: Seen, failure: Failure, later: list[Seen]) -> Sequel:
-        identity = seen.parts[0].key, failure.fingerprint
-        if identity not in self.followed and len(self.followed) < _MOST_FOLLOWED:
-            may_advise = recovery_keys(seen.step.reading.call, failure)
-            self.followed[identity] = (
-                follow(seen.step.reading, failure, [each.step for each in later]) if may_advise else Sequel()
-            )
+        reading, identity = seen.step.reading, (seen.parts[0].key, failure.fingerprint)
+        is_new = identity not in self.followed and len(self.followed) < _MOST_FOLLOWED
+        if is_new and recovery_keys(reading.call, failure):
+            self.followed[identity] = follow(reading, failure, [each.step for each in later])
         return self.followed.get(identity, Sequel())
 
-    def _claim(self, case: Case, charge: Charge) -> None:
-        key, fix = charge.part.key, case.sequel.fix
-        if fix and fix.is_retry:
+    def _claim(self, number: int, case: Case, charge: Charge) -> None:
+        key = charge.part.key
+        if case.is_repaired:
             self.repaired.add(key)
         earlier = self.votes[key].claim if key in self.votes else None
         if earlier is None or (charge.rule is Rule.NAMED_PART and earlier.rule != Rule.NAMED_PART):
-            self.votes[key] = Vote(key, case.seen.number, case.dead_end(charge))
+            self.votes[key] = Vote(key, number, dead_end(case, charge))
 
     def _runs_own_code(self, seen: Seen) -> bool:
         """The script is one that this run wrote, so the next run's script of that name will be another."""
@@ -156,14 +150,14 @@ class _Ballot:
         runs_file = "-m" not in command.entry and (command.interprets or "/" in command.program)
         return runs_file and provisions.key_of(command.entry[-1]) in self.made
 
-    def _worked_anyway(self, part: Part, seen: Seen, fix: Fix | None) -> bool:
+    def _worked_anyway(self, part: Part, seen: Seen, case: Case) -> bool:
         if part.key in self.proven and not self._is_taken_away(part, seen):
             return True
         fates = {self.fates[key] for key in map(provisions.key_of, part.names) if key in self.fates}
         if fates and part.facet in (Facet.IMPORT, Facet.PATH, Facet.TARGET):
             # A module or a file that the run wrote and kept was its task. The next run will find it.
             return fates == {provisions.Fate.KEPT}
-        return self.last_success.get(part.key, 0) > seen.number and not (fix and fix.is_retry)
+        return self.last_success.get(part.key, 0) > seen.number and not case.is_repaired
 
     def _is_taken_away(self, part: Part, seen: Seen) -> bool:
         """It worked earlier in the run, and the run itself cannot be why it no longer does."""

@@ -64,7 +64,9 @@ def _anchors(reading: Reading) -> Iterator[tuple[str, ...]]:
         yield from ((said,) for said in _endpoints(reading.request))
     elif not isinstance(reading, SqlCall):
         yield ("are like the ones that failed",)
-    elif reading.statement and not reading.statement.is_lookup:
+    elif reading.statement and reading.statement.is_lookup:
+        yield (f"use {reading.statement.verb.upper()} to look up the schema",)
+    elif reading.statement:
         used = (
             *reading.statement.functions,
             *(each.text for each in reading.statement.tokens if each.text in _DIALECT),
@@ -103,7 +105,7 @@ def _command_traits(reading: ShellCall, place: int) -> Iterator[str]:
         f"operands {bool(command.operands)}",
     )
     yield from (flag for flag in command.flags if not CLUSTER.match(flag) and flag not in ("-H", "--header"))
-    yield from (f"as {word}" for word in command.entry if word == "-m")
+    yield f"subcommands {min(len(command.entry), 2)} {'-m' in command.entry}"
     for before in reading.commands[:place]:
         if before.activity > Activity.LOOKS:
             yield f"-after {before.entry}"
@@ -121,6 +123,7 @@ def _traits(reading: Reading) -> Iterator[str]:
         yield from (*_request_traits(reading.request), *_text_traits(reading.text))
     elif isinstance(reading, SqlCall) and reading.statement:
         yield from (f"column {name}" for name in sorted(reading.statement.column_names))
+        yield from (f"quotes with {quote}" for quote in "'\"" if quote in reading.text)
         yield from _text_traits(reading.text.lower())
     for leaf in reading.leaves:
         name = ".".join(leaf.path)

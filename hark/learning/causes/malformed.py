@@ -9,7 +9,8 @@ CAUSE = Cause(
     says="the call was malformed",
     patterns=(
         r"column(?: reference)? NAME (?:in [a-z ]{1,20} )?is ambiguous",
-        r"invalid|validation|syntax|ambiguous|malformed|unsupported|bad request|^usage:",
+        r"invalid|validation|syntax|ambiguous|malformed|unsupported|bad request|method \S* ?not allowed"
+        r"|^usage:",
         r"\b(?:must|should) be (?:an?|one of|between|less|at|in|of|valid|\d+)\b|\bexpect(?:ed|s|ing)\b"
         r"|\bexceeds\b",
         r"not (?:an? )?(?:valid|supported)|too (?:long|large|big|few)|(?:not|to) parse|parse error"

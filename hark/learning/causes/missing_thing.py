@@ -17,7 +17,7 @@ CAUSE = Cause(
     patterns=(
         r"(?:satisfies the requirement|no matching distribution found for|pathspec|bad revision) NAME",
         r"ambiguous argument NAME: unknown revision",
-        r"(?<!\S)NAME(?:: not found| is not in this registry)",
+        r"(?<!\S)NAME(?:: not found| is not in this registry| does not appear to be)",
         rf"(?:unknown|undefined|unrecognized|no such)(?: configuration)? {_THING}:? (?!or )NAME",
         rf"\b{_THING} NAME ABSENT",
         r"(?<!\S)(?=['\"`]|\S*[\d_/.])NAME ABSENT",

@@ -1,7 +1,5 @@
 """A search or a comparison answered no. For such programs, exit status 1 is an answer."""
 
-import posixpath
-
 from hark.domain.runs import FailureKind
 from hark.learning.calls import Reading, ShellCall
 from hark.learning.calls.arguments import vocabulary
@@ -12,7 +10,9 @@ _QUESTIONS = vocabulary("grep egrep fgrep rg ag diff cmp test [ which command ty
 
 def _asks(reading: Reading, _: str) -> bool:
     last = reading.commands[-1:] if isinstance(reading, ShellCall) else ()
-    return any(posixpath.basename(command.entry[-1]) in _QUESTIONS for command in last)
+    return any(
+        command.name in _QUESTIONS or command.entry in (("git", "grep"), ("git", "diff")) for command in last
+    )
 
 
 CAUSE = Cause(
@@ -20,7 +20,7 @@ CAUSE = Cause(
     rank=Rank.LAST,
     says="nothing matched",
     teaches=Teaches.NOTHING,
-    patterns=(r"^(?!(?:\S*/)?(?:[ef]?grep|rg|ag|diff|xargs|\w*sh|\(eval\)):)",),
+    patterns=(r"^(?!(?:\S*/)?(?:[ef]?grep|rg|ag|diff|xargs|fatal|\w*sh|\(eval\)):)",),
     only_if=_asks,
     examples={"": None},
 )

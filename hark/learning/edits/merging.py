@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hark.learning.calls import Word
 from hark.learning.calls.commands import CLUSTER
-from hark.learning.edits.pieces import Bindings, likeness, pieces
+from hark.learning.edits.pieces import Bindings, likeness, pieces, without_extension
 
 _MOST_TOKENS = 200
 # Ever finer ways to split a word.
@@ -189,7 +189,9 @@ class Merge:
             follows_option = place > olds[0] and _OPTION.match(self.old.tokens[place - 1].text)
             if follows_option and place - 1 not in self.places:
                 continue
-            is_moved = self.bindings.binds(text) and pieces(text) and pieces(_bare(text)) <= self.kept
+            is_moved = (
+                self.bindings.binds(text) and pieces(text) and pieces(without_extension(text)) <= self.kept
+            )
             if self._is_exact(place) or (place in self.places and (is_moved or follows_option)):
                 found.append(self.places[place])
             elif (
@@ -208,6 +210,12 @@ class Merge:
             raise _Conflict
         for at in found:
             self._put(at, self._brought(new_start, new_end) if at == found[0] else "")
+        if found and new_start < new_end < len(self.new.tokens) and not self.new.gap_before(new_end):
+            # What follows now touches the new words.
+            self.splices += [
+                (self.now.tokens[found[-1]].end, each.start, "")
+                for each in self.now.tokens[found[-1] + 1 :][:1]
+            ]
 
     def _follows_previous(self, place: int, *, clings_to_next: bool) -> bool:
         """An insertion keeps to the neighbour that it touches, or else to one that this call has too."""
@@ -231,13 +239,13 @@ class Merge:
             raise _Conflict
         elif self._follows_previous(place, clings_to_next=bool(before) and not after):
             end = now.tokens[self.places[place - 1]].end
-            if not now.source[end:].lstrip().startswith(text):
+            if now.texts[self.places[place - 1] + 1 :][: len(added)] != added:
                 self.splices.append(
                     (end, end, before + text + ("" if now.source[end : end + 1].isspace() else after))
                 )
         elif place in self.places:
             start = now.tokens[self.places[place]].start
-            if not now.source[:start].rstrip().endswith(text):
+            if now.texts[: self.places[place]][-len(added) :] != added:
                 self.splices.append((start, start, text + after))
         else:
             raise _Conflict
@@ -245,10 +253,6 @@ class Merge:
 
 def _opcodes(one: list[str], other: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
     return SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
-
-
-def _bare(word: str) -> str:
-    return re.sub(r"\.[a-z]{1,4}$", "", word)
 
 
 def _name(word: str) -> str:

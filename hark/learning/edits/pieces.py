@@ -20,6 +20,10 @@ def likeness(one: str, other: str) -> float:
     return SequenceMatcher(None, one[-80:].lower(), other[-80:].lower()).ratio()
 
 
+def without_extension(word: str) -> str:
+    return re.sub(r"\.[a-z]{1,4}$", "", word)
+
+
 def stem(path: str) -> str:
     """The same for a file in another folder, with another extension, or as a package."""
     return re.sub(r"(?:/index|/__init__)?\.[a-zA-Z]{1,4}$", "", path.rstrip("/")).rpartition("/")[2]

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from hark.domain.runs import Failure
 from hark.learning.blame import suspects
@@ -11,15 +12,15 @@ from hark.learning.edits.merging import Merge, Text
 from hark.learning.edits.pieces import Bindings, likeness, pieces
 
 
-def original(failed: ShellCall, failure: Failure, cured: Command) -> int | None:
-    """The place of the failed command that `cured` stands for."""
+def original(failed: ShellCall, places: Sequence[int], cured: Command) -> int:
+    """Of the commands that may have failed, the place of the one that `cured` stands for."""
     have = pieces(*cured.values)
 
     def closeness(place: int) -> float:
         had = pieces(*failed.commands[place].values)
         return len(had & have) / (len(had | have) or 1)
 
-    return max(suspects(failed, failure), key=closeness, default=None)
+    return max(places, key=closeness)
 
 
 def is_respelling(old: Command, new: Command) -> bool:
@@ -42,9 +43,10 @@ def edited(
     """`worked` is the command that did the job, after any that set the scene for it."""
     if earlier.cause == "rejected_operator":
         return _rejoined(failed, worked, now)
-    place = original(failed, earlier, worked.commands[-1]) if worked.commands else None
-    if place is None:
+    blamed = suspects(failed, earlier)
+    if not blamed or not worked.commands:
         return None
+    place = original(failed, blamed, worked.commands[-1])
     old, last = failed.commands[place], len(worked.commands) - 1
     if (
         place in failed.queries

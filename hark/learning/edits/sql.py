@@ -8,7 +8,7 @@ from hark.learning.calls import SqlCall, read_call
 from hark.learning.calls.statements import Statement
 from hark.learning.edits.merging import rewrite
 from hark.learning.edits.pieces import likeness
-from hark.learning.parts import parts_of
+from hark.learning.parts import Facet, Part, parts_of
 
 _COMPARED_TOKENS = 150
 _SMALL = 10
@@ -41,6 +41,12 @@ def renames(old: Statement, new: Statement, wrong: str) -> list[tuple[str, str]]
     return list(dict.fromkeys(pairs))
 
 
+def wrong_name(reading: SqlCall, failure: Failure) -> Part | None:
+    """What a cure has to get rid of. A function may stay, with arguments of other types."""
+    blamed = culprit(parts_of(reading), failure)
+    return blamed if blamed and blamed.facet is not Facet.FUNCTION else None
+
+
 def is_small_change(old: Statement, new: Statement) -> bool:
     """The same question, put a little differently."""
     before, after = ([token.text for token in each.tokens] for each in (old, new))
@@ -60,7 +66,7 @@ def edited(failed: SqlCall, earlier: Failure, worked: SqlCall, now: SqlCall, fai
     if not (failed.statement and worked.statement and now.statement):
         return None
     pairs = renames(failed.statement, worked.statement, bare_name(culprit(parts_of(failed), earlier)))
-    blamed = culprit(parts_of(now), failure)
+    blamed = wrong_name(now, failure)
 
     def cures(text: str | None) -> bool:
         return (

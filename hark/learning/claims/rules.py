@@ -17,3 +17,7 @@ class Rule(StrEnum):
     REPAIR = "repair"
     # An edit or a repair that cured failures about different subjects.
     ACROSS_SUBJECTS = "across_subjects"
+
+
+# No error names what these claim, so they take more evidence.
+GUESSES = (Rule.SHARED_PART, Rule.DROPPED_NAME)
