@@ -78,7 +78,7 @@ def _printed_error(reading: Reading, output: str) -> str | None:
 def _would_show_error(commands: tuple[Command, ...], place: int) -> bool:
     """Had it failed, either the exit status or the output would have said so."""
     command = commands[place]
-    if command.in_background or command.nested or command.joined_by == "||":
+    if command.in_background or command.conditional or command.joined_by == "||":
         return False
     if command.decisive:
         return True

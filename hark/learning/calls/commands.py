@@ -45,6 +45,8 @@ class Command:
     decisive: bool = True
     # It stands in a loop or a condition, so it cannot be lifted out of its script.
     nested: bool = False
+    # It stands in an `if` or a `case`, so it may not have run.
+    conditional: bool = False
     # What joins it to the command before: "&&", "||", "|", ";" (a new line too), "&", or "" for the first.
     joined_by: str = ""
     in_background: bool = False

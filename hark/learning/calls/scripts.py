@@ -104,10 +104,12 @@ class _Walk:
         children = [child for child in node.named_children if child.type != "comment"]
         is_sequence = node.type in _SEQUENCES or node.type == "redirected_statement"
         all_decide = node.type == "redirected_statement" or any(each.type == "&&" for each in node.children)
-        before = self.directory, self.exported
+        before, first = (self.directory, self.exported), len(self.commands)
         for child in children:
             decides = decisive and is_sequence and (all_decide or child == children[-1])
             self.visit(child, decisive=decides, nested=nested or not is_sequence, depth=depth + 1)
+        if node.type in ("if_statement", "case_statement"):
+            self.commands[first:] = [replace(command, conditional=True) for command in self.commands[first:]]
         if node.type == "subshell":
             self.directory, self.exported = before
         return None

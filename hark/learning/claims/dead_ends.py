@@ -49,7 +49,7 @@ def explanations(case: Case) -> Iterator[Charge]:
     if blamed and blamed.facet is not Facet.FUNCTION:
         yield Charge(blamed, Rule.NAMED_PART, is_clear or blamed.facet in (Facet.OPTION, Facet.OPERATOR))
     # A module that the call does not name is some file's business, and the next run's files will differ.
-    sure = is_clear and failure.cause != "missing_module"
+    sure = is_clear and not (failure.cause == "missing_module" and isinstance(case.reading, ShellCall))
     for part in case.parts if is_clear else ():
         if part.facet is Facet.COMMAND and part.place == case.step.blamed:
             yield Charge(part, Rule.SAME_CALL, sure)
