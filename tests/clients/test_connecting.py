@@ -129,3 +129,17 @@ def test_memory_under_an_earlier_default_scope_reaches_hooks_and_mcp(project, ga
     answer = json.loads(subprocess.check_output(["hark", "mcp"], input=request.encode()))
     recalled = json.loads(answer["result"]["content"][0]["text"])
     assert (recalled["scope"]["skill"], "bin/test" in recalled["brief"]) == ("coding-agent", True)
+
+
+def test_hooks_that_the_first_release_installed_work_and_are_replaced(project, gateway, api):
+    command = 'PATH="$HOME"/nowhere:"$PATH" hark hook claude-code --environment=shop 2>/dev/null || true'
+    events = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop")
+    hooks = {event: [{"hooks": [{"type": "command", "command": command, "timeout": 15}]}] for event in events}
+    (project / ".claude").mkdir()
+    (settings := project / ".claude" / "settings.json").write_text(json.dumps({"hooks": hooks}))
+
+    Claude(project, from_settings(settings)).teach()
+    [run] = api.get("/v1/runs")["items"]
+    assert (run["scope"]["environment"], run["tool_calls"], run["status"]) == ("shop", 2, "unknown")
+    hark("connect", "claude-code")
+    assert "nowhere" not in settings.read_text()
