@@ -70,14 +70,17 @@ def test_nothing_is_denied_without_block(claude):
     assert "permissionDecision" not in claude.before(WRONG)
 
 
-def test_an_unsure_dead_end_is_not_denied(blocking):
-    for _ in range(2):
+def test_a_passing_fault_is_warned_of_and_never_denied(blocking):
+    refused = "Exit code 2\npsql: error: connection to server at localhost failed: Connection refused"
+    for _ in range(4):
         blocking.prompt()
-        blocking.fails("tar --fast x", "Exit code 2\ntar: unrecognized option '--fast'")
+        blocking.fails("psql -f report.sql", refused)
+        blocking.works("docker compose up -d db")
+        blocking.works("psql -f report.sql")
         blocking.stop()
     blocking.prompt()
-    warning = blocking.before("tar --fast x")
-    assert "--fast" in warning["additionalContext"]
+    warning = blocking.before("psql -f report.sql")
+    assert "docker compose up" in warning["additionalContext"]
     assert "permissionDecision" not in warning
 
 
