@@ -3,6 +3,7 @@
 python examples/plain_loop.py
 """
 
+import re
 import sqlite3
 
 import hark
@@ -23,7 +24,7 @@ def next_query(conversation: list[str]) -> str | None:
     """Stands in for a model, which guesses a table's name unless it has read the right one."""
     if len(conversation) > 1 and "Peru" in conversation[-1]:
         return None
-    if "FROM country" in conversation[-1] or "('country',)" in conversation[-1]:
+    if re.search(r"\bcountry\b", conversation[-1]):
         return "SELECT name FROM country"
     return "SELECT name FROM sqlite_master" if "Error" in conversation[-1] else "SELECT name FROM countries"
 
