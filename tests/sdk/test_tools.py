@@ -55,7 +55,7 @@ def test_an_advised_call_goes_ahead_and_its_failure_carries_the_recovery(taught,
     with taught.run("Something else") as run, pytest.raises(sqlite3.OperationalError) as raised:
         sql(WRONG)
 
-    assert RIGHT in run.brief
+    assert "`country` in place of `countries`" in run.brief
     assert str(raised.value) == "no such table: countries"
     assert RIGHT in raised.value.__notes__[0]
     assert [advice.kind for advice in run.advice] == ["warning", "recovery"]
