@@ -88,3 +88,9 @@ def test_without_an_open_run_it_says_so(claude):
 )
 def test_stating_a_fact_is_no_part_of_a_step(command, rest):
     assert without_remembering("Bash", {"command": command}) == (rest and {"command": rest})
+
+
+def test_a_fact_that_arrives_after_its_run_has_closed_is_kept(claude, project, api):
+    api.post(f"/v1/runs/{claude.run_id}/finish", {"outcome": "unknown"})
+    assert remember("The tests run against shard_47.").exit_code == 0
+    assert "shard_47" in Claude(project, in_process()).prompt()["additionalContext"]

@@ -11,6 +11,7 @@ import pytest
 
 from hark.client.hooks.records import Health
 from tests.sdk.claude import RIGHT, WRONG, Claude, in_process
+from tests.support.clients import runs_in
 
 NOT_FOUND = "/bin/bash: line 1: unitrun: command not found"
 
@@ -24,10 +25,6 @@ def sender(gateway, project):
         )
 
     return of
-
-
-def runs_in(api):
-    return [api.get(f"/v1/runs/{run['id']}") for run in reversed(api.get("/v1/runs")["items"])]
 
 
 def outcomes(api):

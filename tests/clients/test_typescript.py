@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.clients import Agent
+from tests.support.clients import Agent, runs_in
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -37,10 +37,6 @@ def app(npm_folder, tmp_path_factory):
 
 def awkward(app, timeout_ms=60_000):
     return json.loads(output_of("node", "awkward.js", str(timeout_ms), cwd=app))
-
-
-def runs_in(api):
-    return [api.get(f"/v1/runs/{run['id']}") for run in reversed(api.get("/v1/runs")["items"])]
 
 
 def test_the_plugin_fits_opencodes_types(app):

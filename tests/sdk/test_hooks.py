@@ -10,6 +10,7 @@ from hark.cli.group import cli
 from hark.client.hooks.revision import revision_of
 from tests.sdk.claude import NOT_FOUND, RIGHT, WRONG, Claude, in_process
 from tests.sdk.gateway import FAULTS
+from tests.support.clients import runs_in
 
 
 @pytest.fixture
@@ -20,10 +21,6 @@ def claude(gateway, project):
 @pytest.fixture
 def blocking(gateway, project):
     return Claude(project, in_process("--block"))
-
-
-def runs_in(api):
-    return [api.get(f"/v1/runs/{run['id']}") for run in reversed(api.get("/v1/runs")["items"])]
 
 
 def commands_of(run):

@@ -55,6 +55,11 @@ class Client:
         return answer.json
 
 
+def runs_in(api):
+    """Each in full, oldest first."""
+    return [api.get(f"/v1/runs/{run['id']}") for run in reversed(api.get("/v1/runs")["items"])]
+
+
 class ReportedRun:
     def __init__(self, api, opening):
         self.api, self.opening, self.id = api, opening, opening["id"]
