@@ -1,6 +1,8 @@
 """The deployed package at work: runs that outlive their workers, the switch, demos and the logs."""
 
 import json
+import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -109,8 +111,9 @@ def test_a_worker_killed_in_mid_run_repeats_no_recorded_step(stack, cloud, count
 
 
 def test_a_worker_whose_lease_was_taken_cannot_write(stack, cloud, counter):
-    def be_overtaken(number, _):
+    def be_overtaken(_, pid):
         if counter.ticks == [1, 2]:
+            os.kill(pid, signal.SIGSTOP)  # A worker that runs extends its lease every second.
             stack.sql("UPDATE hark.runs SET leased_until = now() - interval '1 s' WHERE status = 'running'")
             stack.upkeep()
             eventually(
@@ -118,6 +121,7 @@ def test_a_worker_whose_lease_was_taken_cannot_write(stack, cloud, counter):
                     "SELECT 1 FROM hark.runs WHERE status = 'succeeded' AND task = 'Count to 3, late'"
                 )
             )
+            os.kill(pid, signal.SIGCONT)
 
     cloud.functions.settings["HARK_LEASE_SECONDS"] = "900"
     counter.on_tick = be_overtaken
