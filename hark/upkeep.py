@@ -1,7 +1,8 @@
 """The chores that the schedule does on Lambda, and a thread does locally."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,8 +18,11 @@ logger = logging.getLogger(__name__)
 
 # An expired link says so for a while before it is forgotten.
 _EXPIRED_GRACE = timedelta(days=7)
-# Well within both the schedule's minute and the function's timeout.
-_RELEARN_SECONDS = 40
+# Together within both the schedule's minute and the function's timeout.
+_ROUND_SECONDS = 45
+_LEAST_RELEARN_SECONDS = 5
+
+Chore = Callable[[], int]
 
 
 @dataclass(frozen=True)
@@ -30,32 +34,40 @@ class Upkeep:
 
     def run(self) -> dict[str, int | None]:
         """How much each chore did. One that fails is logged, counts None, and stops no other."""
+        from hark.memory.backlog import work_off_all
         from hark.memory.governance.erasure import erase_late_quotations
         from hark.memory.governance.policies import apply_policies
         from hark.memory.relearning import relearn
         from hark.memory.runs.held_spans import close_quiet_traces
+        from hark.memory.runs.late_steps import learn_from_late_steps
 
         memory, maintenance = self.investigations.memory, self.maintenance
-        chores: dict[str, Callable[[], int]] = {
+        deadline = time.monotonic() + _ROUND_SECONDS
+        first: dict[str, Chore] = {
             "orphans_resumed": self.investigations.resume_orphans,
-            "abandoned_runs_closed": self._close_abandoned_runs,
             "quiet_traces_closed": lambda: close_quiet_traces(memory),
-            "vectors_filled": lambda: memory.index.fill(memory.database),
-            "experiences_invalidated": lambda: apply_policies(memory, memory.database, "invalidate"),
             "rate_windows_deleted": lambda: memory.database.execute("delete_old_rate_windows"),
         }
+        batched: dict[str, Chore] = {
+            "backlog_applied": lambda: work_off_all(memory.database, memory.probe_after),
+            "abandoned_runs_closed": self._close_abandoned_runs,
+            "grown_runs_learned": lambda: learn_from_late_steps(memory),
+            "vectors_filled": lambda: memory.index.fill(memory.database),
+            "experiences_invalidated": lambda: apply_policies(memory, memory.database, "invalidate"),
+        }
+        last: dict[str, Chore] = {}
         if maintenance is not None:
-            chores |= {
-                "demos_deleted": lambda: maintenance.execute(
-                    "delete_expired_workspaces", grace=_EXPIRED_GRACE
-                ),
-                "runs_erased": lambda: apply_policies(memory, maintenance, "erase"),
-                "erasures_rechecked": lambda: erase_late_quotations(maintenance),
-                "indexes_built": lambda: build_vector_indexes(maintenance),
-            }
-        # Last, and for a while only: the next round goes on from there.
-        chores["runs_relearned"] = lambda: relearn(memory, seconds=_RELEARN_SECONDS)
-        return {name: _attempt(name, chore) for name, chore in chores.items()}
+            first["demos_deleted"] = lambda: maintenance.execute(
+                "delete_expired_workspaces", grace=_EXPIRED_GRACE
+            )
+            batched["runs_erased"] = lambda: apply_policies(memory, maintenance, "erase")
+            last["erasures_rechecked"] = lambda: erase_late_quotations(maintenance)
+            last["indexes_built"] = lambda: build_vector_indexes(maintenance)
+        # For what is left of the round: the next one goes on from there.
+        last["runs_relearned"] = lambda: relearn(
+            memory, seconds=max(_LEAST_RELEARN_SECONDS, deadline - time.monotonic())
+        )
+        return _once(first) | _in_turns(batched, deadline) | _once(last)
 
     def _close_abandoned_runs(self) -> int:
         """An agent that crashed never finishes its run, and its failures are worth learning from."""
@@ -68,7 +80,20 @@ class Upkeep:
         return closed
 
 
-def _attempt(name: str, chore: Callable[[], int]) -> int | None:
+def _once(chores: Mapping[str, Chore]) -> dict[str, int | None]:
+    return {name: _attempt(name, chore) for name, chore in chores.items()}
+
+
+def _in_turns(chores: Mapping[str, Chore], deadline: float) -> dict[str, int | None]:
+    """Each does a batch at a time, until it finds nothing to do or the time is up."""
+    latest = done = _once(chores)
+    while any(latest.values()) and time.monotonic() < deadline:
+        latest = _once({name: chores[name] for name, count in latest.items() if count})
+        done = done | {name: None if n is None else n + (done[name] or 0) for name, n in latest.items()}
+    return done
+
+
+def _attempt(name: str, chore: Chore) -> int | None:
     try:
         return chore()
     except Exception as error:

@@ -106,7 +106,8 @@ class Keys:
         return self._database.transaction(write) | {"key": text}
 
     def all(self, access: Access) -> list[Row]:
-        return self._database.all("list_keys", workspace_id=access.workspace_id)
+        whole = {"after": None, "after_id": None, "limit": None}
+        return self._database.all("list_keys", workspace_id=access.workspace_id, **whole)
 
     def revoke(self, access: Access, key_id: UUID) -> Row:
         def write(tx: Session) -> Row:

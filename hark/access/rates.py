@@ -18,6 +18,8 @@ class _Share:
     size: int = 0
     left: int = 0
     ends_at: float = 0
+    # The window has no more to give, so its row need not be asked again.
+    is_last: bool = False
 
 
 class RateLimiter:
@@ -35,21 +37,27 @@ class RateLimiter:
         self._shares: dict[str, _Share] = {}
 
     def admit(self, name: str, limit: int, window: timedelta, refusal: str) -> None:
+        if (seconds := self.take(name, limit, window)) is not None:
+            wait = max(1, math.ceil(seconds))
+            raise OverLimit(f"{refusal} Try again in {wait} s.", code="rate_limited", retry_after=wait)
+
+    def take(self, name: str, limit: int, window: timedelta) -> float | None:
+        """None when the request may go ahead, or else the seconds until the window ends."""
         if self._spend(name):
-            return
-        amount = max(1, min(limit // 100, max(limit // _MOST_PROCESSES, 2 * self._share(name).size)))
+            return None
+        share = self._share(name)
+        if share.is_last:
+            return share.ends_at - time.time()
+        amount = max(1, min(limit // 100, max(limit // _MOST_PROCESSES, 2 * share.size)))
         row = self._database.only("take_from_rate_window", name=name, window=window, amount=amount)
         # Counted from the statement's start, which can be before the window that it waited for.
-        seconds_left = min(row["time_left"], window).total_seconds()
-        granted = min(amount, limit - (row["taken"] - amount))
-        if granted <= 0:
-            wait = max(1, math.ceil(seconds_left))
-            raise OverLimit(f"{refusal} Try again in {wait} s.", code="rate_limited", retry_after=wait)
+        seconds_left: float = min(row["time_left"], window).total_seconds()
+        granted = max(0, min(amount, limit - (row["taken"] - amount)))
         if limit >= 200:
             with self._lock:
-                self._shares[name] = _Share(
-                    amount, self._share(name).left + granted - 1, time.time() + seconds_left
-                )
+                left = self._share(name).left + max(0, granted - 1)
+                self._shares[name] = _Share(amount, left, time.time() + seconds_left, is_last=not granted)
+        return None if granted else seconds_left
 
     def _share(self, name: str) -> _Share:
         share = self._shares.get(name)

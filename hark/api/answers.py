@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hark.domain import limits
 from hark.domain.errors import BadInput, HarkError
 from hark.redaction import redact
 
@@ -14,6 +15,8 @@ SECURITY_HEADERS = {
     "Cache-Control": "no-store",
 }
 _SHOWN_PROBLEMS = 5
+# For one character: a surrogate pair.
+_MOST_ESCAPED_BYTES = 12
 
 
 class Invalid(BadInput):
@@ -40,6 +43,16 @@ def error_answer(error: HarkError) -> dict[str, Any]:
         headers["Allow"] = error.allowed
     body = json.dumps({"error": error.code, "message": redact(error.message)})
     return {"statusCode": error.status, "headers": headers, "body": body, "isBase64Encoded": False}
+
+
+def require_sendable(answer: Mapping[str, Any]) -> None:
+    """Lambda would drop a larger reply, and answer 502 with no reason."""
+    body = answer.get("body") or ""
+    if len(body) * _MOST_ESCAPED_BYTES > limits.REPLY_BYTES and len(json.dumps(body)) > limits.REPLY_BYTES:
+        raise HarkError(
+            f"The reply would be over {limits.REPLY_BYTES:,} bytes, the most that Hark sends. Ask for less.",
+            code="reply_too_large",
+        )
 
 
 def invalid_request(problems: Sequence[Mapping[str, Any]]) -> Invalid:

@@ -14,7 +14,7 @@ from typing import Any
 from aws_lambda_powertools.event_handler.api_gateway import Route
 
 from hark.api import bodies
-from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer
+from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer, require_sendable
 from hark.api.context import CURRENT, Request, Terms, require, terms_of
 from hark.api.resolver import Resolver
 from hark.domain.access import Access
@@ -67,6 +67,7 @@ class Api:
             logged["run_id"] = found[1]
         try:
             answer = self._serve(event, seconds_left, granted, logged)
+            require_sendable(answer)
         except HarkError as error:
             if error.status >= 500:
                 logger.warning("%s", redact(error.message), extra=logged)

@@ -2,6 +2,9 @@
 
 BODY_BYTES = 1_000_000
 TRACE_BYTES = 4_000_000
+# The most that Lambda sends, as it encodes it, and the part of that which a page's items may take.
+REPLY_BYTES = 6_000_000
+PAGE_BYTES = 4_000_000
 JSON_DEPTH = 64
 TASK_CHARACTERS = 20_000
 NAME_CHARACTERS = 200

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -11,7 +12,9 @@ from pgvector import Vector
 from hark.domain.runs import Call, Outcome, Run, Step
 from hark.domain.values import canonical, derived_id
 from hark.learning import trust
+from hark.memory import backlog
 from hark.memory.knowhow.testimony import Say, testify
+from hark.memory.lessons.judging import Change, Occasion
 from hark.memory.lessons.voting import vote
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.wording import one_line
@@ -38,11 +41,13 @@ def learn(
     *,
     relearning: bool = False,
     stated: Mapping[UUID, Say] | None = None,
-) -> None:
+    may_wait: bool = True,
+) -> bool:
     """Replace what a finished run says, under its lock. It is called again when the run or the rules change.
 
     `relearning`: nothing new has happened, so nothing counts as a probe or as fresh confirmation.
-    A run whose experience was invalidated teaches nothing more.
+    A run whose experience was invalidated teaches nothing more. False when it did not wait for other runs,
+    and left its changes in the backlog.
     """
     steps = [step_from_row(row) for row in step_rows(tx, run.workspace_id, run.id)]
     outcome = Outcome.UNKNOWN if run.status == "cancelled" else Outcome(run.status)
@@ -57,11 +62,20 @@ def learn(
         created_at=run.finished_at,
     )
     if stored["invalidated_at"] is not None:
-        return
-    vote(tx, run, steps, first_interval, relearning=relearning)
-    testify(tx, run, steps, stated, relearning=relearning)
+        return True
+    changes, succession = vote(tx, run, steps, relearning=relearning)
+    changes = replace(changes, know_how=testify(tx, run, steps, stated, relearning=relearning))
     if vector is not None or index.could_not_read(run.task):
-        index.place(tx, run.workspace_id, experience_id(run.id), vector)
+        groups = index.assign(tx, run.workspace_id, stored | {"user": run.origin.user}, vector)
+        changes = replace(changes, groups=groups)
+
+    occasion = Occasion(run, first_interval, Change.REVISED if relearning else Change.CAST)
+    if not may_wait:
+        return backlog.apply_or_leave(tx, occasion, changes)
+    backlog.apply(tx, [(occasion, changes)])
+    if succession:
+        succession.name_successors()
+    return True
 
 
 def path_that_worked(steps: Sequence[Step], context: trust.Context) -> list[Call]:

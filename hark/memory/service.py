@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,7 +13,7 @@ from hark.access.keys import require_live_key
 from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.embeddings import Embedder
-from hark.domain.errors import Conflict, TooLarge
+from hark.domain.errors import Conflict, TooLarge, Unavailable
 from hark.domain.investigations import Finding
 from hark.domain.knowhow import Statement
 from hark.domain.lessons import Effect
@@ -20,9 +21,11 @@ from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, Origin, Result, Run, RunStatus, Scope, Setting, Start
 from hark.domain.values import JsonObject, digest
 from hark.formats import inputs
+from hark.memory import backlog
 from hark.memory.derivation import experience_id, learn
 from hark.memory.governance import invalidation
 from hark.memory.knowhow import reminders, statements
+from hark.memory.knowhow.standings import judge_know_how
 from hark.memory.knowhow.testimony import testify
 from hark.memory.lessons import advice
 from hark.memory.recall.briefs import compose
@@ -204,7 +207,7 @@ class Memory:
         epoch: int = 0,
         finished_at: datetime | None = None,
     ) -> UUID:
-        """Write the outcome, the experience, the lessons and their evidence in one transaction."""
+        """Write the outcome, the experience and the evidence in one transaction, and judge what changed."""
         known = records.get_run(self.database, access.workspace_id, run_id)
         vector = self.index.vector(known.task) if known.status == "running" else None
         summary = inputs.safe_text(summary) if summary else None
@@ -212,17 +215,21 @@ class Memory:
         said = [statements.safe_statement(each) for each in learned]
         asked = digest(status, summary, stated, dollars, *(each.text for each in said))
 
-        def conclude(tx: Session) -> None:
+        def conclude(tx: Session) -> bool:
             run = records.lock_run(tx, access.workspace_id, run_id)
             if run.finish_digest == asked and run.epoch == epoch:
-                return
+                return True
             if closed_because := records.why_closed(run_id, run.status, run.epoch, epoch):
                 raise closed_because
             closed = records.close_run(tx, run, status, summary, stated, dollars, asked, finished_at)
             facts = statements.filed(tx, access, closed, said)
-            learn(tx, closed, self.index, vector, self.probe_after, stated=facts)
+            # What became of its facts is part of the answer.
+            return learn(tx, closed, self.index, vector, self.probe_after, stated=facts, may_wait=bool(facts))
 
-        self.database.transaction(conclude)
+        if not self.database.transaction(conclude):
+            # The run is stored. If this fails, the next finish or upkeep does it.
+            with suppress(Unavailable):
+                backlog.work_off(self.database, access.workspace_id, known.scope_id, self.probe_after)
         return experience_id(run_id)
 
     def state(self, access: Access, run_id: UUID, learned: Sequence[Statement]) -> list[JsonObject]:
@@ -232,7 +239,9 @@ class Memory:
         def write(tx: Session) -> list[JsonObject]:
             run = records.lock_run(tx, access.workspace_id, run_id)
             facts = statements.filed(tx, access, run, said)
-            testify(tx, run, [step_from_row(row) for row in step_rows(tx, run.workspace_id, run.id)], facts)
+            steps = [step_from_row(row) for row in step_rows(tx, run.workspace_id, run.id)]
+            gained = testify(tx, run, steps, facts)
+            judge_know_how(tx, run.workspace_id, gained, gained)
             return statements.fact_states(tx, run.workspace_id, run.id, said)
 
         return self.database.transaction(write)

@@ -45,7 +45,7 @@ TABLES = (
         "scope_id kind status task revision skill_digest holdout held_out summary dollars start_digest "
         "finish_digest step_count failure_count repeat_count chain epoch started_at active_at finished_at "
         "erased_at recorded_at machine end_user parent_run_id conversation alias_ids alias_environments "
-        "last_step_at effort searching_steps asked_at_step distilled_at",
+        "last_step_at effort searching_steps asked_at_step distilled_at grown_at",
         "opening findings job",
     ),
     Table("steps", "run_id number", "key tool ok duration_ms dollars at digest chain recorded_at"),
@@ -81,6 +81,7 @@ TABLES = (
     ),
     Table("know_how_subjects", "id subject", "scope_id"),
     Table("testimony", "run_id know_how_id", "stance step machine at withdrawn", "content"),
+    Table("backlog", "run_id", "scope_id at", "changes"),
     Table("notes", "id", f"scope_id text author {_INVALIDATION}"),
     Table("uses", "run_id memory_id effect", "memory_kind source_run_id after_step at", "snapshot"),
     Table("audit", "id", "action subject_id key_id reason at"),

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 import pytest
@@ -70,15 +70,15 @@ def test_the_runtime_role_cannot_erase(services, access, history):
     ids=str,
 )
 def test_the_schedule_applies_a_policy_to_the_runs_that_meet_it(
-    instance, access, agent, store, action, conditions, covered
+    instance, access, agent, action, conditions, covered
 ):
     runs = {
         "old": agent.start(skill_digest="v1"),
         "elsewhere": agent.elsewhere(environment="retired").start(skill_digest="v1"),
         "new": agent.start(skill_digest="v2"),
     }
-    experiences = {name: run.finish() for name, run in runs.items()}
-    store.sql("UPDATE hark.runs SET finished_at = now() - INTERVAL '31 days' WHERE id = %s", runs["old"].id)
+    ended = {"old": (datetime.now(UTC) - timedelta(days=31)).isoformat()}
+    experiences = {name: run.finish(at=ended.get(name)) for name, run in runs.items()}
     policy = Policy(action, **conditions)
     instance.maintenance.execute("add_policy", workspace_id=access.workspace_id, id=policy.id, **vars(policy))
 

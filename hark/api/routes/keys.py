@@ -9,11 +9,14 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.access.keys import DEFAULT_REQUESTS_PER_MINUTE
 from hark.api.context import Need, current, needs, path_id
+from hark.api.listing import Cursor, page
 from hark.api.schemas.common import Body, Name
 from hark.domain.access import Role
+from hark.memory.analytics.paging import Listing, time_key
 
 router = Router()
 _TAGS = ["Workspace"]
+_KEYS = Listing("list_keys", "created_at", time_key, dict)
 
 
 class KeyRequest(Body):
@@ -42,13 +45,13 @@ class NewKey(Key):
 
 class Keys(BaseModel):
     items: list[Key]
+    next_cursor: str | None = Field(description="Null unless there are more keys than a reply holds.")
 
 
 @router.get("/v1/keys", summary="List keys", tags=_TAGS)
 @needs(Need.ADMIN)
-def list_keys() -> Keys:
-    request = current()
-    return Keys.model_validate({"items": request.services.keys.all(request.access)})
+def list_keys(cursor: Cursor = None) -> Keys:
+    return Keys.model_validate(page(_KEYS, cursor, 10_000))
 
 
 @router.post("/v1/keys", summary="Create a key", tags=_TAGS)

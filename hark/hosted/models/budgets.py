@@ -1,13 +1,14 @@
 """Budgets. The most that a request can cost is reserved before it is sent, and the rest given back after."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Self
 from uuid import UUID, uuid4
 
+from hark.access.rates import RateLimiter
 from hark.domain.errors import Unavailable
 from hark.hosted.models.failures import ModelFailure, Trouble
 from hark.hosted.models.messages import Usage, provider_of
@@ -132,29 +133,30 @@ class Budgets:
             session.execute("delete_old_model_marks", workspace_id=workspace_id)
 
     def _take_request(self, session: Session, provider: str) -> None:
-        _take_request(session, f"model:{provider}", f"requests to {provider}", self._requests[provider])
+        for window, limit in self._requests[provider].items():
+            name = f"model:{provider}:{window}"
+            taken = session.only("take_from_rate_window", name=name, window=_WINDOWS[window], amount=1)
+            if taken["taken"] > limit.amount:
+                wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
+                raise limit.exceeded(f"The {window}'s requests to {provider} are spent", wait)
 
 
 class EmbedderBudget:
-    """Counted apart from the models, so that recall and reasoning cannot starve each other."""
+    """Counted apart from the models, so that recall and reasoning cannot starve each other.
+
+    Every workspace's recalls spend it, so a process takes a share at a time, as for an API key's rate.
+    """
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+        self._rates = RateLimiter(database)
         self._limits = {window: _Limit.of(settings, f"embedder_requests_per_{window}") for window in _WINDOWS}
 
     def take_request(self) -> None:
-        self._database.transaction(
-            lambda session: _take_request(session, "model:embedder", "embedding requests", self._limits)
-        )
-
-
-def _take_request(session: Session, counter: str, what: str, limits: Mapping[str, _Limit]) -> None:
-    for window, limit in limits.items():
-        name = f"{counter}:{window}"
-        taken = session.only("take_from_rate_window", name=name, window=_WINDOWS[window], amount=1)
-        if taken["taken"] > limit.amount:
-            wait = taken["time_left"].total_seconds() if limit.amount >= 1 else None
-            raise limit.exceeded(f"The {window}'s {what} are spent", wait)
+        for window, limit in self._limits.items():
+            wait = self._rates.take(f"model:embedder:{window}", int(limit.amount), _WINDOWS[window])
+            if wait is not None:
+                spent = f"The {window}'s embedding requests are spent"
+                raise limit.exceeded(spent, wait if limit.amount >= 1 else None)
 
 
 def _cost(usage: Usage, price: Price | None) -> dict[str, int]:

@@ -9,11 +9,15 @@ from hark.domain.planning import Attempt, Decision
 from hark.domain.runs import Run
 from hark.domain.values import JsonObject
 from hark.hosted.runs import journal
+from hark.memory.analytics.sizes import within_reply
 from hark.memory.analytics.views import all_steps, step_page, use_view
 from hark.memory.derivation import experience_id
 from hark.memory.runs.records import get_run
 from hark.store.database import Database
 from hark.store.session import Session
+
+# Beside a full page of steps. It holds the first few thousand.
+_USES_BYTES = 1_500_000
 
 
 def run_view(
@@ -25,7 +29,8 @@ def run_view(
 def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int) -> dict[str, Any]:
     run = get_run(tx, workspace_id, run_id)
     steps, next_after = step_page(tx, run, after, limit)
-    uses = [use_view(row) for row in tx.all("run_uses", workspace_id=workspace_id, run_id=run_id)]
+    used = tx.all("run_uses", workspace_id=workspace_id, run_id=run_id)
+    uses = within_reply(map(use_view, used), _USES_BYTES)
     ended_at = run.finished_at or run.now
     view = {
         **vars(run),

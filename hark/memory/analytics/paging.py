@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from hark.domain.errors import BadInput
+from hark.memory.analytics.sizes import within_reply
 from hark.store.database import Database
 from hark.store.session import Row
 
@@ -23,10 +24,11 @@ class Listing:
     def page(self, database: Database, cursor: str | None, limit: int, **filters: object) -> dict[str, Any]:
         after, after_id = self._decode(cursor) if cursor else (None, None)
         rows = database.all(self.statement, after=after, after_id=after_id, limit=limit + 1, **filters)
-        last = rows[limit - 1] if len(rows) > limit else None
+        items = within_reply(map(self.view, rows[:limit]))
+        last = rows[len(items) - 1] if len(rows) > len(items) else None
         next_cursor = last and base64.urlsafe_b64encode(f"{last[self.sorted_by]}|{last['id']}".encode())
         return {
-            "items": [self.view(row) for row in rows[:limit]],
+            "items": items,
             "next_cursor": next_cursor.decode().rstrip("=") if next_cursor else None,
         }
 

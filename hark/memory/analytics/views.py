@@ -7,12 +7,10 @@ from uuid import UUID
 from hark.domain.errors import NotFound
 from hark.domain.runs import Run
 from hark.memory.analytics.paging import Listing, count_key, time_key
+from hark.memory.analytics.sizes import abridged, within_reply
 from hark.memory.runs.steps import step_rows
 from hark.store.database import Database
 from hark.store.session import Row, Session
-
-# A Function URL answers with at most 6 MB, after its own JSON encoding of the body.
-_PAGE_BYTES = 2_500_000
 
 
 def scope_of(row: Row) -> dict[str, str]:
@@ -34,7 +32,8 @@ def _run_summary(row: Row) -> dict[str, Any]:
 
 def _lesson(row: Row) -> dict[str, Any]:
     claim = row["claim"]
-    shown = {name: claim[name] for name in ("call", "failure", "pattern", "sure", "calls")}
+    shown = {name: claim[name] for name in ("failure", "pattern", "sure")}
+    shown |= {"call": abridged(claim["call"]), "calls": list(map(abridged, claim["calls"]))}
     return _with_scope(row) | shown | {"rule": claim.get("rule", "")}
 
 
@@ -89,22 +88,17 @@ def all_steps(tx: Session, run: Run) -> list[dict[str, Any]]:
 
 def step_page(tx: Session, run: Run, after: int, limit: int) -> tuple[list[dict[str, Any]], int | None]:
     """Steps after number `after`, and the `after` of the next page if there is one."""
-    steps: list[dict[str, Any]] = []
-    size = 0
-    for row in step_rows(tx, run.workspace_id, run.id, after, limit):
-        size += len((row["content"] or "").encode())
-        if steps and size > _PAGE_BYTES:
-            break
-        steps.append(_step(row))
+    steps = within_reply(map(_step, step_rows(tx, run.workspace_id, run.id, after, limit)))
     more = steps and steps[-1]["number"] < run.step_count
     return steps, steps[-1]["number"] if more else None
 
 
 def _step(row: Row) -> dict[str, Any]:
     content = json.loads(row["content"] or "{}")
-    failure = row["failure"] or {}
+    failure, recovery = row["failure"] or {}, row["recovery"]
     return {
-        **{name: row[name] for name in ("number", "tool", "ok", "duration_ms", "dollars", "at", "recovery")},
+        **{name: row[name] for name in ("number", "tool", "ok", "duration_ms", "dollars", "at")},
+        "recovery": recovery and recovery | {"calls": list(map(abridged, recovery["calls"]))},
         "id": row["id"],
         "arguments": content.get("arguments", {}),
         "cwd": content.get("cwd"),

@@ -69,6 +69,7 @@ def restore(database: Database, workspace_id: UUID, lines: Lines) -> dict[str, i
             }
             tx.execute("ensure_partition", **where)
             tx.execute("refill_partition", **where)
+        tx.execute("drop_groups_from_backlog", workspace_id=workspace_id)
         return tx.only("count_runs", workspace_id=workspace_id) | {"known_runs": 0}
 
     return database.transaction(load)

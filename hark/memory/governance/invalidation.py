@@ -3,19 +3,19 @@
 An invalidated one is out of use at once, and stays readable. Invalidating twice keeps the first reason.
 """
 
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from hark.access.audit import record_audit
+from hark.access.audit import record_audit, record_audits
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
 from hark.domain.lessons import Claim, LessonState
+from hark.memory.governance.withdrawal import take_back
 from hark.memory.knowhow.standings import judge_know_how
-from hark.memory.knowhow.testimony import withdraw_testimony
 from hark.memory.lessons.judging import Change, Occasion, judge_again
 from hark.memory.lessons.rows import advice_digest
-from hark.memory.recall.index import leave_group
-from hark.memory.runs.records import get_run
+from hark.memory.runs.records import get_run, run_from_row
 from hark.store.session import Session
 
 
@@ -23,19 +23,29 @@ def invalidate_experience(
     tx: Session, access: Access, experience_id: UUID, reason: str, first_interval: timedelta
 ) -> None:
     """Also withdraws its run's evidence, so a lesson left with none falls."""
-    workspace_id = access.workspace_id
-    experience = tx.one("lock_experience", workspace_id=workspace_id, id=experience_id)
+    experience = tx.one("lock_experience", workspace_id=access.workspace_id, id=experience_id)
     if experience is None:
         raise NotFound(f"There is no experience {experience_id} in this workspace.")
-    if experience["invalidated_at"] is not None:
+    invalidate_runs(tx, access, [experience["run_id"]], reason, first_interval)
+
+
+def invalidate_runs(
+    tx: Session, access: Access, run_ids: Sequence[UUID], reason: str, first_interval: timedelta
+) -> None:
+    locked = tx.all("lock_experiences", workspace_id=access.workspace_id, run_ids=list(run_ids))
+    if not (live := [row for row in locked if row["invalidated_at"] is None]):
         return
-    tx.execute("invalidate_experience", workspace_id=workspace_id, id=experience_id, reason=reason)
-    run = get_run(tx, workspace_id, experience["run_id"])
-    keys = [row["key"] for row in tx.all("withdraw_votes", workspace_id=workspace_id, run_id=run.id)]
-    judge_again(tx, Occasion(run, first_interval, Change.WITHDRAWN), keys)
-    withdraw_testimony(tx, run)
-    leave_group(tx, workspace_id, experience)
-    record_audit(tx, access, "experience_invalidated", experience_id, reason)
+    where = {"workspace_id": access.workspace_id, "run_ids": [row["run_id"] for row in live]}
+    tx.execute("invalidate_experiences", **where, reason=reason)
+    take_back(
+        tx,
+        [run_from_row(row) for row in tx.all("get_runs", **where)],
+        first_interval,
+        votes=tx.all("withdraw_votes", **where),
+        testimony=tx.all("withdraw_testimony", **where, withdrawn=True),
+        experiences=live,
+    )
+    record_audits(tx, access, "experience_invalidated", [row["id"] for row in live], reason)
 
 
 def invalidate_lesson(tx: Session, access: Access, lesson_id: UUID, reason: str) -> None:

@@ -9,14 +9,17 @@ from uuid import UUID
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
 from hark.domain.values import derived_id
-from hark.memory.governance.erasure import erase_run
+from hark.formats import inputs
+from hark.memory.governance.erasure import erase_runs
+from hark.memory.governance.invalidation import invalidate_runs
 from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.session import Row
 
 Action = Literal["invalidate", "erase"]
 
-_RUNS_PER_ROUND = 200
+# Their lessons stay locked until all are done.
+_RUNS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -67,30 +70,26 @@ def runs_covered(
 ) -> list[Row]:
     """Those that it has yet to act on."""
     age = None if policy.older_than_days is None else timedelta(days=policy.older_than_days)
-    return database.all("runs_under_policy", workspace_id=workspace_id, **vars(policy), age=age, limit=limit)
+    statement = "runs_to_erase" if policy.action == "erase" else "runs_to_invalidate"
+    return database.all(statement, workspace_id=workspace_id, **vars(policy), age=age, limit=limit)
 
 
 def apply_policies(
     memory: Memory, database: Database, action: Action, workspace_id: UUID | None = None
 ) -> int:
-    """One bounded round, a transaction for each run. To erase, `database` has the maintenance role."""
+    """One transaction for each policy, on its oldest runs. To erase, `database` has the maintenance role."""
+    act = erase_runs if action == "erase" else invalidate_runs
     done = 0
     for workspace, policy in policies(database, workspace_id):
-        if policy.action != action:
-            continue
-        access, reason = Access(workspace), f"Policy: {policy}"
-        for run in runs_covered(database, workspace, policy, _RUNS_PER_ROUND):
-            if action == "invalidate":
-                memory.invalidate_experience(access, run["experience_id"], reason)
-            else:
-                database.transaction(
-                    partial(
-                        erase_run,
-                        access=access,
-                        run_id=run["id"],
-                        reason=reason,
-                        first_interval=memory.probe_after,
-                    )
+        if policy.action == action and (runs := runs_covered(database, workspace, policy, _RUNS_AT_ONCE)):
+            database.transaction(
+                partial(
+                    act,
+                    access=Access(workspace),
+                    run_ids=[run["id"] for run in runs],
+                    reason=inputs.safe_text(f"Policy: {policy}"),
+                    first_interval=memory.probe_after,
                 )
-            done += 1
+            )
+            done += len(runs)
     return done

@@ -40,15 +40,9 @@ def judge_know_how(
     tx: Session, workspace_id: UUID, ids: Collection[UUID], gained: Mapping[UUID, int] | None = None
 ) -> None:
     """Call it after any change to testimony or decisions. `gained`: the change in supporting runs."""
-    if ids:
-        judge_locked(
-            tx, workspace_id, tx.all("lock_know_how", workspace_id=workspace_id, ids=list(ids)), gained
-        )
-
-
-def judge_locked(
-    tx: Session, workspace_id: UUID, rows: Sequence[Row], gained: Mapping[UUID, int] | None = None
-) -> None:
+    rows = tx.all("lock_know_how", workspace_id=workspace_id, ids=list(ids)) if ids else []
+    if not rows:
+        return
     ids = [row["id"] for row in rows]
     testimony: dict[UUID, list[StoredTestimony]] = defaultdict(list)
     for said in tx.all("recent_testimony", workspace_id=workspace_id, ids=ids, window=_WINDOW):

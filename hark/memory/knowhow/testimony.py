@@ -1,7 +1,7 @@
 """Stores what a run says about recipes and facts, and takes it back."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -9,8 +9,8 @@ from uuid import UUID
 from hark.domain.knowhow import Fact, KnowHowKind, Recipe, Stance, Testimony, Usage
 from hark.domain.runs import Run, Step
 from hark.learning import knowhow
-from hark.memory.knowhow.standings import SUPPORTING, content_from, judge_know_how, judge_locked, know_how_id
-from hark.store.session import Session, json_list
+from hark.memory.knowhow.standings import SUPPORTING, content_from, judge_know_how, know_how_id
+from hark.store.session import Row, Session, json_list
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,11 @@ def testify(
     stated: Mapping[UUID, Say] | None = None,
     *,
     relearning: bool = False,
-) -> None:
+) -> Mapping[UUID, int]:
     """Replace the run's testimony, under its lock. `stated` is added to the facts that it stated before.
 
-    Until a run has finished, only its facts count.
+    Until a run has finished, only its facts count. Gives what is to be judged again, with the change in its
+    supporting runs.
     """
     before = stored_says(tx, run.workspace_id, run.id)
     record = knowhow.Record(run.task, steps)
@@ -51,21 +52,19 @@ def testify(
         if isinstance(say.content, Fact)
     }
     says = {**(_derived(tx, run, record, facts) if run.finished_at else {}), **_replacements(facts), **facts}
-    if says != before:
-        _store(tx, run, before, says, relearning)
+    return _store(tx, run, before, says, relearning) if says != before else {}
 
 
 def withdraw_testimony(tx: Session, run: Run, *, withdrawn: bool = True) -> None:
     """When the run's experience is invalidated, or restored."""
-    rows = tx.all("withdraw_testimony", workspace_id=run.workspace_id, run_id=run.id, withdrawn=withdrawn)
-    gained = {row["know_how_id"]: (-1 if withdrawn else 1) * (row["stance"] in SUPPORTING) for row in rows}
+    rows = tx.all("withdraw_testimony", workspace_id=run.workspace_id, run_ids=[run.id], withdrawn=withdrawn)
+    gained = {each: lost if withdrawn else -lost for each, lost in testimony_lost(rows).items()}
     judge_know_how(tx, run.workspace_id, gained, gained)
 
 
-def erase_testimony(tx: Session, run: Run) -> None:
-    rows = tx.all("delete_testimony", workspace_id=run.workspace_id, run_id=run.id)
-    gained = {row["know_how_id"]: -(row["stance"] in SUPPORTING and not row["withdrawn"]) for row in rows}
-    judge_know_how(tx, run.workspace_id, gained, gained)
+def testimony_lost(rows: Iterable[Row]) -> dict[UUID, int]:
+    """From one run's rows of `delete_testimony` or `withdraw_testimony`."""
+    return {row["know_how_id"]: -(row["stance"] in SUPPORTING and row["counted"]) for row in rows}
 
 
 def _derived(tx: Session, run: Run, record: knowhow.Record, facts: Mapping[UUID, Say]) -> dict[UUID, Say]:
@@ -101,7 +100,7 @@ def _replacements(facts: Mapping[UUID, Say]) -> dict[UUID, Say]:
 
 def _store(
     tx: Session, run: Run, before: Mapping[UUID, Say], says: Mapping[UUID, Say], relearning: bool
-) -> None:
+) -> Mapping[UUID, int]:
     where = {"workspace_id": run.workspace_id, "run_id": run.id}
     opened = [
         {"id": each, "kind": kind}
@@ -114,20 +113,14 @@ def _store(
         )
     if relearning:
         _hand_on_decisions(tx, run, before, says)
-    rows = tx.all("lock_know_how", **where, ids=list({*before, *says}))
-    if not rows:
-        return
-    kept = {row["id"]: says[row["id"]] for row in rows if row["id"] in says}
-    if before:
-        tx.execute("delete_testimony", **where)
+    gained = Counter(testimony_lost(tx.all("delete_testimony", **where, run_ids=[run.id])) if before else {})
     listed = (
         vars(say) | {"id": each, "content": say.content and say.content.to_json()}
-        for each, say in kept.items()
+        for each, say in says.items()
     )
-    tx.execute("insert_testimony", **where, machine=run.origin.machine, testimony=json_list(listed))
-    gained = Counter(each for each, say in kept.items() if say.stance in SUPPORTING)
-    gained.subtract(each for each, say in before.items() if say.stance in SUPPORTING)
-    judge_locked(tx, run.workspace_id, rows, gained)
+    kept = tx.all("insert_testimony", **where, machine=run.origin.machine, testimony=json_list(listed))
+    gained.update({row["know_how_id"]: int(row["stance"] in SUPPORTING) for row in kept})
+    return gained
 
 
 def _opens(say: Say) -> KnowHowKind | None:

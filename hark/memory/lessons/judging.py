@@ -7,18 +7,19 @@ from datetime import timedelta
 from enum import Enum, auto
 from typing import Any
 from uuid import UUID
-from zlib import crc32
 
 from hark.domain.lessons import Claim, Evidence, Lesson, LessonKind, LessonState
 from hark.domain.runs import Run, Setting
+from hark.memory.changes import Changes, Gain
 from hark.memory.lessons import probes
 from hark.memory.lessons.audiences import Audience, judge_with_audience
 from hark.memory.lessons.probes import Schedule
 from hark.memory.lessons.rows import advice_digest, evidence_from_row, fingerprint_digest, stored_lesson
+from hark.memory.queueing import Queue
 from hark.store.session import Row, Session, json_list
 
-# Lesson keys share locks, so that a long run cannot fill the server's lock table.
-_LOCKS_PER_SCOPE = 64
+# Below this many supporting runs, counting them is as quick as keeping a tally.
+_TALLIED_FROM = 20
 _BELIEVED = (LessonState.ACTIVE, LessonState.HELD)
 
 
@@ -38,15 +39,26 @@ class Occasion:
     change: Change
 
 
-def judge_again(
-    tx: Session, occasion: Occasion, changed: Collection[str], opposed: Collection[str] = ()
-) -> None:
-    """Judge again the lessons under `changed` keys, and the believed ones under `opposed` keys."""
-    if not changed and not opposed:
+def judge_again(tx: Session, occasion: Occasion, changed: Collection[str]) -> None:
+    """Judge again the lessons under these keys, and count all their evidence afresh."""
+    Queue(occasion.run.workspace_id, occasion.run.scope_id, changed).wait(tx)
+    judge_queued(tx, [(occasion, Changes(dict.fromkeys(changed, ())))], recount=True)
+
+
+def judge_queued(tx: Session, batch: Sequence[tuple[Occasion, Changes]], *, recount: bool = False) -> None:
+    """Judge once each lesson whose votes these runs of one scope changed, or that they speak against."""
+    occasions: dict[str, list[Occasion]] = defaultdict(list)
+    gains: dict[str, list[Gain]] = defaultdict(list)
+    for occasion, changes in batch:
+        for key in {*changes.votes, *changes.opposed}:
+            occasions[key].append(occasion)
+        for key, gained in changes.votes.items():
+            gains[key] += gained
+    if not occasions:
         return
-    where = {"workspace_id": occasion.run.workspace_id, "scope_id": occasion.run.scope_id}
-    _queue(tx, occasion.run, changed, opposed)
-    rows = tx.all("lock_lessons", **where, keys=[*changed, *opposed], changed_keys=list(changed))
+    run = batch[0][0].run
+    where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id}
+    rows = tx.all("lock_lessons", **where, keys=list(occasions), changed_keys=list(gains))
     if not rows:
         return
     ids = [row["id"] for row in rows]
@@ -55,17 +67,23 @@ def judge_again(
         evidence[item["lesson_id"]].append(evidence_from_row(item))
     any_held = any(item.claim and item.claim.held for items in evidence.values() for item in items)
     approved = {row["advice_digest"] for row in tx.all("scope_approvals", **where)} if any_held else set()
-    judged = json_list(_judged(row, evidence[row["id"]], approved, occasion) for row in rows)
+    judged = json_list(
+        _judged(row, evidence[row["id"]], approved, occasions[row["key"]])
+        | ({} if recount else _tallies(row, gains[row["key"]]))
+        for row in rows
+    )
     tx.execute("store_judgements", **where, ids=ids, judged=judged)
 
 
-def _queue(tx: Session, run: Run, changed: Collection[str], opposed: Collection[str]) -> None:
-    first = (run.workspace_id.int ^ run.scope_id.int) % 2**56 * _LOCKS_PER_SCOPE
-    alone, shared = (
-        {first + crc32(key.encode()) % _LOCKS_PER_SCOPE for key in keys} for keys in (changed, opposed)
-    )
-    ids = sorted(alone | shared)
-    tx.execute("queue_for_keys", ids=ids, alone=[lock in alone for lock in ids])
+def _tallies(row: Row, gains: Sequence[Gain]) -> dict[str, int]:
+    """Empty for a lesson that is new, moved or small, whose evidence is counted instead."""
+    if row["supporting_runs"] < _TALLIED_FROM:
+        return {}
+    counted = [gain for gain in gains if gain.at > row["counts_after"]]
+    return {
+        "supporting_runs": row["supporting_runs"] + sum(gain.runs for gain in counted),
+        "calls_lost": row["calls_lost"] + sum(gain.calls_lost for gain in counted),
+    }
 
 
 def next_state(before: LessonState, judged: LessonState | None, change: Change) -> LessonState:
@@ -79,25 +97,29 @@ def next_state(before: LessonState, judged: LessonState | None, change: Change) 
 
 
 def _judged(
-    row: Row, evidence: Sequence[Evidence], approved: Collection[str], occasion: Occasion
+    row: Row, evidence: Sequence[Evidence], approved: Collection[str], occasions: Sequence[Occasion]
 ) -> dict[str, Any]:
     stored = stored_lesson(row)
     lesson = stored.lesson
     supporting = [item for item in evidence if item.claim is not None]
     judgement, audience = judge_with_audience(evidence) if supporting else (None, Audience())
-    state = next_state(LessonState(row["state"]), judgement.state if judgement else None, occasion.change)
+    change = occasions[-1].change
+    state = next_state(LessonState(row["state"]), judgement.state if judgement else None, change)
     source = (judgement and judgement.source) or next(iter(supporting), None)
     if source and source.claim:
         lesson = replace(lesson, claim=source.claim, source_run_id=source.run_id)
     if state is LessonState.ACTIVE and lesson.claim.held:
         # What was approved may have left the recent evidence, and still stands while its own run does.
-        earlier = [] if stored.lesson.source_run_id == occasion.run.id else [stored.lesson]
+        is_changed = any(stored.lesson.source_run_id == occasion.run.id for occasion in occasions)
+        earlier = [] if is_changed else [stored.lesson]
         cleared = _approved_form(lesson, supporting, earlier, approved)
         lesson, state = (cleared, state) if cleared else (lesson, LessonState.HELD)
 
-    claim = lesson.claim
+    claim, schedule = lesson.claim, stored.schedule
+    for occasion in occasions:
+        schedule = _next_schedule(schedule, state, claim, supporting, occasion)
     return {
-        **vars(_next_schedule(stored.schedule, state, claim, supporting, occasion)),
+        **vars(schedule),
         **vars(audience),
         "id": lesson.id,
         "state": state.value,

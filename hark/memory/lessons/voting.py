@@ -1,21 +1,22 @@
 """Stores a finished run's votes as evidence, and opens the lessons that they speak for."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from hark import learning
 from hark.domain.lessons import Vote
 from hark.domain.runs import Run, Step
-from hark.memory.lessons.judging import Change, Occasion, judge_again
+from hark.memory.changes import Changes, Gain, votes_lost
 from hark.memory.lessons.rows import fingerprint_digest
 from hark.memory.lessons.succession import Succession
 from hark.store.session import Session, json_list
 
 
 def vote(
-    tx: Session, run: Run, steps: Sequence[Step], first_interval: timedelta, *, relearning: bool
-) -> None:
+    tx: Session, run: Run, steps: Sequence[Step], *, relearning: bool
+) -> tuple[Changes, Succession | None]:
+    """When relearning, the succession is to name its successors once the changes are applied."""
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
     failures = [fingerprint_digest(step.failure.fingerprint) for step in steps if step.failure]
     if failures and not relearning:
@@ -24,11 +25,14 @@ def vote(
     votes = _without_repaired(tx, where, learning.derive(steps, run.task))
     claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}
     succession = Succession(tx, run, steps, votes) if relearning else None
-    replaced = {row["key"] for row in tx.all("delete_votes", **where)}
+    changed = votes_lost(tx.all("delete_votes", **where, run_ids=[run.id]))
+    times = {step.number: step.at or run.started_at for step in steps}
     if votes:
-        times = {step.number: step.at for step in steps}
         cast = json_list(_vote_json(vote, times) for vote in votes)
         tx.execute("insert_votes", **where, **vars(run.origin), votes=cast)
+    for each in votes:
+        if each.claim:
+            changed.setdefault(each.key, []).append(Gain(1, each.claim.calls_lost, times[each.step]))
     if succession:
         succession.pass_on_ids()
     if claims:
@@ -40,12 +44,9 @@ def vote(
     if succession:
         succession.pass_on_invalidations()
 
-    probed = {row["key"] for row in tx.all("probed_keys", **where)}
-    opposed = {vote.key for vote in votes if vote.claim is None}
-    occasion = Occasion(run, first_interval, Change.REVISED if relearning else Change.CAST)
-    judge_again(tx, occasion, claims.keys() | replaced, opposed | probed)
-    if succession:
-        succession.name_successors()
+    # An imported run made no check, so it has no probe to hand on.
+    probed = {row["key"] for row in tx.all("probed_keys", **where)} if run.kind != "imported" else set()
+    return Changes(changed, {vote.key for vote in votes if vote.claim is None} | probed), succession
 
 
 def _without_repaired(tx: Session, where: Mapping[str, Any], votes: Sequence[Vote]) -> Sequence[Vote]:
@@ -66,7 +67,7 @@ def _without_repaired(tx: Session, where: Mapping[str, Any], votes: Sequence[Vot
     ]
 
 
-def _vote_json(vote: Vote, times: Mapping[int, datetime | None]) -> dict[str, Any]:
+def _vote_json(vote: Vote, times: Mapping[int, datetime]) -> dict[str, Any]:
     claim = {"claim": vote.claim.to_json()} if vote.claim else {}
     worked = {"worked": [sorted(traits) for traits in vote.worked]} if vote.worked else {}
     return {"key": vote.key, "step": vote.step, "at": times[vote.step], **claim, **worked}

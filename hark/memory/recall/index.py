@@ -2,8 +2,10 @@
 
 import logging
 import math
-from collections import deque
-from collections.abc import Sequence
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from uuid import UUID
 
@@ -13,6 +15,8 @@ from hark.domain.embeddings import Embedder
 from hark.domain.errors import Unavailable, UnreadableText
 from hark.domain.limits import DIMENSIONS
 from hark.domain.values import derived_id
+from hark.memory.changes import Group
+from hark.memory.queueing import Queue
 from hark.store.database import Database
 from hark.store.session import Inlined, Row, Session
 
@@ -21,6 +25,8 @@ logger = logging.getLogger(__name__)
 # Experiences with the same outcome and at least this similarity are recalled as one.
 MERGE_SIMILARITY = 0.97
 _EMBED_SECONDS = 3
+_EMBEDDINGS_AT_ONCE = 16
+_SCOPES_AT_ONCE = 4
 # How many rows an HNSW search keeps in view, at the least.
 SEARCH_BREADTH = 24
 # Each statement that searches a partition, and its form for a partition with an index of its own.
@@ -103,16 +109,21 @@ class RecallIndex:
 
         With None, its task is one that the embedder cannot read, and it joins no group.
         """
-        assert self.embedder is not None
-        space = self.embedder.space
         row = tx.one("lock_experience", workspace_id=workspace_id, id=experience_id)
         if row is None or row["invalidated_at"] is not None:
             return
+        update_groups(tx, workspace_id, row["scope_id"], self.assign(tx, workspace_id, row, vector))
+
+    def assign(self, tx: Session, workspace_id: UUID, row: Row, vector: Vector | None) -> Counter[Group]:
+        """The half of `place` that writes a `lock_experience` row. Gives the change in each group."""
+        assert self.embedder is not None
+        space, gained = self.embedder.space, Counter(group_left(workspace_id, row))
+        where = {"workspace_id": workspace_id, "scope_id": row["scope_id"], "id": row["id"], "vector": vector}
         if vector is None:
-            where = {"workspace_id": workspace_id, "id": experience_id, "group_id": None}
-            tx.execute("set_experience_vector", **where, space=unread_space(space), vector=None)
-            leave_group(tx, workspace_id, row)
-            return
+            tx.execute(
+                "set_experience_vector", **where, space=unread_space(space), partition_id=None, group_id=None
+            )
+            return gained
         partition = partition_id(workspace_id, row["scope_id"], space, row["user"])
         twin = self.search(
             tx,
@@ -126,42 +137,63 @@ class RecallIndex:
         )
         # Identical runs that finish at once find no twin, and meet in the group named after their vector.
         group_id = twin["group_id"] or derived_id(partition, row["outcome"], vector.to_binary().hex())
-        group = {"workspace_id": workspace_id, "partition_id": partition, "group_id": group_id}
-        tx.execute("ensure_partition", **group, scope_id=row["scope_id"], space=space)
-        tx.execute("set_experience_vector", **group, id=experience_id, space=space, vector=vector)
-        if row["group_id"] not in (None, group_id):
-            leave_group(tx, workspace_id, row)
-        if tx.only("open_group", **group, id=experience_id, vector=vector)["copies"] > 1:
-            tx.execute("refresh_group", **group)
+        tx.execute("set_experience_vector", **where, space=space, partition_id=partition, group_id=group_id)
+        gained[Group(partition, group_id)] += 1
+        return gained
 
     def fill(self, database: Database, limit: int = 200) -> int:
         """Embed experiences that were stored without a vector, and count them."""
-        filled = 0
-        for row in database.all("experiences_without_vector", limit=limit):
-            vector = self.vector(row["task"])
-            if vector is None and not self.could_not_read(row["task"]):
-                break
-            database.transaction(
-                partial(self.place, workspace_id=row["workspace_id"], experience_id=row["id"], vector=vector)
-            )
-            filled += vector is not None
-        return filled
+        rows = database.all("experiences_without_vector", limit=limit)
+        vectors: dict[str, Vector | None] = {}
+        has_failed = threading.Event()
+
+        def embed(task: str) -> None:
+            if has_failed.is_set():
+                return
+            if (vector := self.vector(task)) is not None or self.could_not_read(task):
+                vectors[task] = vector
+            else:
+                has_failed.set()
+
+        def place(of_scope: Sequence[Row]) -> None:
+            # In turn, so that each finds its twin among those before it.
+            for row in of_scope:
+                where = {"workspace_id": row["workspace_id"], "experience_id": row["id"]}
+                database.transaction(partial(self.place, **where, vector=vectors[row["task"]]))
+
+        if not rows:
+            return 0
+        # Alone, so that an embedder that is away is asked once.
+        first, *tasks = dict.fromkeys(row["task"] for row in rows)
+        embed(first)
+        with ThreadPoolExecutor(_EMBEDDINGS_AT_ONCE) as pool:
+            list(pool.map(embed, tasks))
+        scopes = defaultdict(list)
+        for row in rows:
+            if row["task"] in vectors:
+                scopes[row["workspace_id"], row["scope_id"]].append(row)
+        with ThreadPoolExecutor(_SCOPES_AT_ONCE) as pool:
+            list(pool.map(place, scopes.values()))
+        return sum(vectors.get(row["task"]) is not None for row in rows)
 
 
-def leave_group(tx: Session, workspace_id: UUID, experience: Row) -> None:
-    """Update the group that `experience`, a `lock_experience` row, has moved or been invalidated out of."""
+def group_left(workspace_id: UUID, experience: Row) -> dict[Group, int]:
+    """The change when `experience`, a live `lock_experience` row, moves or is invalidated."""
     if experience["group_id"] is None:
-        return
-    group = {
-        "workspace_id": workspace_id,
-        "partition_id": partition_id(
-            workspace_id, experience["scope_id"], experience["space"], experience["user"]
-        ),
-        "group_id": experience["group_id"],
-    }
-    tx.execute("lock_group", **group)
-    if not tx.execute("refresh_group", **group):
-        tx.execute("delete_group", **group)
+        return {}
+    partition = partition_id(workspace_id, experience["scope_id"], experience["space"], experience["user"])
+    return {Group(partition, experience["group_id"]): -1}
+
+
+def update_groups(tx: Session, workspace_id: UUID, scope_id: UUID, gained: Mapping[Group, int]) -> None:
+    Queue(workspace_id, scope_id, gained).wait(tx)
+    update_queued_groups(tx, workspace_id, gained)
+
+
+def update_queued_groups(tx: Session, workspace_id: UUID, gained: Mapping[Group, int]) -> None:
+    for group in sorted(gained):
+        if not tx.execute("update_group", workspace_id=workspace_id, **group._asdict(), gained=gained[group]):
+            tx.execute("delete_group", **group._asdict())
 
 
 def _embed(embedder: Embedder, text: str) -> Vector:

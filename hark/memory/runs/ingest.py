@@ -20,6 +20,7 @@ from hark.formats import inputs
 from hark.memory.derivation import learn
 from hark.memory.recall.briefs import compose
 from hark.memory.runs import records
+from hark.memory.runs.late_steps import append_late
 from hark.memory.runs.steps import append_steps
 from hark.memory.service import Memory
 from hark.store.session import Row, Session
@@ -95,6 +96,13 @@ def compare(
     return Receipt("grown" if new or _concludes(part, stored) else "unchanged", new)
 
 
+def _is_one_step(part: Part) -> bool:
+    """It is meant for a stored run, and says nothing else of it."""
+    run = part.run
+    says_more = part.unique_step_ids or run.summary or run.outcome is not Outcome.UNKNOWN
+    return run.partial and len(run.steps) == 1 and not says_more
+
+
 def _refused(message: str) -> Receipt:
     return Receipt("refused", message=message)
 
@@ -153,6 +161,8 @@ class _Importer:
             part, steps = replace(part, run=_safe_run(part.run)), _safe_steps(part)
         except BadInput as error:
             return _refused(error.message)
+        if _is_one_step(part) and (receipt := self._as_late_step(part, steps[0])):
+            return receipt
         if part.unique_step_ids:
             if not (rest := self._memory.database.run(lambda session: self._rest(session, part, steps))):
                 return Receipt("unchanged")
@@ -166,6 +176,17 @@ class _Importer:
         return self._memory.database.transaction(
             lambda tx: self._store(tx, part, steps, vector, stored is None)
         )
+
+    def _as_late_step(self, part: Part, step: RecordedStep) -> Receipt | None:
+        row = self._memory.database.one("run_to_import_into", **self._where(part))
+        if row is None or row["status"] == "running" or row["invalidated"]:
+            return None
+        stored, read = records.run_from_row(row), learning.read_step(step.call, step.result)
+        if (part.keep_scope or stored.scope == part.run.scope) and append_late(
+            self._memory, stored, step, read
+        ):
+            return Receipt("grown", [step], failures=int(read.failure is not None))
+        return None
 
     def _rest(
         self, session: Session, part: Part, steps: list[RecordedStep]

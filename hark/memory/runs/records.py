@@ -1,6 +1,6 @@
 """A run's own row: opening it, reading it, closing it, and why it takes no more writes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from uuid import UUID
@@ -86,6 +86,11 @@ def lock_run(tx: Session, workspace_id: UUID, run_id: UUID) -> Run:
     if row := tx.one("lock_run", workspace_id=workspace_id, run_id=run_id):
         return run_from_row(row)
     raise run_not_found(run_id)
+
+
+def lock_runs(tx: Session, workspace_id: UUID, run_ids: Collection[UUID]) -> list[Run]:
+    rows = tx.all("lock_runs", workspace_id=workspace_id, run_ids=list(run_ids)) if run_ids else []
+    return [run_from_row(row) for row in rows]
 
 
 def close_run(

@@ -41,7 +41,11 @@ WHERE k.digest = %(digest)s;
 SELECT {key_columns} FROM hark.api_keys WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
 
 -- name: list_keys
-SELECT {key_columns} FROM hark.api_keys WHERE workspace_id = %(workspace_id)s ORDER BY created_at DESC, id;
+SELECT {key_columns} FROM hark.api_keys
+WHERE workspace_id = %(workspace_id)s
+  AND (%(after_id)s::uuid IS NULL OR (created_at, id) < (%(after)s::timestamptz, %(after_id)s::uuid))
+ORDER BY created_at DESC, id DESC
+LIMIT %(limit)s;
 
 -- name: revoke_key
 UPDATE hark.api_keys SET revoked_at = coalesce(revoked_at, now())
@@ -62,5 +66,6 @@ DELETE FROM hark.rate_windows WHERE ends_at < now() - INTERVAL '1 hour';
 
 -- name: record_audit
 INSERT INTO hark.audit (workspace_id, id, action, subject_id, key_id, reason)
-VALUES (%(workspace_id)s, %(id)s, %(action)s, %(subject_id)s, %(key_id)s, %(reason)s)
+SELECT %(workspace_id)s::uuid, id, %(action)s::text, subject_id, %(key_id)s::uuid, %(reason)s::text
+FROM unnest(%(ids)s::uuid[], %(subject_ids)s::uuid[]) AS entry (id, subject_id)
 ON CONFLICT DO NOTHING;

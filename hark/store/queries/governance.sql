@@ -32,7 +32,7 @@ WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s AND (r.start_diges
 
 -- name: partitions_to_refill
 SELECT DISTINCT scope_id, space, {user_of_experience} AS "user" FROM hark.experiences e
-WHERE workspace_id = %(workspace_id)s AND space IS NOT NULL AND invalidated_at IS NULL;
+WHERE workspace_id = %(workspace_id)s AND group_id IS NOT NULL AND invalidated_at IS NULL;
 
 -- name: refill_partition
 INSERT INTO hark.recall_index (shelf_id, group_id, experience_id, copies, embedding)
@@ -42,33 +42,33 @@ WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s AND space = %(
   AND {user_of_experience} IS NOT DISTINCT FROM %(user)s::text
 ORDER BY group_id, created_at DESC;
 
--- name: erase_run
+-- name: erase_runs
 -- What stays is the tombstone: the run's place, counts and digests.
 UPDATE hark.runs
-SET task = '', summary = NULL, findings = NULL, revision = NULL, opening = %(opening)s, leased_until = NULL,
-    machine = NULL, end_user = NULL, conversation = NULL,
+SET task = '', summary = NULL, findings = NULL, revision = NULL, opening = opening || %(no_brief)s::jsonb,
+    leased_until = NULL, grown_at = NULL, machine = NULL, end_user = NULL, conversation = NULL,
     status = CASE WHEN status = 'running' THEN 'cancelled' ELSE status END,
     finished_at = coalesce(finished_at, now()), erased_at = coalesce(erased_at, now())
-WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(run_ids)s::uuid[]);
 
 -- name: erase_step_contents
-DELETE FROM hark.step_contents WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+DELETE FROM hark.step_contents WHERE {of_runs};
 
 -- name: erase_step_readings
-DELETE FROM hark.step_readings WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+DELETE FROM hark.step_readings WHERE {of_runs};
 
 -- name: erase_journal
-DELETE FROM hark.journal WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+DELETE FROM hark.journal WHERE {of_runs};
 
 -- name: erase_experience
 UPDATE hark.experiences
 SET content = %(content)s, space = NULL, embedding = NULL, group_id = NULL,
     invalidated_at = coalesce(invalidated_at, now()), invalidation_reason = coalesce(invalidation_reason, 'Erased')
-WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
+WHERE {of_runs};
 
--- name: lessons_quoting_run
+-- name: lessons_quoting_runs
 -- With the claim of another run to show instead, where there is one.
-SELECT l.id, l.kind, l.state, other.run_id AS other_run_id, other.claim AS other_claim
+SELECT l.id, l.kind, l.source_run_id, other.run_id AS other_run_id, other.claim AS other_claim
 FROM hark.lessons l LEFT JOIN LATERAL (
     SELECT e.run_id, e.claim FROM hark.evidence e
     WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace_id AND e.supports
@@ -76,25 +76,30 @@ FROM hark.lessons l LEFT JOIN LATERAL (
     ORDER BY e.at DESC
     LIMIT 1
 ) AS other ON true
-WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = %(scope_id)s AND l.source_run_id = %(run_id)s;
+WHERE l.workspace_id = %(workspace_id)s AND l.source_run_id = ANY(%(run_ids)s::uuid[]);
 
--- name: replace_lesson_claim
-UPDATE hark.lessons
-SET claim = %(claim)s, source_run_id = %(source_run_id)s, fingerprint_digest = %(fingerprint_digest)s,
-    silenced_by = ARRAY[key]
-WHERE workspace_id = %(workspace_id)s AND id = %(id)s;
+-- name: replace_lesson_claims
+UPDATE hark.lessons AS l
+SET claim = value -> 'claim', source_run_id = (value ->> 'source_run_id')::uuid,
+    fingerprint_digest = value ->> 'fingerprint_digest', silenced_by = ARRAY[l.key]
+FROM jsonb_array_elements(%(replaced)s::jsonb) AS replaced (value)
+WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]) AND l.id = (value ->> 'id')::uuid;
+
+-- name: erase_own_uses
+UPDATE hark.uses SET snapshot = NULL WHERE {of_runs} AND snapshot IS NOT NULL;
 
 -- name: erase_uses
 UPDATE hark.uses SET snapshot = NULL
-WHERE workspace_id = %(workspace_id)s AND (source_run_id = %(run_id)s OR run_id = %(run_id)s)
+WHERE workspace_id = %(workspace_id)s AND source_run_id = ANY(%(run_ids)s::uuid[])
 RETURNING run_id;
 
 -- name: erase_quoted_recoveries
 UPDATE hark.step_contents SET recovery = NULL
-WHERE recovery IS NOT NULL AND recovery ->> 'source_run_id' = %(source)s AND workspace_id = %(workspace_id)s;
+WHERE recovery IS NOT NULL AND recovery ->> 'source_run_id' = ANY(%(sources)s::text[]) AND workspace_id = %(workspace_id)s;
 
--- name: replace_opening
-UPDATE hark.runs SET opening = %(opening)s WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
+-- name: replace_openings
+UPDATE hark.runs SET opening = %(openings)s::jsonb -> id::text
+WHERE workspace_id = %(workspace_id)s AND id = ANY(%(run_ids)s::uuid[]);
 
 -- name: replace_journal_entry
 UPDATE hark.journal SET entry = %(entry)s
@@ -113,16 +118,10 @@ SELECT workspace_id, id, action, older_than_days, environment, skill_digest, sup
 WHERE %(workspace_id)s::uuid IS NULL OR workspace_id = %(workspace_id)s::uuid
 ORDER BY created_at;
 
--- name: runs_under_policy
-SELECT r.id, e.id AS experience_id
-FROM hark.runs r
-JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
-JOIN hark.experiences e ON e.workspace_id = r.workspace_id AND e.run_id = r.id
-WHERE r.workspace_id = %(workspace_id)s AND r.erased_at IS NULL
-  AND (%(action)s::text = 'erase' OR e.invalidated_at IS NULL)
-  AND (%(age)s::interval IS NULL OR r.finished_at < now() - %(age)s::interval)
-  AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text
-       OR %(environment)s::text = ANY(r.alias_environments))
+-- fragment: covered_by_policy
+r.erased_at IS NULL AND r.finished_at < coalesce(now() - %(age)s::interval, '9999-01-01')
+  AND (%(environment)s::text IS NULL OR %(environment)s::text = ANY(r.alias_environments)
+       OR %(environment)s::text = (SELECT environment FROM hark.scopes WHERE workspace_id = r.workspace_id AND id = r.scope_id))
   AND (%(skill_digest)s::text IS NULL OR r.skill_digest = %(skill_digest)s::text)
   AND (NOT %(superseded_skill)s::boolean OR r.skill_digest <> (
       SELECT latest.skill_digest FROM hark.runs latest
@@ -130,7 +129,20 @@ WHERE r.workspace_id = %(workspace_id)s AND r.erased_at IS NULL
       ORDER BY latest.started_at DESC
       LIMIT 1
   ))
-ORDER BY r.started_at
+
+-- name: runs_to_erase
+SELECT r.id FROM hark.runs r WHERE r.workspace_id = %(workspace_id)s AND {covered_by_policy}
+ORDER BY r.finished_at
+LIMIT %(limit)s;
+
+-- name: runs_to_invalidate
+-- An experience is dated by its run's first finish.
+SELECT r.id FROM hark.experiences e, LATERAL (
+    SELECT r.id FROM hark.runs r WHERE r.workspace_id = e.workspace_id AND r.id = e.run_id AND {covered_by_policy} LIMIT 1
+) AS r
+WHERE e.workspace_id = %(workspace_id)s AND e.invalidated_at IS NULL
+  AND e.created_at < coalesce(now() - %(age)s::interval, '9999-01-01')
+ORDER BY e.created_at
 LIMIT %(limit)s;
 
 -- name: erasures_that_met_a_run

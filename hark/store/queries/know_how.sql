@@ -27,10 +27,15 @@ WHERE scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s AND kind = 'fa
 ORDER BY subjects && %(subjects)s::text[] DESC, heat DESC
 LIMIT 200;
 
+-- fragment: know_how_exists
+(SELECT true FROM hark.know_how WHERE workspace_id = %(workspace_id)s AND id = (value ->> 'id')::uuid) IS NOT NULL
+
 -- name: open_know_how
+-- ON CONFLICT alone would wait for whoever is judging the row.
 INSERT INTO hark.know_how (workspace_id, id, scope_id, kind, end_user)
 SELECT %(workspace_id)s::uuid, (value ->> 'id')::uuid, %(scope_id)s::uuid, value ->> 'kind', %(user)s::text
 FROM jsonb_array_elements(%(opened)s::jsonb) AS opened (value)
+WHERE NOT {know_how_exists}
 ORDER BY 2
 ON CONFLICT DO NOTHING;
 
@@ -44,19 +49,22 @@ FOR UPDATE;
 SELECT * FROM hark.know_how WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
 
 -- name: delete_testimony
-DELETE FROM hark.testimony WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
-RETURNING know_how_id, stance, withdrawn;
+DELETE FROM hark.testimony WHERE {of_runs}
+RETURNING run_id, know_how_id, stance, NOT withdrawn AS counted;
 
 -- name: withdraw_testimony
 UPDATE hark.testimony SET withdrawn = %(withdrawn)s
-WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s AND withdrawn <> %(withdrawn)s
-RETURNING know_how_id, stance;
+WHERE {of_runs} AND withdrawn <> %(withdrawn)s
+RETURNING run_id, know_how_id, stance, true AS counted;
 
 -- name: insert_testimony
+-- Only about what exists.
 INSERT INTO hark.testimony (workspace_id, run_id, know_how_id, stance, step, content, machine, at)
 SELECT %(workspace_id)s::uuid, %(run_id)s::uuid, (value ->> 'id')::uuid, value ->> 'stance', (value ->> 'step')::bigint,
        value -> 'content', %(machine)s::text, (value ->> 'at')::timestamptz
-FROM jsonb_array_elements(%(testimony)s::jsonb) AS said (value);
+FROM jsonb_array_elements(%(testimony)s::jsonb) AS said (value)
+WHERE {know_how_exists}
+RETURNING know_how_id, stance;
 
 -- name: recent_testimony
 -- A fact's statements count however many runs have confirmed it since.

@@ -112,11 +112,12 @@ SELECT l.key FROM hark.uses u JOIN hark.lessons l ON l.workspace_id = u.workspac
 WHERE u.workspace_id = %(workspace_id)s AND u.run_id = %(run_id)s AND u.effect = 'probed';
 
 -- name: delete_votes
-DELETE FROM hark.evidence WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s RETURNING key;
+DELETE FROM hark.evidence WHERE {of_runs}
+RETURNING run_id, key, supports AND NOT withdrawn AS counted, calls_lost, at;
 
 -- name: withdraw_votes
-UPDATE hark.evidence SET withdrawn = true WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
-RETURNING key;
+UPDATE hark.evidence SET withdrawn = true WHERE {of_runs} AND NOT withdrawn
+RETURNING run_id, key, supports AS counted, calls_lost, at;
 
 -- name: insert_votes
 INSERT INTO hark.evidence (workspace_id, run_id, scope_id, key, step, supports, claim, calls_lost, at, worked,
@@ -158,7 +159,7 @@ ON CONFLICT DO NOTHING;
 -- name: lock_lessons
 -- In key order, so that finishing runs queue instead of deadlocking. A vote against changes only a
 -- lesson that is believed, so the many others are left unlocked.
-SELECT {lesson_columns}, l.state FROM hark.lessons l
+SELECT {lesson_columns}, l.state, l.counts_after FROM hark.lessons l
 WHERE l.key = ANY(%(keys)s::text[]) AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
   AND l.state <> 'invalidated' AND (l.state IN ('active', 'held') OR l.key = ANY(%(changed_keys)s::text[]))
 ORDER BY l.key
@@ -178,6 +179,11 @@ FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
 ) AS e
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[])
 ORDER BY e.at DESC, e.run_id;
+
+-- fragment: tallied_evidence
+-- A run in the backlog is added when it leaves it.
+{live_evidence} AND e.supports
+  AND (SELECT true FROM hark.backlog b WHERE b.workspace_id = e.workspace_id AND b.run_id = e.run_id) IS NULL
 
 -- name: store_judgements
 UPDATE hark.lessons AS l
@@ -201,8 +207,8 @@ SET state = s.value ->> 'state',
     private_to = s.value ->> 'private_to',
     held_reason = s.value ->> 'held_reason',
     successor_id = CASE WHEN NOT (s.value ->> 'is_supported')::boolean THEN successor_id END,
-    supporting_runs = (SELECT count(*) {live_evidence} AND e.supports),
-    calls_lost = (SELECT coalesce(sum(e.calls_lost), 0)::bigint {live_evidence} AND e.supports)
+    supporting_runs = coalesce((s.value ->> 'supporting_runs')::bigint, (SELECT count(*) {tallied_evidence})),
+    calls_lost = coalesce((s.value ->> 'calls_lost')::bigint, (SELECT sum(e.calls_lost)::bigint {tallied_evidence}), 0)
 FROM jsonb_array_elements(%(judged)s::jsonb) AS s (value)
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]) AND l.id = (s.value ->> 'id')::uuid;
 

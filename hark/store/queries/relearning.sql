@@ -80,7 +80,8 @@ ORDER BY e.key;
 
 -- name: move_lesson
 -- Not to a key that has had a lesson, nor from one that an earlier run, already learned again, still claims.
-UPDATE hark.lessons AS l SET key = %(key)s
+-- With no supporting runs, its evidence is counted afresh when it is next judged.
+UPDATE hark.lessons AS l SET key = %(key)s, supporting_runs = 0
 WHERE workspace_id = %(workspace_id)s AND id = %(id)s AND state <> 'invalidated'
   AND NOT EXISTS (
       SELECT 1 FROM hark.lessons WHERE key = %(key)s AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
@@ -94,7 +95,7 @@ WHERE workspace_id = %(workspace_id)s AND id = %(id)s AND state <> 'invalidated'
   );
 
 -- name: discount_evidence
-UPDATE hark.lessons SET counts_after = %(until)s
+UPDATE hark.lessons SET counts_after = %(until)s, supporting_runs = 0
 WHERE key = ANY(%(keys)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
   AND state <> 'invalidated' AND counts_after < %(until)s;
 

@@ -46,10 +46,22 @@ WITH run AS (
 )
 {insert_uses};
 
--- fragment: run
+-- fragment: of_runs
+workspace_id = %(workspace_id)s AND run_id = ANY(%(run_ids)s::uuid[])
+
+-- fragment: runs_with_scopes
 SELECT r.*, s.skill, s.workflow, s.environment, now() AS now
 FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
-WHERE r.workspace_id = %(workspace_id)s AND r.id = %(run_id)s
+WHERE r.workspace_id = %(workspace_id)s
+
+-- fragment: run
+{runs_with_scopes} AND r.id = %(run_id)s
+
+-- name: get_runs
+{runs_with_scopes} AND r.id = ANY(%(run_ids)s::uuid[]);
+
+-- name: lock_runs
+{runs_with_scopes} AND r.id = ANY(%(run_ids)s::uuid[]) ORDER BY r.id FOR UPDATE OF r;
 
 -- name: get_run
 {run};
@@ -66,7 +78,7 @@ WITH RECURSIVE locked AS (
            greatest(clock_timestamp(), greatest(started_at, last_step_at) + INTERVAL '1 microsecond') AS now
     FROM hark.runs
     WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s AND (status = 'running' OR %(late)s::boolean)
-      AND epoch = %(epoch)s AND step_count + %(count)s::bigint <= %(most_steps)s AND {key_is_live}
+      AND erased_at IS NULL AND epoch = %(epoch)s AND step_count + %(count)s::bigint <= %(most_steps)s AND {key_is_live}
     FOR UPDATE
 ), link (place, chain) AS (
     SELECT 0::bigint, chain FROM locked
@@ -97,6 +109,7 @@ WITH RECURSIVE locked AS (
     SET step_count = step_count + %(count)s::bigint, failure_count = failure_count + %(failures)s::bigint,
         chain = (SELECT chain FROM link WHERE place = %(count)s::bigint),
         last_step_at = greatest(last_step_at, (SELECT max(at) FROM step)), active_at = now(),
+        grown_at = CASE WHEN status <> 'running' THEN coalesce(grown_at, now()) END,
         effort = coalesce(effort, 0) + %(effort)s::bigint,
         searching_steps = coalesce(searching_steps, 0) + least(%(effort)s::bigint, 1),
         asked_at_step = coalesce(
@@ -151,7 +164,7 @@ LIMIT %(limit)s;
 UPDATE hark.runs
 SET status = %(status)s, summary = %(summary)s, findings = %(findings)s, finish_digest = %(finish_digest)s,
     finished_at = coalesce(%(finished_at)s::timestamptz, greatest(clock_timestamp(), started_at, last_step_at)),
-    leased_until = NULL,
+    leased_until = NULL, grown_at = NULL,
     dollars = coalesce(%(dollars)s::double precision, CASE WHEN kind <> 'hosted' THEN (
         SELECT sum(dollars) FROM hark.steps WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
     ) END)
