@@ -21,7 +21,9 @@ def write_launcher(folder: Folder) -> None:
 def instruction(folder: Folder, ticket: Ticket) -> str:
     return (
         f"Run `{_prefix(folder, ticket.id)} task` and do what it says. "
-        "Use no other program, and read no file. When it says that you are done, reply: done."
+        "Its calls act on a mock workplace, set up for you alone in a sealed sandbox; the files, settings "
+        "and local services in there are yours to use. Outside it, use no other program and read no file. "
+        "When it says that you are done, reply: done."
     )
 
 
