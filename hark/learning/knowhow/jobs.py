@@ -152,6 +152,7 @@ def _working_attempt(
     # `TOKEN=$(login)` is there for the sake of what follows it.
     is_assigned = all(each.activity is Activity.PREPARES for each in outer)
     inner = [each for each in pipeline.inner if is_assigned or request_of(each) or query_of(each)]
+    found = []
     for command in (each for each in (*outer, *inner) if not each.piped):
         called = functions.get(command.program)
         for doer in called.inner if called else (command,):
@@ -160,7 +161,10 @@ def _working_attempt(
                 if called:
                     job += tuple(general_path(word.partition("?")[0], task) for word in command.arguments[:1])
                 role = Role.SCENE if is_assigned and purpose == "Run" else role
-                return replace(scene, role=role, purpose=purpose, job=job, command=command)
+                found.append(replace(scene, role=role, purpose=purpose, job=job, command=command))
+    if found:
+        # A loop or a group is there for its most telling command, and not for the set-up in it.
+        return min(found, key=lambda each: (each.role in (Role.SET_UP, Role.SCENE), each.purpose == "Run"))
     first = next((each for each in outer if each.name in _COMPUTES and not each.nested), None)
     if first is None or not all(each.only_looks for each in outer):
         return None

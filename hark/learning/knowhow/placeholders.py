@@ -25,7 +25,7 @@ _QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
 _DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d-\d\d(?:-\d\d)?(?![\d-])")
 _URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
 _IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
-_IS_TEST = re.compile(r"(?:^|/)(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
+_IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
 _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
 # What a place insists on, whatever a task happens to say.
 _SETTINGS = re.compile(r"(?i)limit|size|per_?page|time_?out|port|version|tags?$|format|output|accept|type$")
@@ -102,11 +102,13 @@ def placeholder(name: str) -> str:
 
 def words_of(text: str) -> frozenset[str]:
     """What another call must hold to count as following it: no placeholder, filter or short option."""
-    essential = re.sub(r"(?m)<[\w-]+>| \| .*|^cd \S+", " ", text)
+    essential = re.sub(r"(?m)<[\w.-]+>| \| .*|^cd \S+", " ", text)
     return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
 
 
 def operand_name(value: str) -> str:
+    if "/" not in value and (module := re.fullmatch(r"(?:\w+\.)+test_\w+(?<!\.py)", value)):
+        return module[0].partition(".")[0] + ".module"
     return "path" if _IS_PATH.search(value) else "id" if _IS_ID.match(value) else "name"
 
 

@@ -137,7 +137,11 @@ class _Reader:
         for at in reversed(range(max(0, place - _LOOKS_BACK), place)):
             earlier = self.attempts[at]
             is_repeat = any(self.attempts[other].text == earlier.text for other in kept)
-            if earlier.pipeline is None or earlier.status is not Status.WORKED or is_repeat:
+            # The rest of a call that got as far as its job did its part, whether or not that shows.
+            did_its_part = earlier.status is Status.WORKED or (
+                earlier.step == attempt.step and earlier.status is Status.UNKNOWN
+            )
+            if earlier.pipeline is None or not did_its_part or is_repeat:
                 continue
             if earlier.job == attempt.job or len(kept) == _MOST_SET_UP:
                 continue

@@ -46,6 +46,8 @@ class _Walk:
     variables: dict[str, str] = field(default_factory=dict)
     functions: set[str] = field(default_factory=set)
     depth: int = 0
+    # The programs with which this script has started a service.
+    started: set[str] = field(default_factory=set)
 
     def parts(self, script: str) -> Iterator[tuple[str, tuple[Effect, ...]]]:
         root = _syntax_tree(_as_posix(script)) if self.depth <= _DEEPEST else None
@@ -106,10 +108,23 @@ class _Walk:
                 *redirect.children_by_field_name("argument"),
             ]
         words = [part for each in given for part in self._words(each)]
-        if words and words[0] not in self.functions:
+        if words and words[0] not in self.functions and not self._stops_its_own(words):
             yield from command_effects(
                 Invocation(tuple(words), self._nested, command_effects, self._stdin(node, redirects))
             )
+
+    def _stops_its_own(self, words: list[str]) -> bool:
+        """Cleaning up what the same call started is harmless."""
+        if words[0] == "kill":
+            return [word for word in words[1:] if not word.startswith("-")] in (["$!"], ["%1"])
+        plain = [word for word in words if not word.startswith("-")]
+        for place, word in enumerate(plain[:3]):
+            service = " ".join([*plain[:place], *plain[place + 1 : place + 2]])
+            if word == "start":
+                self.started.add(service)
+            elif word == "stop":
+                return service in self.started
+        return False
 
     def _stdin(self, node: "Node", redirects: "list[Node]") -> str | None:
         for redirect in redirects:

@@ -167,6 +167,11 @@ def unknown_effects(command: Invocation) -> Effects:
         {"run"} if command.program == "gh" else set()
     ):
         yield Effect(Act.READS, command.program)
+    elif command.program not in catalog.SUBCOMMANDS and re.fullmatch(
+        r"[a-z]{2,}[^su\W]s", " ".join(command.arguments)
+    ):
+        # A plural by itself lists things: `tool profiles`.
+        yield Effect(Act.READS, command.program)
     elif command.program in catalog.SUBCOMMANDS:
         yield Effect(
             Hold.CHANGES,

@@ -122,7 +122,8 @@ def _lesson_offers(known: Known, task: str, now: datetime) -> Iterator[_Offer]:
         is_recovery = claim.kind is LessonKind.RECOVERY
         if is_recovery and not (claim.advice and dead_ends.isdisjoint(claim.silenced_by)):
             continue
-        sames = {claim.way, claim.advice, claim.failure.fingerprint} - {""}
+        about = f"{claim.failure.cause} {claim.failure.subject}" if claim.failure.subject else ""
+        sames = {claim.way, claim.advice, claim.failure.fingerprint, about} - {""}
         if said.isdisjoint(sames) and _bears_on_any_task(lesson, task):
             said |= sames
             age = (now - lesson.last_seen_at).days / _HALF_LIFE_DAYS
@@ -136,7 +137,10 @@ def _bears_on_any_task(lesson: Lesson, task: str) -> bool:
     claim = lesson.claim
     if claim.failure.kind is FailureKind.DENIED or (claim.failure.subject or "\0") in task:
         return True
-    is_one_off = lesson.supporting_runs < 2 and claim.failure.cause in _OF_ONE_TASK
+    # Of several changes that one run made at once, some will have been its task's.
+    is_one_off = lesson.supporting_runs < 2 and (
+        claim.failure.cause in _OF_ONE_TASK or "` and " in claim.advice
+    )
     is_editors = not isinstance(reading := read_call(claim.call), ShellCall) and is_about_files(reading)
     return not (is_one_off or is_editors)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from json.encoder import encode_basestring
 
-from hark.domain.lessons import Lesson
+from hark.domain.lessons import Claim, Lesson
 from hark.domain.runs import Call, FailureKind, Outcome
 from hark.learning import describe_call, describe_failure
 from hark.learning.calls import ShellCall, read_call
@@ -51,20 +51,16 @@ def lesson_entry(lesson: Lesson) -> str:
     claim, why = lesson.claim, describe_failure(lesson.claim.failure)
     if claim.advice:
         advice = one_line(claim.advice, len(claim.advice))
-        return mask_personal(f"With {_doer(claim.call)}, {advice}. Before that, {why}.")
+        return mask_personal(f"With {_doer(claim)}, {advice}. Before that, {why}.")
     return mask_personal(f"Work without {one_line(claim.pattern, 300)}: {why}.")
 
 
-def _doer(call: Call) -> str:
-    reading = read_call(call)
-    commands = (
-        [each for each in reading.commands if does_work(each)] if isinstance(reading, ShellCall) else []
-    )
-    return (
-        f"`{one_line(' '.join(commands[-1].entry), 80)}`"
-        if commands
-        else f"the tool {one_line(call.tool, 80)}"
-    )
+def _doer(claim: Claim) -> str:
+    reading = read_call(claim.call)
+    if not isinstance(reading, ShellCall) or not reading.commands:
+        return f"the tool {one_line(claim.call.tool, 80)}"
+    command = max(reading.commands, key=lambda each: (claim.failure.subject in each.values, does_work(each)))
+    return f"`{one_line(' '.join(command.entry), 80)}`"
 
 
 def recovery_text(lesson: Lesson, calls: Sequence[Call]) -> str:

@@ -77,7 +77,8 @@ def append_steps(
         failures=sum(read.failure is not None for _, read in steps),
         recovery=recovery,
         uses=uses_parameter(uses),
-        effort=0 if late else knowhow.effort_of(read),
+        # A failure that memory has just answered is nothing new to tell.
+        effort=0 if late or recovery else knowhow.effort_of(read),
         ask_from=None if late or is_stuck or read.status is learning.Status.UNKNOWN else knowhow.STRUGGLE,
         subjects=[] if late else knowhow.subjects_of(read.reading),
         kinds=["fact", "recipe"] if is_stuck else ["fact"],
