@@ -46,7 +46,7 @@ def test_output_that_stays_local_backs_a_fact(gateway, steps_of):
 
 def test_the_request_for_facts_reaches_the_model_once_and_its_tool_answers(memory, steps_of):
     outputs = iter([NO_PYTEST, "a", "b", "c", "3 passed", "ok"])
-    bash = hark.tool(lambda command: next(outputs), name="bash")
+    bash = hark.tool(lambda command: next(outputs), name="bash", advise=True)
     with memory.run("Run the tests") as run:
         shown = [
             bash(c) for c in ("pytest | tail", "ls", "cat Makefile", "cat README", "make test", "make lint")
@@ -72,13 +72,21 @@ def test_the_request_for_facts_reaches_the_model_once_and_its_tool_answers(memor
     ],
 )
 def test_an_error_in_a_result_brings_its_recovery_in_the_results_own_form(memory, result, advice_in):
-    sql = hark.tool(lambda query: result if "clients" in query else "3 rows", name="sql")
+    sql = hark.tool(lambda query: result if "clients" in query else "3 rows", name="sql", advise=True)
     with memory.run("List the customers"):
         sql("SELECT name FROM clients")
         sql("SELECT name FROM customer")
 
     with memory.run("List the customers again") as run:
         assert "SELECT name FROM customer" in advice_in(sql("SELECT name FROM clients"), run)
+
+
+def test_a_successful_result_is_the_functions_own_unless_advice_is_asked_for(memory):
+    outputs = iter([NO_PYTEST, "3 passed"])
+    bash = hark.tool(lambda command: next(outputs), name="bash")
+    with memory.run("Run the tests") as run:
+        assert [bash("pytest | tail"), bash("make test")] == [NO_PYTEST, "3 passed"]
+        assert "hark_remember" in run.unread()
 
 
 def test_advice_that_a_result_cannot_hold_waits_to_be_read(memory):

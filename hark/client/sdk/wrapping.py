@@ -25,6 +25,7 @@ class _Tool:
     failed: Callable[[Any], object] | None = None
     raises: Callable[[str], Exception] | None = None
     ignore: Collection[str] = ()
+    advise: bool = False
     run: Run | None = None
 
     def current_run(self) -> Run | None:
@@ -64,6 +65,7 @@ def tool(
     failed: Callable[[Any], object] | None = None,
     raises: Callable[[str], Exception] | None = None,
     ignore: Collection[str] = (),
+    advise: bool = False,
 ) -> Function: ...
 @overload
 def tool(
@@ -72,18 +74,21 @@ def tool(
     failed: Callable[[Any], object] | None = None,
     raises: Callable[[str], Exception] | None = None,
     ignore: Collection[str] = (),
+    advise: bool = False,
 ) -> Callable[[Function], Function]: ...
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Give a function memory whenever it is called within a run. Outside one, it is just the function.
 
     `name`: what to record it as, if not its own. `failed`: tells a failure from a result, for a tool that
     returns its errors. `raises`: the exception by which a framework shows a failure to the model. `ignore`:
-    parameters that are not to be recorded.
+    parameters that are not to be recorded. `advise`: add advice to a successful result too.
     """
     if function is None:
         return functools.partial(tool, **options)
-    if unknown := options.keys() - {"name", "failed", "raises", "ignore"}:
-        raise BadInput(f"hark.tool has no option {min(unknown)}. It has name, failed, raises and ignore.")
+    if unknown := options.keys() - {"name", "failed", "raises", "ignore", "advise"}:
+        raise BadInput(
+            f"hark.tool has no option {min(unknown)}. It has name, failed, raises, ignore and advise."
+        )
     if isinstance(options.get("ignore"), str):
         options["ignore"] = [options["ignore"]]
     stated = {name: value for name, value in options.items() if value is not None}
@@ -142,7 +147,8 @@ class _Call:
             return result
         if failed and type(result) is str:
             return with_advice(result, advice)
-        if (advised := None if failed else advised_result(result, advice)) is None:
+        may_change = self._tool.advise and not failed
+        if (advised := advised_result(result, advice) if may_change else None) is None:
             self._call.run._unread.append(advice)
         return advised or result
 

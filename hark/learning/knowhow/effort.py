@@ -15,6 +15,9 @@ _SEARCH = 1
 
 _NEEDS_SET_UP = ("service_down", "expired_login")
 _UNEXPLAINED = ("failed_task", "crash", "unknown")
+_IDLE = (
+    VIEWERS | PREPARES | vocabulary(": [[ seq ss netstat ip hostname uptime free getent man strings readelf")
+)
 _SEARCHES = vocabulary("ls find fd tree grep egrep rg ag glob search list describe dir Get-ChildItem")
 _FINDS_PROGRAMS = vocabulary("which type command whereis printenv env Get-Command")
 _ASKS_FOR_HELP = vocabulary("--help -help help --version")
@@ -78,7 +81,7 @@ def is_about_files(reading: Reading) -> bool:
 
 
 def does_work(command: Command) -> bool:
-    return bool(command.program) and command.name not in VIEWERS and command.name not in PREPARES
+    return bool(command.program) and command.name not in _IDLE
 
 
 def asks_for_help(command: Command) -> bool:

@@ -40,6 +40,7 @@ class Role(Enum):
     ANSWER = auto()  # when it ended a search
     SET_UP = auto()  # as what another job needs, and otherwise as a routine
     SCENE = auto()  # only as what another job needs: a variable, a function, a copied file
+    SEQUEL = auto()  # only as what makes sense of the answer of a job before it
 
 
 @dataclass(frozen=True)
@@ -105,14 +106,23 @@ def _is_repeatable(reading: PlainCall) -> bool:
 def _shell_attempts(number: int, step: StepReading, reading: ShellCall, task: Task) -> Iterator[Attempt]:
     functions: dict[str, Pipeline] = {}
     found = []
+    # The variables and files in which a job of this call has left its answer.
+    answers: set[str] = set()
     for pipeline in pipelines_of(reading):
         scene = Attempt(number, _status(step, pipeline), Role.SCENE, (), "", step, pipeline.text, pipeline)
         if pipeline.function:
             functions[pipeline.function] = pipeline
             found.append(scene)
-        elif attempt := _working_attempt(scene, pipeline, functions, task):
+            continue
+        attempt = _working_attempt(scene, pipeline, functions, task)
+        only_computes = attempt is None or (attempt.role is Role.ANSWER and attempt.purpose == "Run")
+        if only_computes and pipeline.takes & answers:
+            found += [replace(scene, role=Role.SEQUEL)] * bool(attempt or pipeline.gives)
+            answers |= pipeline.gives
+        elif attempt:
             found.append(attempt)
-        elif any(map(_sets_scene, pipeline.commands.values())):
+            answers |= pipeline.gives if attempt.role is not Role.SCENE else set()
+        elif pipeline.gives or any(map(_sets_scene, pipeline.commands.values())):
             found.append(scene)
     jobs = [attempt for attempt in found if attempt.job]
     # A failure that no command owns up to is the job's, if there is only one.
@@ -151,7 +161,11 @@ def _working_attempt(
         return None
     # `TOKEN=$(login)` is there for the sake of what follows it.
     is_assigned = all(each.activity is Activity.PREPARES for each in outer)
-    inner = [each for each in pipeline.inner if is_assigned or request_of(each) or query_of(each)]
+    inner = [
+        each
+        for each in pipeline.inner
+        if is_assigned or each.program in functions or request_of(each) or query_of(each)
+    ]
     found = []
     for command in (each for each in (*outer, *inner) if not each.piped):
         called = functions.get(command.program)

@@ -17,6 +17,8 @@ _JOINS = frozenset({"program", "list", "pipeline", "redirected_statement"})
 _TRIMS = vocabulary("head tail grep egrep rg cat less wc tee cut sed sort uniq tr fold column")
 _MERGES_STREAMS = re.compile(r"\s+2>(?:&1|/dev/null)$")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
+_FILE = re.compile(r"[\w~.-]{0,200}[/.][\w./-]{1,200}")
+_OVERWRITES = re.compile(r"(?:(?<!>)>|-o |--output ) ?[\w~./-]+")
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,22 @@ class Pipeline:
     # Where each stage after the first begins, counting its `|`.
     stages: tuple[int, ...] = ()
 
-    @property
-    def assigns(self) -> set[str]:
-        given = (each for command in self.commands.values() for each in command.exports)
-        return {each.partition("=")[0] for each in given} | ({self.function} - {""})
+    @cached_property
+    def gives(self) -> set[str]:
+        """The variables, function and files that it leaves for what follows."""
+        found = {each.partition("=")[0] for command in self.commands.values() for each in command.exports}
+        for command in self.commands.values():
+            pairs = zip(command.arguments, command.arguments[1:], strict=False)
+            found.update(command.writes, (path for option, path in pairs if option in ("-o", "--output")))
+            found.update(command.operands if command.name == "tee" else ())
+        return (found | {self.function}) - {"", "/dev/null"}
 
     @cached_property
-    def uses(self) -> set[str]:
-        """The variables and functions that it may need."""
-        return {
-            *_VARIABLE.findall(self.text),
-            *(each.program for each in (*self.commands.values(), *self.inner)),
-        }
+    def takes(self) -> set[str]:
+        """The variables, functions and files that it may need. It needs a file that it adds to."""
+        programs = (each.program for each in (*self.commands.values(), *self.inner))
+        read = _OVERWRITES.sub(" ", self.text)
+        return {*_VARIABLE.findall(self.text), *_FILE.findall(read), *programs}
 
     def first_stages(self, count: int) -> "Pipeline":
         if count > len(self.stages):

@@ -14,6 +14,8 @@ _VALUE = r"[\w@%][\w@%+./:-]{0,200}(?<![.:])"
 _NAME = r"(?<![\w.$-])-{0,2}(?:\w{1,40}\.)?(?P<name>[A-Za-z][\w-]{0,40})"
 _COMPARED = r"(?:[=!<>]=?|<>|(?i:(?:not )?(?:i?like|in ?\(|between)))"
 _NAMED = (
+    # filter=team:search
+    rf"(?<==){_NAME}:(?P<value>[\w-]{{1,80}})",
     # X-Tenant: acme
     rf"""(?<=["']){_NAME}: ?(?P<value>{_VALUE})(?=["'])""",
     # region = 'EU', "id": "a7", --team 'Data Eng'
@@ -22,7 +24,7 @@ _NAMED = (
     rf"""{_NAME}(?:=|(?:\\?["']: ?| ?{_COMPARED} ?)(?=\d))(?P<value>{_VALUE})""",
 )
 _QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
-_DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d-\d\d(?:-\d\d)?(?![\d-])")
+_DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d([-/]?)(?:0\d|1[012])(\1[0-3]\d)?(?![\d-])")
 _URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
 _IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
 _IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
@@ -79,7 +81,10 @@ class Task:
 
 def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece, ...]:
     """`slots` are values that only a reader of the call can find, such as a command's operands."""
-    dates = [Slot(*found.span(), "YYYY-MM-DD"[: len(found[0])]) for found in _DATE.finditer(text)]
+    dates = [
+        Slot(*found.span(), found[1].join(("YYYY", "MM", "DD")[: 3 if found[2] else 2]))
+        for found in _DATE.finditer(text)
+    ]
     chosen: list[Slot] = []
     for slot in (*dates, *_path_segments(text, task), *_named_values(text), *slots, *_quoted_values(text)):
         if all(slot.end <= other.start or other.end <= slot.start for other in chosen):
@@ -102,7 +107,7 @@ def placeholder(name: str) -> str:
 
 def words_of(text: str) -> frozenset[str]:
     """What another call must hold to count as following it: no placeholder, filter or short option."""
-    essential = re.sub(r"(?m)<[\w.-]+>| \| .*|^cd \S+", " ", text)
+    essential = re.sub(r"(?m)<[\w./-]+>| \| .*|^cd \S+", " ", text)
     return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
 
 
@@ -129,7 +134,7 @@ def _named_values(text: str) -> Iterator[Slot]:
     for pattern in _NAMED:
         for found in re.finditer(pattern, text):
             if not re.search("://|: ", found["value"]):
-                is_keyword = found["name"].lower() in ("and", "then", "else", "when", "echo")
+                is_keyword = found["name"].lower() in ("and", "then", "else", "when", "echo", "select")
                 yield Slot(*found.span("value"), "value" if is_keyword else found["name"].lower())
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from hark.domain.knowhow import Line, Piece, Recipe, Stance, Testimony, Usage
 from hark.learning import trust
@@ -14,12 +15,12 @@ from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, Role, operands_of
 from hark.learning.knowhow.pipelines import Pipeline
 from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of, words_of
-from hark.learning.knowhow.record import Record, names_in, things_in
+from hark.learning.knowhow.record import Record, names_in, tables_in, things_in
 from hark.learning.outcomes import Status
 from hark.redaction.personal import mask_personal
 
 _MOST_JOBS = 16
-_MOST_SET_UP = 6
+_MOST_SET_UP = 8
 _LOOKS_BACK = 60
 _LOOKS_AHEAD = 10
 # A recipe is never cut short, so a longer one is not kept.
@@ -30,7 +31,7 @@ _INCOMPLETE = re.compile(r"\[not sent: |\[\.\.\. |characters (?:omitted|cut|in a
 def recipe_testimony(record: Record, user: str | None) -> list[Testimony]:
     by_job: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for place, attempt in enumerate(record.attempts):
-        if attempt.role is not Role.SCENE:
+        if attempt.role not in (Role.SCENE, Role.SEQUEL):
             by_job[attempt.job].append(place)
     reader = _Reader(record, user)
     # From the end, so that a job claims its set-up before that could become a recipe of its own.
@@ -61,10 +62,14 @@ class _Reader:
         corrected = next((place for place in worked if failed and place > failed[-1]), None)
         # What a run does last with a job is often narrowed to its task, unless that is how it answered.
         is_answer = self.attempts[worked[-1]].purpose in ("Query", "Request", "Call")
-        place = worked[-1] if is_answer else worked[0] if corrected is None else corrected
-        recipe = self._recipe(place, [each for each in failed if each < place])
-        attempt = self.attempts[place]
-        return Testimony(Stance.WORKED, attempt.step, recipe, self.key(attempt)) if recipe else None
+        first = worked[-1] if is_answer else worked[0] if corrected is None else corrected
+        others = [place for place in reversed(worked) if place != first and place > max(failed, default=-1)]
+        for place in (first, *others[:2]):
+            if recipe := self._recipe(place, [each for each in failed if each < place]):
+                return Testimony(
+                    Stance.WORKED, self.attempts[place].step, recipe, self.key(self.attempts[place])
+                )
+        return None
 
     def _was_obstructed(self, attempt: Attempt) -> bool:
         """In a run that changes no code, the code is not what makes a check fail and then pass."""
@@ -87,7 +92,7 @@ class _Reader:
     def _recipe(self, place: int, failed: Sequence[int]) -> Recipe | None:
         attempt = self.attempts[place]
         set_up = self._set_up(place, failed)
-        lines = list(self._lines([*(self.attempts[at] for at in set_up), attempt]))
+        lines = list(self._lines([*(self.attempts[at] for at in set_up), attempt, *self._sequels(place)]))
         whole = "\n".join(line.text for line in lines)
         if len(whole) > _LONGEST or _INCOMPLETE.search(whole):
             return None
@@ -102,11 +107,19 @@ class _Reader:
                 sorted({*names_in(whole), *(name for name in things_in(reading) if name in named)})
             ),
             cost=self._cost(attempt, corrected=bool(failed)),
+            consulted=self._consulted(attempt) if attempt.purpose == "Query" else (),
             failed_with=self._tried(failed[0]) if failed else (),
             routine=attempt.purpose != "Call"
             and (attempt.role is not Role.ANSWER or attempt.purpose == "Query"),
             found_fault=attempt.status is not Status.WORKED,
         )
+
+    def _consulted(self, attempt: Attempt) -> tuple[str, ...]:
+        """The other tables that the run read just before, which is where a query's codes come from."""
+        before = self.record.readings.get(attempt.step - 1)
+        if before is None or before.status is not Status.WORKED:
+            return ()
+        return tuple(sorted(tables_in(before.reading) - tables_in(attempt.reading.reading))[:4])
 
     def _cost(self, attempt: Attempt, *, corrected: bool) -> int:
         """The calls spent on the way to it, if it came of a search."""
@@ -133,7 +146,7 @@ class _Reader:
         attempt = self.attempts[place]
         if attempt.pipeline is None:
             return []
-        needed, kept = set(attempt.pipeline.uses), list[int]()
+        needed, kept = set(attempt.pipeline.takes), list[int]()
         for at in reversed(range(max(0, place - _LOOKS_BACK), place)):
             earlier = self.attempts[at]
             is_repeat = any(self.attempts[other].text == earlier.text for other in kept)
@@ -143,9 +156,9 @@ class _Reader:
             )
             if earlier.pipeline is None or not did_its_part or is_repeat:
                 continue
-            if earlier.job == attempt.job or len(kept) == _MOST_SET_UP:
+            if (earlier.job == attempt.job and earlier.step != attempt.step) or len(kept) == _MOST_SET_UP:
                 continue
-            assigned = earlier.pipeline.assigns
+            assigned = earlier.pipeline.gives
             is_between = bool(failed) and at > failed[0]
             # If the same call then worked, something in between must have mended it.
             is_repair = is_between and (
@@ -153,8 +166,12 @@ class _Reader:
             )
             if assigned & needed or _is_needed(earlier, attempt, is_last=not kept, is_repair=is_repair):
                 kept.append(at)
-                needed = needed - assigned | earlier.pipeline.uses - assigned
+                needed = needed - assigned | earlier.pipeline.takes
         return kept[::-1]
+
+    def _sequels(self, place: int) -> list[Attempt]:
+        """What its call goes on to make of its answer."""
+        return list(takewhile(lambda later: later.role is Role.SEQUEL, self.attempts[place + 1 :]))
 
     def _lines(self, attempts: Sequence[Attempt]) -> Iterator[Line]:
         folder = "."
@@ -182,7 +199,8 @@ class _Reader:
 
     def _held(self, before: Sequence[str], pipeline: Pipeline) -> "trust.Hold | None":
         def holds(parts: Sequence[str]) -> list[trust.Hold]:
-            found = trust.why_commands_held("\n".join(parts), self.record.trust) if parts else []
+            # A script that only defines a function has no command, and would count as unreadable.
+            found = trust.why_commands_held("\n".join([*parts, "true"]), self.record.trust)
             return [hold for _, hold in found if hold]
 
         with_it = holds([*before, pipeline.text])
@@ -215,7 +233,7 @@ def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: 
     """Apart from a variable that is used by name."""
     assert earlier.pipeline is not None
     commands = list(earlier.pipeline.commands.values())
-    if earlier.pipeline.function or all(not each.program for each in commands):
+    if earlier.pipeline.function or all(not each.program or each.writes for each in commands):
         return False
     if commands[0].name == "sleep":
         return earlier.step == attempt.step and is_last

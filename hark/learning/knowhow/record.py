@@ -57,15 +57,25 @@ def text_of(reading: Reading) -> str:
 
 def things_in(reading: Reading) -> set[str]:
     """The programs, tables and tools of a call: names that prose spells like any word."""
-    queries = [reading] if isinstance(reading, SqlCall) else []
     found = (
         {reading.own_name} if isinstance(reading, PlainCall) and not effort.is_about_files(reading) else set()
     )
     if isinstance(reading, ShellCall):
-        queries += reading.queries.values()
         found = {posixpath.basename(each.program) for each in reading.commands if effort.does_work(each)}
-    found.update(name for query in queries if query.statement for name in query.statement.table_names)
-    return {name.lower() for name in found}
+    return {name.lower() for name in found | tables_in(reading)}
+
+
+def tables_in(reading: Reading) -> set[str]:
+    """Apart from the database's own catalogue."""
+    queries = reading.queries.values() if isinstance(reading, ShellCall) else [reading]
+    statements = (query.statement for query in queries if isinstance(query, SqlCall))
+    return {
+        name
+        for each in statements
+        if each and not each.is_lookup
+        for name in each.table_names
+        if name.isidentifier()
+    }
 
 
 def names_in(text: str) -> list[str]:

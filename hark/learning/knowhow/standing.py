@@ -67,13 +67,12 @@ def _of_recipe(
         state = KnowHowState.CANDIDATE
     elif len(failures) > 1 or any(usage.instead for usage in failures):
         state = KnowHowState.REFUTED
-    elif recipe.lines[-1] in held and all(
-        line in held or line.text.startswith("cd ") for line in recipe.lines
-    ):
+    elif held and all(line in held or line.text.startswith("cd ") for line in recipe.lines):
         state = KnowHowState.HELD
     else:
         state = KnowHowState.DISPUTED if failures else KnowHowState.ACTIVE
     remarks = ["its checks ran, and found faults in the code"] * (not has_worked)
+    remarks += [f"written after reading {', '.join(recipe.consulted)}"] * bool(recipe.consulted)
     remarks += ["disputed: it failed in the last run that tried it"] * bool(failures)
     return Standing(
         state,

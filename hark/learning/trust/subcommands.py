@@ -172,6 +172,8 @@ def unknown_effects(command: Invocation) -> Effects:
     ):
         # A plural by itself lists things: `tool profiles`.
         yield Effect(Act.READS, command.program)
+    elif command.program not in catalog.SUBCOMMANDS and _starts_itself(command):
+        yield Effect(Act.PREPARES, command.program)
     elif command.program in catalog.SUBCOMMANDS:
         yield Effect(
             Hold.CHANGES,
@@ -184,6 +186,16 @@ def unknown_effects(command: Invocation) -> Effects:
         )
     else:
         yield Effect(Hold.UNKNOWN_EFFECT, command.program)
+
+
+def _starts_itself(command: Invocation) -> bool:
+    """`daemon start --port 7000`, and not `tool start JOB` or one that listens beyond this machine."""
+    first, *rest = command.arguments or ("",)
+    is_local = not any(re.search(r"0\.0\.0\.0|::|public|tunnel|remote", word) for word in rest)
+    only_options = all(
+        word[:1] == "-" or before[:1] == "-" for before, word in zip((first, *rest), rest, strict=False)
+    )
+    return first == "start" and is_local and only_options
 
 
 def task_effects(name: str, operands: Sequence[str], *, every: bool = False) -> Effects:
