@@ -30,7 +30,8 @@ _PATH_FIELDS = frozenset({"path", "filepath", "filename", "file", "targetfile", 
 _HEREDOC = r"""(?<!<)<<[-~]?[ \t]{0,8}(?:\\?["']([^"'\\]{1,64})\\?["']|\\?([A-Za-z_][\w.-]{0,63}))"""
 _WRITTEN_STRING = (
     r"""(\b(?:echo|printf)(?: {1,4}(?:-\w{1,4}|["']%s(?:\\n)?["'])){0,3} {1,4})"""
-    r"""(?!"\$\{?\w{1,40}\}?" )((?:'[^']*+'|"(?:[^"\\]|\\.)*+")++)(?= {0,4}(?:>>?+ {0,4}+(?!&|/dev/)|\| {0,4}(?:sudo )?tee\b))"""
+    r"""(?!"\$\{?\w{1,40}\}?" )"""  # a variable's name is no file's text
+    r"""((?:'[^']*+'|"(?:[^"\\]|\\.)*+")++)(?= {0,4}(?:>>?+ {0,4}+(?!&|/dev/)|\| {0,4}(?:sudo )?tee\b))"""
 )
 _PATCH_HEADER = r"\*\*\* (?:(?:Begin|End) Patch|(?:Add|Update|Delete) File: |Move to: )"
 _ATTACHED_CONTEXT = r"(?ms)(?:^|(?<=>))[ \t]{0,8}<(ide_\w{1,40}|system-reminder)>.*?(?:</\1>|\Z)"

@@ -14,7 +14,7 @@ _LONGEST_TERM = 200
 _WORD = r"[\w$./~@-]*\w"
 # In prose a name shows by its spelling: a digit, an inner capital or mark, a leading dash or slash.
 _IS_NAME = r"\d|_|\w[./]\w|[a-z][A-Z]|^--?\w|^\.{0,2}/|^\.\w|^[A-Z]\w*-[A-Z]"
-_PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\w{1,40}\}"
+_PLACEHOLDER = r"<[^<>\n]{1,60}>|\{\w{1,40}\}|[\w/-]{0,40}?\b(?:YYYY|NAME\b|CURSOR\b)[\w/-]{0,40}"
 _PROSE = frozenset({"e.g", "i.e", "and/or", "n/a", "w/o"})
 
 
@@ -25,7 +25,7 @@ def terms_of(text: str) -> list[str]:
         for word in re.findall(_WORD, part):
             is_name = len(word) > 1 and (place % 2 == 1 or re.search(_IS_NAME, word))
             if is_name and len(word) <= _LONGEST_TERM and word.lower() not in _PROSE:
-                found[word.lower().removeprefix("./").lstrip("$")] = None
+                found[word.lower().removeprefix("./").removeprefix("~/").lstrip("$")] = None
     return list(found)[:MOST_TERMS]
 
 

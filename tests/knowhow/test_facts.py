@@ -55,7 +55,7 @@ def test_a_client_vouches_for_output_that_stayed_with_it(agent):
     stated = agent.api.post(f"/v1/runs/{run.id}/facts", body)
     assert [fact["state"] for fact in stated["facts"]] == ["backed"]
     assert agent.api.post(f"/v1/runs/{run.id}/facts", body) == stated
-    assert agent.api.send("POST", f"/v1/runs/{run.id}/facts", body | {"text": "Other"}).status == 409
+    assert agent.api.send("POST", f"/v1/runs/{run.id}/facts", body | {"text": "Other words"}).status == 409
     assert texts(agent, "facts") == [body["text"]]
 
 
@@ -146,7 +146,7 @@ def test_a_fact_can_name_the_one_that_it_replaces_unless_it_is_held(agent):
     assert [entry["id"] for entry in agent.recall("x")["facts"]] == [old["id"]]
     [new] = agent.api.post(path, {"text": "Books now close on day 5.", "replaces": old["id"]})["facts"]
     assert [entry["id"] for entry in agent.recall("x")["facts"]] == [new["id"]]
-    assert agent.api.send("POST", path, {"text": "Hm.", "replaces": run.id}).status == 404
+    assert agent.api.send("POST", path, {"text": "Not so.", "replaces": run.id}).status == 404
 
 
 def test_an_imported_run_brings_its_facts(agent):

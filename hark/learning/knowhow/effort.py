@@ -15,9 +15,7 @@ _SEARCH = 1
 
 _NEEDS_SET_UP = ("service_down", "expired_login")
 _UNEXPLAINED = ("failed_task", "crash", "unknown")
-_IDLE = (
-    VIEWERS | PREPARES | vocabulary(": [[ seq ss netstat ip hostname uptime free getent man strings readelf")
-)
+_IDLE = VIEWERS | PREPARES | vocabulary(": [[ seq ss netstat ip hostname uptime free getent man strings zcat")
 _SEARCHES = vocabulary("ls find fd tree grep egrep rg ag glob search list describe dir Get-ChildItem")
 _FINDS_PROGRAMS = vocabulary("which type command whereis printenv env Get-Command")
 _ASKS_FOR_HELP = vocabulary("--help -help help --version")
@@ -121,7 +119,8 @@ def _looking(reading: Reading) -> int:
     if "help" in reading.verbs or (reading.only_looks and any(map(_MANUAL.search, reading.paths))):
         return _QUESTION
     searches = not _SEARCHES.isdisjoint(reading.verbs)
-    return searches * (_SEARCH if is_about_files(reading) or reading.targets else _QUESTION)
+    asks_what_there_is = not is_about_files(reading) and not {"list", "describe"}.isdisjoint(reading.verbs)
+    return _QUESTION if asks_what_there_is else _SEARCH * searches
 
 
 def _is_question(command: Command) -> bool:

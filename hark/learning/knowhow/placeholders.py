@@ -63,6 +63,12 @@ class Task:
         pattern = rf"(?<![\w/-]){re.escape(word)}(?![\w-]|\.\w)"
         return bool(word) and word in self._lowered and re.search(pattern, self._lowered) is not None
 
+    def part_of(self, value: str, slot: Slot) -> str:
+        """The task's own word in a name that is built on it, as in `web-checkout-http`."""
+        parts = value.split("-") if not slot.positional and not _SETTINGS.search(slot.name) else []
+        named = [part for part in parts if part.isalpha() and len(part) > 4 and self.names(part)]
+        return named[0] if len(named) == 1 else ""
+
     def owns(self, value: str, slot: Slot) -> bool:
         if _SETTINGS.search(slot.name) or value in _VERBS:
             return False
@@ -95,6 +101,8 @@ def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece,
         pieces.append(Piece(text[position : slot.start]))
         if slot in dates or task.owns(value, slot):
             pieces.append(Piece(placeholder(slot.name), slot.name))
+        elif part := task.part_of(value, slot):
+            pieces.append(Piece(value.replace(part, placeholder("name")), slot.name))
         else:
             pieces.append(Piece(value, "" if _SETTINGS.search(slot.name) else slot.name))
         position = slot.end
@@ -107,7 +115,7 @@ def placeholder(name: str) -> str:
 
 def words_of(text: str) -> frozenset[str]:
     """What another call must hold to count as following it: no placeholder, filter or short option."""
-    essential = re.sub(r"(?m)<[\w./-]+>| \| .*|^cd \S+", " ", text)
+    essential = re.sub(r"(?m)<[\w./-]+(?:, such as \w+)?>| \| .*|^cd \S+", " ", text)
     return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
 
 

@@ -42,14 +42,15 @@ def recipe_testimony(record: Record, user: str | None) -> list[Testimony]:
 class _Reader:
     def __init__(self, record: Record, user: str | None) -> None:
         self.record, self.attempts, self.user = record, record.attempts, user
-        self.used_as_set_up: set[int] = set()
-        self.last_step = max((each.step for each in self.attempts if each.job and _ran(each)), default=0)
+        self.used_as_set_up: set[str] = set()
+        self.last_of = {each.purpose: each for each in self.attempts}
+        self.last_step = max((each.step for each in self.attempts if each.job and self._ran(each)), default=0)
 
     def key(self, attempt: Attempt) -> str:
         return "j" + short_hash(self.user or "", *attempt.job)
 
     def testimony(self, places: Sequence[int]) -> Testimony | None:
-        worked = [place for place in places if _ran(self.attempts[place])]
+        worked = [place for place in places if self._ran(self.attempts[place])]
         failed = [place for place in places if self._was_obstructed(self.attempts[place])]
         if not worked:
             return (
@@ -57,7 +58,7 @@ class _Reader:
                 if failed and effort.condemns(self.attempts[failed[-1]].reading)
                 else None
             )
-        if worked[-1] in self.used_as_set_up:
+        if self.attempts[worked[-1]].text in self.used_as_set_up:
             return None
         corrected = next((place for place in worked if failed and place > failed[-1]), None)
         # What a run does last with a job is often narrowed to its task, unless that is how it answered.
@@ -71,6 +72,12 @@ class _Reader:
                 )
         return None
 
+    def _ran(self, attempt: Attempt) -> bool:
+        """Tests that fail were still run the right way, if the run looked for no other."""
+        is_check = attempt.command is not None and attempt.command.activity is Activity.BUILDS
+        reported = is_check and attempt.status is Status.FAILED and effort.finds_fault(attempt.reading)
+        return attempt.status is Status.WORKED or (reported and attempt is self.last_of[attempt.purpose])
+
     def _was_obstructed(self, attempt: Attempt) -> bool:
         """In a run that changes no code, the code is not what makes a check fail and then pass."""
         is_doubtful = effort.is_doubtful(attempt.reading) and not self.record.task.files
@@ -79,7 +86,7 @@ class _Reader:
     def _setback(self, place: int) -> Testimony:
         attempt = self.attempts[place]
         later = (each for each in self.attempts[place + 1 :] if each.step <= attempt.step + _LOOKS_AHEAD)
-        instead = next((each for each in later if each.purpose == attempt.purpose and _ran(each)), None)
+        instead = next((each for each in later if each.purpose == attempt.purpose and self._ran(each)), None)
         usage = Usage(
             self._tried(place), self.key(instead) if instead else "", effort.is_local(attempt.reading)
         )
@@ -96,7 +103,7 @@ class _Reader:
         whole = "\n".join(line.text for line in lines)
         if len(whole) > _LONGEST or _INCOMPLETE.search(whole):
             return None
-        self.used_as_set_up.update(set_up)
+        self.used_as_set_up.update(self.attempts[at].text for at in set_up)
         reading = attempt.reading.reading
         named = f"{reading.call.tool} {whole}".lower()
         return Recipe(
@@ -133,7 +140,9 @@ class _Reader:
             }
         # A run that changes files searches them for its task's sake, and its last call answers nothing.
         is_question = not record.task.files - record.task.created
-        ended_search = is_question and (attempt.step == self.last_step or attempt.role is not Role.ANSWER)
+        ended_search = is_question and (
+            attempt.step == self.last_step or (attempt.role is not Role.ANSWER and attempt.purpose != "Run")
+        )
         near = [spent for number, spent in efforts.items() if number >= attempt.step - _LOOKS_AHEAD]
         was_sought = (
             attempt.role is not Role.ANSWER and attempt.purpose != "Run" and sum(near) >= effort.STRUGGLE
@@ -220,13 +229,6 @@ class _Reader:
         if mask_personal(whole := "".join(piece.text for piece in pieces)) != whole:
             pieces = pieces_of(mask_personal(whole), self.record.task)
         return Line(pieces, held.value if held else "")
-
-
-def _ran(attempt: Attempt) -> bool:
-    """Tests that fail were still run the right way."""
-    is_check = attempt.command is not None and attempt.command.activity is Activity.BUILDS
-    reported = is_check and attempt.status is Status.FAILED and effort.finds_fault(attempt.reading)
-    return attempt.status is Status.WORKED or reported
 
 
 def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: bool) -> bool:

@@ -34,7 +34,7 @@ def facts_in(statement: str) -> list[str]:
         for sentence in _sentences(" ".join(_BULLET.sub("", line).split())):
             if facts and (facts[-1].endswith(":") or _LEANS_BACK.match(sentence)):
                 facts[-1] += f" {sentence}"
-            elif re.search(r"\w", sentence):
+            elif re.search(r"\w\W+\w|[^\x00-\u2e7f]", sentence):
                 facts.append(sentence)
     return facts[: _MOST_FACTS - 1] + (
         [" ".join(facts[_MOST_FACTS - 1 :])] if len(facts) >= _MOST_FACTS else []
