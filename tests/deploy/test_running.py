@@ -170,7 +170,7 @@ def test_cancelling_stops_a_worker_in_another_sandbox(stack, cloud, counter):
 
     counter.on_tick = cancel
     run = stack.after_its_jobs(stack.start("Count to 5"))
-    assert (run["status"], len(run["steps"]), counter.ticks) == ("cancelled", 1, [1, 2])
+    assert (run["status"], len(run["steps"]), counter.ticks) == ("cancelled", 2, [1, 2])
     assert not cloud.functions.crashes
 
 
