@@ -201,3 +201,35 @@ def test_a_recipe_passes_on_no_personal_data(agent):
     [recipe] = texts(agent, "recipes")
     assert "active = 1" in recipe
     assert "ana@" not in recipe
+
+
+def test_the_answering_call_keeps_its_data_flow_and_is_one_recipe_however_it_is_spelled(agent):
+    direct = (
+        ": >/tmp/all; for p in 1 2; do curl -s -H 'X-Tenant: n1' localhost:81/items?p=$p >>/tmp/all; done"
+    )
+    through_a_function = (
+        """get(){ curl -s -H 'X-Tenant: n1' "localhost:81/$1"; }; get 'items?p=1' >/tmp/all"""
+    )
+    for call in (through_a_function, direct):
+        report(agent, ("curl -s localhost:81/items", TENANT, True), f"ls; {call}; jq -s length /tmp/all; pwd")
+    [recipe] = texts(agent, "recipes")
+    assert "; ".join(line.strip() for line in recipe.split("\n")[2:-1]) == f"{direct}; jq -s length /tmp/all"
+
+
+def test_a_service_that_the_call_starts_and_stops_is_part_of_its_recipe(agent):
+    group = "{ python3 -m unittest tests.test_cart; ratesd stop --port 7461; }"
+    report(agent, missing("pytest"), f"ratesd start --port 7461 && {group}")
+    [recipe] = texts(agent, "recipes")
+    assert [line.strip() for line in recipe.split("\n")[2:-1]] == [
+        "ratesd start --port 7461",
+        group.replace("tests.test_cart", "<tests.module>"),
+    ]
+
+
+def test_a_name_that_is_built_on_the_tasks_word_keeps_its_form(agent):
+    call = {"upstream": "web-checkout-http", "day": "20250603"}
+    wrong = ("count", call | {"day": "3 June"}, "invalid day: expected YYYYMMDD", False)
+    report(agent, wrong, ("count", call, "", True), task="How busy was the checkout service on 3 June?")
+    assert texts(agent, "recipes") == [
+        'Call, with the tool count: `{"upstream": "web-<service>-http", "day": "<YYYYMMDD>"}`'
+    ]

@@ -170,10 +170,11 @@ def _working_attempt(
     for command in (each for each in (*outer, *inner) if not each.piped):
         called = functions.get(command.program)
         for doer in called.inner if called else (command,):
-            if described := _job_of(doer, task):
+            given = tuple(f"{place}={word}" for place, word in enumerate(command.arguments, 1))
+            if described := _job_of(
+                replace(doer, inherited=(*command.inherited, *given)) if called else doer, task
+            ):
                 role, purpose, job = described
-                if called:
-                    job += tuple(general_path(word.partition("?")[0], task) for word in command.arguments[:1])
                 role = Role.SCENE if is_assigned and purpose == "Run" else role
                 found.append(replace(scene, role=role, purpose=purpose, job=job, command=command))
     if found:

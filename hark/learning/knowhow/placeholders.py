@@ -69,6 +69,11 @@ class Task:
         named = [part for part in parts if part.isalpha() and len(part) > 4 and self.names(part)]
         return named[0] if len(named) == 1 else ""
 
+    def kind_of(self, word: str) -> str:
+        """What the task calls it: "the checkout service"."""
+        found = re.search(rf"\bthe {re.escape(word.lower())} ([a-z]{{3,20}})\b", self._lowered)
+        return found[1] if found else "name"
+
     def owns(self, value: str, slot: Slot) -> bool:
         if _SETTINGS.search(slot.name) or value in _VERBS:
             return False
@@ -102,7 +107,7 @@ def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece,
         if slot in dates or task.owns(value, slot):
             pieces.append(Piece(placeholder(slot.name), slot.name))
         elif part := task.part_of(value, slot):
-            pieces.append(Piece(value.replace(part, placeholder("name")), slot.name))
+            pieces.append(Piece(value.replace(part, placeholder(task.kind_of(part))), slot.name))
         else:
             pieces.append(Piece(value, "" if _SETTINGS.search(slot.name) else slot.name))
         position = slot.end

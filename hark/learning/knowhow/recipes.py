@@ -148,7 +148,12 @@ class _Reader:
             attempt.role is not Role.ANSWER and attempt.purpose != "Run" and sum(near) >= effort.STRUGGLE
         )
         is_found = corrected or was_sought or (ended_search and sum(efforts.values()) >= effort.STRUGGLE)
-        return max(1, len(efforts) if is_question else len(near)) if is_found else 0
+        # What a run only passed through on its way to the answer spares the next one little.
+        is_waypoint = (
+            is_question and not corrected and attempt.step != self.last_step and attempt.purpose == "Request"
+        )
+        spent = 1 if is_waypoint else len(efforts) if is_question else len(near)
+        return max(1, spent) if is_found else 0
 
     def _set_up(self, place: int, failed: Sequence[int]) -> list[int]:
         """The earlier attempts that it depends on, in order."""
