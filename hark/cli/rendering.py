@@ -40,6 +40,7 @@ def report_lines(run: Any) -> Iterator[Text]:
     for step in run["steps"]:
         yield from _step_lines(step)
         yield from _skipped_lines(skipped, step["number"])
+    yield from _child_lines(run.get("children", ()), run["id"], "    ")
     if run["summary"]:
         yield Text.assemble("\n", run["summary"])
     totals = [counted(metrics["tool_calls"], "call"), counted(metrics["failures"], "failure")]
@@ -78,6 +79,14 @@ def _step_lines(step: Any) -> Iterator[Text]:
         yield Text(
             "      worked before: " + ", then ".join(map(call_line, step["recovery"]["calls"])), "cyan"
         )
+
+
+def _child_lines(children: Any, parent_id: str, indent: str) -> Iterator[Text]:
+    for child in children:
+        if child["parent_run_id"] == parent_id:
+            rest = f", {counted(child['tool_calls'], 'call')}, run {child['id']}"
+            yield Text.assemble(f"{indent}↳ {child['workflow']}: ", status_text(child["status"]), rest)
+            yield from _child_lines(children, child["id"], indent + "  ")
 
 
 def _skipped_lines(skipped: list[Any], after_step: int) -> Iterator[Text]:

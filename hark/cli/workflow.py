@@ -1,5 +1,6 @@
 """Write, check and evaluate workflows."""
 
+import os
 import shlex
 import sys
 import tempfile
@@ -53,7 +54,12 @@ def check(reference: str, environment: str | None, target: str | None, offline: 
     # What a workflow's own Python prints is no part of the report.
     with redirect_stdout(sys.stderr):
         report = check_workflow(
-            folder, Settings().text, environment=environment, target=target, connect=not offline
+            folder,
+            Settings().text,
+            environment=environment,
+            target=target,
+            connect=not offline,
+            installed=WorkflowCatalog([*Settings().workflow_folders, folder], Settings().text),
         )
     if as_json:
         listed = {
@@ -123,7 +129,8 @@ def _scratch_instance(folder: Path) -> Iterator[tuple["LocalInstance", str]]:
         # Under root, Postgres runs as another user.
         Path(scratch).chmod(0o711)
         home = Path(scratch, "home")
-        settings = Settings({**environ, "HARK_HOME": str(home), "HARK_WORKFLOWS": str(folder)})
+        folders = os.pathsep.join(map(str, [*Settings().workflow_folders, folder]))
+        settings = Settings({**environ, "HARK_HOME": str(home), "HARK_WORKFLOWS": folders})
         with open_instance(settings) as instance, EmbeddedPostgres(home) as server:
             instance.prepare_embedder()
             yield instance, server.superuser_url

@@ -91,5 +91,8 @@ class Investigation(Protocol):
     def call(self, tool: str, /, **arguments: Any) -> Observation:
         """Calling again with the same arguments runs the tool again."""
 
+    def prefetch(self, tool: str, /, **arguments: Any) -> None:
+        """Announce a later `call`, so that it runs side by side with the next one if both tools allow it."""
+
 
 Procedure = Callable[[Investigation], Diagnosis]

@@ -76,6 +76,8 @@ class Situation:
     demo: bool = False
     # For a withheld tool, what worked in its place.
     alternatives: Mapping[str, Sequence[Call]] = field(default_factory=dict)
+    # For a child, the run at the top of its tree, whose budget it spends.
+    root_run_id: UUID | None = None
 
 
 class Planner(Protocol):

@@ -34,6 +34,8 @@ class ToolSpec:
     # JSON Schema of an object.
     parameters: JsonObject
     writes: bool = False
+    # A call may run at the same time as others of which this is true.
+    side_by_side: bool = False
 
 
 class Toolset(Protocol):
@@ -63,6 +65,19 @@ class Limits:
     refusals: int = 6
     # With more tools than this, a model is offered the best few and can ask for more.
     offered_tools: int = 12
+    # Calls that run side by side.
+    at_once: int = 4
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """The workflow behind a tool."""
+
+    workflow: str
+    environment: str | None
+    seconds: float
+    # None leaves the workflow its own.
+    target: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -76,6 +91,8 @@ class Workbench:
     # None when the workflow can only be run by a model.
     procedure: Procedure | None = None
     revision: str | None = None
+    # By the name of the tool.
+    delegates: Mapping[str, Delegate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

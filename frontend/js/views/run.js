@@ -6,6 +6,7 @@ import { capital, count, counted, dollars, duration, moment, oneLine, percent, w
 import { checkbox, form, submit } from "../ui/forms.js";
 import { backLink, badge, card, facts, pageHead, stats, table, textBlock } from "../ui/parts.js";
 import { briefedLines, diagnosis, recalledExperience } from "../ui/run-parts.js";
+import { runTree } from "../ui/run-tree.js";
 import { scopeLabel } from "../ui/scopes.js";
 import { inlineProblem, notice } from "../ui/states.js";
 import { timeline } from "../ui/timeline.js";
@@ -17,17 +18,19 @@ export default async function runView(ctx) {
   const path = `/v1/runs/${ctx.params.id}`;
   let run = await ctx.api.get(path);
   const steps = timeline(ctx, run.id);
-  const [status, actions, figures, conclusion, routing, paging] = Array.from({ length: 6 }, () =>
+  const [status, actions, figures, conclusion, routing, paging, tree] = Array.from({ length: 7 }, () =>
     h("div.slot"),
   );
   const side = h("div.stack");
   const trouble = h("div.trouble", { role: "alert" });
+  const drawTree = runTree(ctx, tree);
   let drawnStatus;
 
   function draw(latest) {
     run = latest;
     steps.update(run);
     fill(figures, metrics(run));
+    drawTree(run);
     // These hold controls, so they are left alone while the run goes on.
     if (run.status !== drawnStatus) {
       fill(status, badge(run.status));
@@ -71,6 +74,7 @@ export default async function runView(ctx) {
       h(
         "div.stack",
         conclusion,
+        tree,
         card(
           { title: "Timeline", aside: checkbox("Failures and advice only", { onchange }) },
           steps.node,

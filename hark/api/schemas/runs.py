@@ -157,12 +157,23 @@ class RunSummary(RunHeading):
     dollars: float | None
 
 
+class ChildRun(BaseModel):
+    id: UUID
+    parent_run_id: UUID
+    workflow: str
+    task: str = Field(description="Its first 200 characters.")
+    status: RunStatus
+    tool_calls: int
+    dollars: float | None
+
+
 class Run(Brief, RunHeading):
     revision: str | None
     skill_digest: str | None
     machine: str | None
     user: str | None
     parent_run_id: UUID | None
+    children: list[ChildRun] = Field(description="The runs below this one, level by level. At most 100.")
     conversation: str | None
     summary: str | None
     findings: list[Finding]

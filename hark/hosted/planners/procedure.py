@@ -30,6 +30,8 @@ class _Replay:
         self._situation = situation
         self._unread = calls_made(situation.turns)
         self._unanswered = 0
+        self._announced: list[Call] = []
+        self._together = {spec.name for spec in situation.tools if spec.side_by_side}
 
     @property
     def task(self) -> str:
@@ -44,14 +46,22 @@ class _Replay:
         # As it stood at this point of the procedure, so that every replay takes the same path.
         return self._situation.calls_left + sum(seen.step is not None for _, seen in self._unread)
 
+    def prefetch(self, tool: str, /, **arguments: Any) -> None:
+        call = Call(tool, redact_value(arguments))
+        if tool in self._together and call not in self._announced:
+            self._announced.append(call)
+
     def call(self, tool: str, /, **arguments: Any) -> Observation:
         call = Call(tool, redact_value(arguments))
+        self._announced = [other for other in self._announced if other != call]
         for position, (made, _) in enumerate(self._unread):
             if made == call:
                 return self._unread.pop(position)[1]
         situation = self._situation
         if tool not in situation.withheld and situation.calls_left > 0:
-            raise _Suspend(Decision(calls=[call]))
+            answered = [made for made, _ in self._unread]
+            along = [other for other in self._announced if tool in self._together and other not in answered]
+            raise _Suspend(Decision(calls=[call, *along][: situation.calls_left]))
         self._unanswered += 1
         if self._unanswered > _MOST_UNANSWERED_CALLS:
             raise _Suspend(_giving_up(f"The workflow's procedure keeps calling {tool}, which it may not."))

@@ -3,8 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from uuid import UUID
 
 from hark.domain.access import Access
@@ -15,11 +16,12 @@ from hark.domain.planning import Planner, Situation
 from hark.domain.runs import Call, FailureKind, Lease, Result
 from hark.domain.values import canonical
 from hark.domain.workflows import ToolSpec, Workbench
-from hark.hosted.runs import journal
+from hark.hosted.runs import batches, journal
 from hark.hosted.runs.briefing import standing_brief
 from hark.hosted.runs.jobs import DEMO_FAULT, Job
 from hark.hosted.runs.journal import Pending, Record
 from hark.hosted.tools import guards
+from hark.hosted.tools.cancellation import current_cancellation
 from hark.memory.lessons.advice import DeadEnd
 from hark.memory.runs.records import get_run
 from hark.memory.service import Memory
@@ -29,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 # Beyond one for each step and refusal: corrections of an answer, requests for more tools.
 _SPARE_DECISIONS = 12
+_MOST_ANCESTORS = 2
+_MOST_CHILDREN = 8
 _OUTCOME_UNKNOWN = Result(
     ok=False,
     output="The worker stopped during this write. It may or may not have taken effect.",
@@ -45,6 +49,8 @@ class HeldRun:
     job: Job
     lease: Lease
     task: str
+    # Advances the child run of a call, within the seconds left. None: it has not finished.
+    hand_on: Callable[["HeldRun", Pending, float], Result | None] | None = None
 
     @property
     def id(self) -> UUID:
@@ -68,7 +74,9 @@ class _Skip:
 
 def advance(run: HeldRun, seconds_available: float = math.inf) -> bool:
     """Write one thing, and say whether the run has finished. Raises `LeaseLost` if it may not write."""
+    current_cancellation().check()
     record = journal.read(run.memory.database, run.lease)
+    record = replace(record, seconds_used=batches.seconds_used(run.workbench, record))
     pending = record.pending
     if pending is not None and pending.intent_recorded:
         _record_step(run, pending, _OUTCOME_UNKNOWN)
@@ -80,7 +88,7 @@ def advance(run: HeldRun, seconds_available: float = math.inf) -> bool:
     if pending is None:
         _decide(run, record, timeout)
     else:
-        _dispatch(run, record, pending, timeout)
+        _dispatch(run, record, batches.next_batch(run.workbench, pending), timeout)
     return False
 
 
@@ -147,6 +155,7 @@ def _decide(run: HeldRun, record: Record, timeout: float) -> None:
         calls_left=run.workbench.limits.steps - record.steps,
         seconds_left=timeout,
         demo=run.job.demo,
+        root_run_id=next(map(UUID, run.job.ancestors), None),
     )
     entry = journal.decision_entry(run.planner.decide(situation), time.monotonic() - began)
     journal.append(run.memory.database, run.lease, "decision", str(len(record.turns) + 1), entry)
@@ -164,36 +173,72 @@ def _withheld(run: HeldRun) -> dict[str, DeadEnd]:
     return withheld
 
 
-def _dispatch(run: HeldRun, record: Record, pending: Pending, timeout: float) -> None:
-    database, call = run.memory.database, pending.call
-    spec = next((spec for spec in run.workbench.tools.specs if spec.name == call.tool), None)
-    if skip := _reason_to_skip(run, record, pending, spec):
-        entry = {
-            "why": skip.why,
-            "message": redact(skip.message),
-            "instead": [alternative.to_json() for alternative in skip.instead],
-            "after_step": record.steps,
-        }
-        journal.append(database, run.lease, "skipped", pending.step_id, entry)
-        return
-    if spec is not None and spec.writes:
-        journal.append(database, run.lease, "intent", pending.step_id, {})
-    began = time.monotonic()
-    result = run.workbench.tools.execute(call, timeout)
-    if run.job.demo and result.kind is FailureKind.TRANSIENT:
+def _dispatch(run: HeldRun, record: Record, batch: Sequence[Pending], timeout: float) -> None:
+    """Makes the calls side by side, and records them in their order."""
+    skips: dict[str, _Skip] = {}
+    going: list[Pending] = []
+    for pending in batch:
+        if skip := _reason_to_skip(run, record, pending, going):
+            skips[pending.step_id] = skip
+        else:
+            going.append(pending)
+    made = batches.side_by_side([partial(_make, run, record, pending, timeout) for pending in going])
+    # A child whose parent's worker was told to stop still holds its own lease.
+    current_cancellation().check()
+    results, steps = iter(made), record.steps
+    for pending in batch:
+        if skip := skips.get(pending.step_id):
+            entry = {
+                "why": skip.why,
+                "message": redact(skip.message),
+                "instead": [alternative.to_json() for alternative in skip.instead],
+                "after_step": steps,
+            }
+            journal.append(run.memory.database, run.lease, "skipped", pending.step_id, entry)
+        elif result := next(results):
+            _record_step(run, pending, result)
+            steps += 1
+        else:
+            return
+
+
+def _make(run: HeldRun, record: Record, pending: Pending, timeout: float) -> Result | None:
+    if run.hand_on and pending.call.tool in run.workbench.delegates:
+        result = run.hand_on(run, pending, run.seconds - record.seconds_used)
+    else:
+        if (spec := _spec_of(run, pending.call)) and spec.writes:
+            journal.append(run.memory.database, run.lease, "intent", pending.step_id, {})
+        began = time.monotonic()
+        result = run.workbench.tools.execute(pending.call, timeout)
+        result = replace(result, duration_ms=round((time.monotonic() - began) * 1000, 2))
+    if result and run.job.demo and result.kind is FailureKind.TRANSIENT:
         logger.warning("A demo's call failed: %s", result.output, extra={"run_id": str(run.id)})
-        result = replace(result, output=DEMO_FAULT)
-    _record_step(run, pending, replace(result, duration_ms=round((time.monotonic() - began) * 1000, 2)))
+        return replace(result, output=DEMO_FAULT)
+    return result
 
 
-def _reason_to_skip(run: HeldRun, record: Record, pending: Pending, spec: ToolSpec | None) -> _Skip | None:
+def _spec_of(run: HeldRun, call: Call) -> ToolSpec | None:
+    return next((spec for spec in run.workbench.tools.specs if spec.name == call.tool), None)
+
+
+def _reason_to_skip(
+    run: HeldRun, record: Record, pending: Pending, beside: Sequence[Pending]
+) -> _Skip | None:
+    """`beside` are the calls of its batch that come before it and will be made."""
     call, specs = pending.call, run.workbench.tools.specs
+    spec = _spec_of(run, call)
     if spec is None:
         return _Skip("unknown_tool", f"There is no tool {call.tool[:80]!r}. {_choices(run)}")
-    if record.steps >= run.workbench.limits.steps:
+    if record.steps + len(beside) >= run.workbench.limits.steps:
         return _Skip("step_limit", "The run has used all its steps. Answer from the evidence so far.")
     if problem := guards.invalid_arguments(spec, call):
         return _Skip("invalid_arguments", problem)
+    if call.tool in (delegates := run.workbench.delegates):
+        if len(run.job.ancestors) >= _MOST_ANCESTORS:
+            return _Skip("too_deep", f"A task is handed on {_MOST_ANCESTORS} levels down at most.")
+        earlier = [made for made, seen in record.made if seen.step] + [other.call for other in beside]
+        if sum(made.tool in delegates for made in earlier) >= _MOST_CHILDREN:
+            return _Skip("too_many_children", f"A run hands on {_MOST_CHILDREN} tasks at most.")
     if dead_end := run.memory.check(run.access, run.id, call, Effect.WITHHELD):
         # Memory never grants a tool.
         usable = all(any(other.name == step.tool for other in specs) for step in dead_end.instead)

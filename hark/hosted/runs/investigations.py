@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -13,12 +12,13 @@ from hark.domain.access import Access
 from hark.domain.errors import Conflict, HarkError, LeaseLost, Paused, SetupError, Unavailable
 from hark.domain.investigations import Diagnosis
 from hark.domain.planning import Planner
-from hark.domain.runs import Lease
+from hark.domain.runs import Lease, Origin
 from hark.domain.values import JsonObject
 from hark.domain.workflows import Catalog
 from hark.hosted.runs import journal, leases
 from hark.hosted.runs.advance import HeldRun, advance, finish, record_cancelled_call
-from hark.hosted.runs.jobs import DEMO_FAULT, Dispatch, Job
+from hark.hosted.runs.children import Children
+from hark.hosted.runs.jobs import DEMO_FAULT, Dispatch, Job, Shift
 from hark.hosted.runs.reports import run_view
 from hark.hosted.runs.switch import Switch
 from hark.hosted.tools.cancellation import cancellable
@@ -53,9 +53,10 @@ class Investigations:
         run_id: UUID | None = None,
         target: str | None = None,
         admit: Callable[[Session], None] | None = None,
+        origin: Origin | None = None,
     ) -> UUID:
         """Record the run. Then `dispatch` it, or `work` on it."""
-        if self.switch.is_paused() and not self._was_started(access, run_id):
+        if self.switch.is_paused() and not self.was_started(access, run_id):
             raise Paused(
                 "Hark is paused, so no investigation starts. `hark resume` lifts that.", retry_after=60
             )
@@ -68,6 +69,7 @@ class Investigations:
                 run_id=run_id,
                 revision=workbench.revision,
                 skill_digest=workbench.skill.digest,
+                origin=origin,
                 job=vars(job),
                 admit=admit,
             )
@@ -81,12 +83,17 @@ class Investigations:
 
         Does nothing if the run has finished or another worker holds it, so a job can be delivered twice.
         """
+        self.work_in(Shift(seconds), workspace_id, run_id, target)
+
+    def work_in(
+        self, shift: Shift, workspace_id: UUID, run_id: UUID, target: str | None, *, for_parent: bool = False
+    ) -> None:
         lease = leases.claim(self.memory.database, workspace_id, run_id, self.hold)
         if lease is None:
             return
         with suppress(LeaseLost):
             try:
-                finished = self._work_under(lease, seconds, target)
+                finished = self._work_under(lease, shift, target, for_parent)
             except Exception as error:
                 # With the database away, the lease lapses and the schedule resumes the run.
                 passing = isinstance(error, Unavailable) and not isinstance(error, SetupError)
@@ -95,13 +102,14 @@ class Investigations:
                 self._give_up(lease, error)
                 finished = True
             if finished:
-                self._tell_observers(lease)
+                self._after_ending(lease)
             else:
                 leases.release(self.memory.database, lease)
-                self.dispatch(workspace_id, run_id)
+                if not for_parent:
+                    self.dispatch(workspace_id, run_id)
 
     def cancel(self, access: Access, run_id: UUID) -> None:
-        """Ends the run at once, with the call that it is making. A finished run is left as it is."""
+        """Ends the run at once, with its call and its children. A finished run is left as it is."""
         database = self.memory.database
         run = database.one("get_run", workspace_id=access.workspace_id, run_id=run_id)
         if run is None:
@@ -118,7 +126,7 @@ class Investigations:
                 if record.pending and (run["leased_until"] or record.pending.intent_recorded):
                     record_cancelled_call(self.memory, lease, record.pending)
                 self.memory.finish(access, run_id, "cancelled", dollars=record.dollars, epoch=lease.epoch)
-                self._tell_observers(lease)
+                self._after_ending(lease)
 
     def resume_orphans(self, limit: int = 20) -> int:
         """Dispatch again the runs whose job was lost or whose worker died, and count them."""
@@ -127,20 +135,23 @@ class Investigations:
             self.dispatch(run["workspace_id"], run["id"])
         return len(orphans)
 
-    def _was_started(self, access: Access, run_id: UUID | None) -> bool:
+    def was_started(self, access: Access, run_id: UUID | None) -> bool:
         where = {"workspace_id": access.workspace_id, "run_id": run_id}
         return run_id is not None and self.memory.database.one("get_run", **where) is not None
 
-    def _work_under(self, lease: Lease, seconds: float, target: str | None) -> bool:
-        began = time.monotonic()
+    def _work_under(self, lease: Lease, shift: Shift, target: str | None, for_parent: bool) -> bool:
         row = self.memory.database.only("get_run", workspace_id=lease.workspace_id, run_id=lease.run_id)
         job = Job(**row["job"])
+        if job.ancestors and not for_parent:
+            # Only a child that has outlived its parent is dispatched.
+            self.cancel(Access(lease.workspace_id), lease.run_id)
+            raise LeaseLost(f"The parent of run {lease.run_id} has ended.")
         if lease.epoch > _MOST_EPOCHS:
             raise HarkError(f"{_MOST_EPOCHS} workers have taken it up without finishing it.")
         if job.own_target and target is None:
             raise HarkError("The command that held its target has gone. Run that command again.")
         workbench = self.catalog.open(job.workflow, job.environment, target)
-        run = HeldRun(self.memory, self.planner, workbench, job, lease, row["task"])
+        run = HeldRun(self.memory, self.planner, workbench, job, lease, row["task"], Children(self, shift))
         with (
             closing(workbench.tools),
             cancellable() as calls,
@@ -148,9 +159,8 @@ class Investigations:
         ):
             if workbench.scope.id != row["scope_id"]:
                 raise HarkError("Its environment now names another system than the one that it began on.")
-            while not advance(run, seconds - (time.monotonic() - began)):
-                # Hand over at half time, so that no call is cut short by less than half a worker's life.
-                if time.monotonic() - began > seconds / 2:
+            while not advance(run, shift.left):
+                if shift.is_over:
                     return False
         return True
 
@@ -163,7 +173,10 @@ class Investigations:
         record = journal.read(self.memory.database, lease)
         finish(self.memory, lease, record, Diagnosis(f"The run could not go on. {why}", failed=True))
 
-    def _tell_observers(self, lease: Lease) -> None:
+    def _after_ending(self, lease: Lease) -> None:
+        where = {"workspace_id": lease.workspace_id, "run_id": lease.run_id}
+        for child in self.memory.database.all("running_children", **where):
+            self.cancel(Access(lease.workspace_id), child["id"])
         if self.observers:
             view = run_view(self.memory.database, lease.workspace_id, lease.run_id)
             for observer in self.observers:

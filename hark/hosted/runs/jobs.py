@@ -1,7 +1,8 @@
 """What a hosted run was asked to do, and how it reaches a worker."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 from uuid import UUID
 
@@ -24,3 +25,22 @@ class Job:
     # The target came from a command line. It holds a password and is never stored, so no other process
     # can resume the run.
     own_target: bool = False
+    # The ids of the runs above a child, from the top down.
+    ancestors: Sequence[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The time that a worker has."""
+
+    seconds: float
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def left(self) -> float:
+        return self.seconds - (time.monotonic() - self.began)
+
+    @property
+    def is_over(self) -> bool:
+        """At half time, so that no call is cut short by less than half a worker's life."""
+        return self.left < self.seconds / 2

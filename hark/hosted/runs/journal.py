@@ -5,7 +5,7 @@ Decision n is the journal entry `decision.n`. Its call i ends as the step `n.i`,
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -46,6 +46,8 @@ class Record:
     simulated: int
     # Time spent deciding and calling. Time spent waiting for a worker is not held against the run.
     seconds_used: float
+    # Each step's seconds, by its id.
+    durations: Mapping[str, float]
 
     @property
     def made(self) -> list[Made]:
@@ -105,8 +107,9 @@ def read(database: Database, lease: Lease) -> Record:
                 break
         turns.append(Turn(decision, observations))
     seconds = sum(entry.get("seconds", 0) for entry in journal.values())
-    seconds += sum(row["duration_ms"] or 0 for row in steps.values()) / 1000
-    return Record(turns, pending, len(steps), refusals, simulated, seconds)
+    durations = {step_id: (row["duration_ms"] or 0) / 1000 for step_id, row in steps.items()}
+    seconds += sum(durations.values())
+    return Record(turns, pending, len(steps), refusals, simulated, seconds, durations)
 
 
 def steps_made(tx: Session, workspace_id: UUID, run_id: UUID) -> list[Made]:

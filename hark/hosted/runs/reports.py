@@ -14,7 +14,9 @@ from hark.memory.analytics.views import all_steps, step_page, use_view
 from hark.memory.derivation import experience_id
 from hark.memory.runs.records import get_run
 from hark.store.database import Database
-from hark.store.session import Session
+from hark.store.session import Row, Session
+
+_MOST_DESCENDANTS = 100
 
 # Beside a full page of steps. It holds the first few thousand.
 _USES_BYTES = 1_500_000
@@ -50,6 +52,7 @@ def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int)
             "duration_ms": max(0, round((ended_at - run.started_at).total_seconds() * 1000)),
             "dollars": run.dollars,
         },
+        "children": _descendants(tx, run),
         "report": None,
     }
     if run.kind == "hosted":
@@ -59,6 +62,18 @@ def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int)
         every_step = steps if after == 0 and next_after is None else all_steps(tx, run)
         view["report"] = _report(tx, run, view, every_step, decisions, entries)
     return view
+
+
+def _descendants(tx: Session, run: Run) -> list[Row]:
+    """Level by level. An agent names its own parent, so a reported run can be its own ancestor."""
+    found: list[Row] = []
+    parents = [run.id]
+    while parents and (room := _MOST_DESCENDANTS - len(found)):
+        rows = tx.all("child_runs", workspace_id=run.workspace_id, parents=parents, limit=room)
+        level = [row for row in rows if row["id"] != run.id]
+        found += level
+        parents = [row["id"] for row in level]
+    return found
 
 
 def _attribute(steps: Sequence[dict[str, Any]], decisions: Sequence[Decision]) -> None:

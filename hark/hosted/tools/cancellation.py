@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from threading import Lock
 
+from hark.domain.errors import LeaseLost
+
 
 class Cancellation:
     def __init__(self) -> None:
@@ -23,6 +25,10 @@ class Cancellation:
                 with suppress(Exception):
                     stop()
             self.signal.set_result(None)
+
+    def check(self) -> None:
+        if self.signal.done():
+            raise LeaseLost("The run was cancelled, or another worker has taken it over.")
 
     @contextmanager
     def stopping(self, stop: Callable[[], object]) -> Iterator[None]:
@@ -49,11 +55,16 @@ def current_cancellation() -> Cancellation:
 
 @contextmanager
 def cancellable() -> Iterator[Cancellation]:
-    """Covers the tools that are called inside. Leaving, even by an interrupt, stops any that still runs."""
-    cancellation = Cancellation()
+    """Covers the tools that are called inside. Leaving, even by an interrupt, stops any that still runs.
+
+    One inside another, as a child run's is, is cancelled with it.
+    """
+    cancellation, outer = Cancellation(), current_cancellation()
+    outer.check()
     token = _CURRENT.set(cancellation)
     try:
-        yield cancellation
+        with outer.stopping(cancellation.cancel):
+            yield cancellation
     finally:
         _CURRENT.reset(token)
         cancellation.cancel()

@@ -47,6 +47,7 @@ class Declaration(Targeted):
     failures: dict[Literal["denied", "missing", "invalid", "transient", "unknown"], Regex] = Field(
         {}, description="a table such as { missing = 'No rule to make' }"
     )
+    side_by_side: bool = Field(False, description="true if other calls may run during this one")
 
     @property
     def is_write(self) -> bool:
@@ -83,7 +84,8 @@ class Declaration(Targeted):
                     error.kind = next(stated, error.kind)
                 raise
 
-        spec = ToolSpec(name, self.description, signature.schema, self.is_write)
+        together = self.side_by_side and not self.is_write
+        spec = ToolSpec(name, self.description, signature.schema, self.is_write, together)
         return Tool(spec, run, self.seconds, lambda seconds: self.probe(site, seconds))
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from hark.domain.errors import HarkError, NotFound
 from hark.domain.runs import Call, FailureKind, Result
 from hark.domain.values import JsonObject
-from hark.domain.workflows import Secrets
+from hark.domain.workflows import Catalog, Secrets
 from hark.hosted.tools.tables import Mistake, choices, within
 from hark.hosted.tools.templates import strings_in
 from hark.hosted.tools.vault import Vault
+from hark.hosted.tools.workflows import WorkflowTool
 from hark.hosted.workflows.drafts import Draft
 from hark.hosted.workflows.format import Pin, PythonTool
 from hark.hosted.workflows.manifest import parse_draft, refusal
@@ -69,8 +70,9 @@ def check_workflow(
     environment: str | None = None,
     target: str | None = None,
     connect: bool = True,
+    installed: Catalog | None = None,
 ) -> Report:
-    """`target` goes to `environment`, or to the first one."""
+    """`target` goes to `environment`, or to the first one. Workflows used as tools must be `installed`."""
     try:
         draft = parse_draft(folder / MANIFEST, read_text(folder / MANIFEST))
     except BrokenWorkflow as error:
@@ -80,6 +82,10 @@ def check_workflow(
         raise NotFound(f"There is no environment {environment}. {choices(environment, names)}")
     checking = _Checking(folder, draft)
     checking.files()
+    for name, tool in draft.manifest.tools.items():
+        if installed and isinstance(tool, WorkflowTool):
+            with checking.collecting(f"tools.{name}"):
+                installed.resolve(tool.workflow, tool.environment)
     only = environment or (next(iter(names)) if target else None)
     for name in names:
         # A mistake there might leave a tool that writes unmarked.

@@ -13,6 +13,7 @@ from hark.hosted.tools.http import HttpTool
 from hark.hosted.tools.mcp_servers import McpServer
 from hark.hosted.tools.sql import SqlTool
 from hark.hosted.tools.tables import A_FUNCTION, FUNCTION, Function, Identifier, Table, ToolName
+from hark.hosted.tools.workflows import WorkflowTool
 from hark.hosted.workflows.procedure_format import ProcedureTable
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
@@ -47,6 +48,7 @@ TOOL_KINDS: dict[str, type[Table]] = {
     "command": CommandTool,
     "files": FilesTool,
     "python": PythonTool,
+    "workflow": WorkflowTool,
 }
 
 
@@ -91,6 +93,7 @@ class LimitsTable(Table):
     offered_tools: int = Field(
         Limits.offered_tools, ge=1, description="how many tools a model is offered at once"
     )
+    at_once: int = Field(Limits.at_once, ge=1, le=8, description="the most calls side by side, 1 to 8")
 
 
 class Environment(Targeted):

@@ -12,7 +12,7 @@ from hark.domain.investigations import Procedure
 from hark.domain.limits import NAME_CHARACTERS
 from hark.domain.runs import Scope
 from hark.domain.values import digest
-from hark.domain.workflows import Adapter, Limits, Secrets, Workbench
+from hark.domain.workflows import Adapter, Delegate, Limits, Secrets, Workbench
 from hark.hosted.tools.commands import CommandTool
 from hark.hosted.tools.declarations import Declaration, Site
 from hark.hosted.tools.files import FilesTool
@@ -22,6 +22,7 @@ from hark.hosted.tools.tables import unknown
 from hark.hosted.tools.templates import fill, secrets_in, strings_in
 from hark.hosted.tools.toolbox import Tool, Toolbox
 from hark.hosted.tools.vault import Vault
+from hark.hosted.tools.workflows import WorkflowTool
 from hark.hosted.workflows.format import Manifest, Pin, PythonTool
 from hark.hosted.workflows.manifest import refusal
 from hark.hosted.workflows.modules import load_function
@@ -84,6 +85,7 @@ class _Opening:
         self._vault = Vault(self._secrets)
         self._closers: list[Callable[[], None]] = []
         self._identities: dict[str, None] = {}
+        self._delegates: dict[str, Delegate] = {}
 
     def workbench(self, given: str | None) -> Workbench:
         manifest = self._manifest
@@ -105,6 +107,7 @@ class _Opening:
                 limits=Limits(**manifest.limits.model_dump()),
                 procedure=self._procedure(tools),
                 revision=self._revision(adapter.revision, target),
+                delegates=self._delegates,
             )
 
     def toolbox(self, target: str | None) -> Toolbox:
@@ -146,7 +149,9 @@ class _Opening:
     def _takes_a_target(self) -> bool:
         """Otherwise the run would quietly inspect another system than the one that was asked for."""
         return bool(self._environment.adapter) or any(
-            table.needs_target or isinstance(table, CommandTool | FilesTool)
+            table.needs_target
+            or isinstance(table, CommandTool | FilesTool)
+            or (isinstance(table, WorkflowTool) and table.pass_target)
             for name, table in self._manifest.tools.items()
             if self._is_used(name)
             and isinstance(table, Declaration)
@@ -202,7 +207,11 @@ class _Opening:
                 # The function reads the secret itself, and it may have any form.
                 self._identities[digest(self._vault.scrub_identity(target))[:16]] = None
             return python_tool(self._folder, name, table, self._vault)
-        return table.tool(name, self._site_of(name, table, target))
+        site = self._site_of(name, table, target)
+        if isinstance(table, WorkflowTool):
+            passed = site.target if table.pass_target else None
+            self._delegates[name] = Delegate(table.workflow, table.environment, table.seconds, passed)
+        return table.tool(name, site)
 
     def _site_of(self, name: str, table: Declaration, target: str | None) -> Site:
         if table.target or table.default_target:
@@ -244,7 +253,9 @@ class _Opening:
         if isinstance(declared, str):
             return load_function(self._folder, "procedure", declared)
         example = next((each.task for each in self._manifest.examples), None)
-        return DeclaredProcedure(declared, {tool.spec.name: tool.spec for tool in tools}, example)
+        return DeclaredProcedure(
+            declared, {tool.spec.name: tool.spec for tool in tools}, example, self._delegates
+        )
 
     def _place(self, identity: str | None) -> str:
         identity = identity or " ".join(sorted(each for each in self._identities if each != "."))
@@ -258,7 +269,11 @@ class _Opening:
     def _tools_revision(self) -> str:
         """An author who mends a tool must not find it still withheld."""
         tables = {**self._manifest.tools, **self._manifest.mcp}
-        declared = {name: table.model_dump_json() for name, table in tables.items() if self._is_used(name)}
+        declared = {
+            name: table.model_dump_json(exclude={"side_by_side"})
+            for name, table in tables.items()
+            if self._is_used(name)
+        }
         code = {reference.rpartition(":")[0] for reference in self._manifest.functions().values()}
         neighbours = [path.name for path in self._folder.glob("*.py")] if code else []
         return digest([declared, files_revision(self._folder, [*code, *neighbours])])[:16]

@@ -30,15 +30,17 @@ class DeclaredProcedure:
     tools: Mapping[str, ToolSpec]
     # A task to show to someone whose own was not understood.
     example: str | None = None
+    # The tools that are other workflows.
+    delegates: Collection[str] = ()
 
     def __call__(self, investigation: Investigation) -> Diagnosis:
-        run = _Run(investigation, self.tools)
+        run = _Run(investigation, self.tools, self.delegates)
         run.names["task"] = {
             "text": investigation.task,
             "matches": _extract(self.table.extract, investigation.task),
         }
         try:
-            failure = next(filter(None, map(run.take, self.table.steps)), None)
+            failure = run.take_all(self.table.steps)
             found = {} if failure else run.findings(self.table)
             if failure or (not found and any(lack.decisive for lack in self._lacks(run))):
                 return _failed(self._lacks(run), failure or "So nothing can be concluded.")
@@ -68,6 +70,7 @@ def _failed(lacks: Sequence[Lack], why: str) -> Diagnosis:
 class _Run:
     investigation: Investigation
     tools: Mapping[str, ToolSpec]
+    delegates: Collection[str]
     names: dict[str, Any] = field(default_factory=dict)
     # For each step's id, the numbers of the recorded steps behind it.
     evidence: dict[str, list[int]] = field(default_factory=dict)
@@ -75,8 +78,25 @@ class _Run:
     # What the reader should know was not looked at.
     gaps: list[str] = field(default_factory=list)
 
-    def take(self, step: StepTable) -> str | None:
+    def take_all(self, steps: Sequence[StepTable]) -> str | None:
         """Says why, when the procedure cannot go on."""
+        for position, step in enumerate(steps):
+            self._announce(steps[position:])
+            if failure := self._take(step):
+                return failure
+        return None
+
+    def _announce(self, steps: Sequence[StepTable]) -> None:
+        """The first calls of the steps whose inputs are known, up to a step that must run alone."""
+        for step in steps:
+            if not all(self.tools[each.tool].side_by_side for each in step.calls if each.tool in self.tools):
+                return
+            if step.reads <= self.names.keys():
+                for item in self._items(step)[: 1 if step.until else step.limit]:
+                    for call in self._calls(step, {**self.names, "item": item})[:1]:
+                        self.investigation.prefetch(call.tool, **call.arguments)
+
+    def _take(self, step: StepTable) -> str | None:
         results: list[JsonObject] = []
         items = self._items(step)
         self.names[step.id] = results if step.each else None
@@ -148,13 +168,16 @@ class _Run:
         found = [value for lead in leads for finding in lead.findings for value in finding.subject.values()]
         return sorted(items, key=lambda item: not any(value in found for value in _values(item)))
 
-    def _answer(self, step: StepTable, names: JsonObject) -> dict[str, Any]:
-        """The first of the step's calls that works, or else every failure."""
-        waiting = [
+    def _calls(self, step: StepTable, names: JsonObject) -> list[Call]:
+        return [
             _call(self.tools[each.tool], self.expressions.render(each.arguments, names))
             for each in step.calls
             if each.tool in self.tools and self.expressions.holds(each.when, names)
         ]
+
+    def _answer(self, step: StepTable, names: JsonObject) -> dict[str, Any]:
+        """The first of the step's calls that works, or else every failure."""
+        waiting = self._calls(step, names)
         # A remembered argument may stand in for a fixed one, and never for one read from this run's evidence.
         fixed = {each.tool for each in step.calls} - {
             each.tool for each in step.calls if each.expressions["arguments"]
@@ -188,8 +211,8 @@ class _Run:
         self, recovery: Sequence[Call], waiting: Sequence[Call], tried: Sequence[Call], fixed: Collection[str]
     ) -> Call | None:
         """Makes a recovery's repairs, and gives the call that should now answer the step."""
-        # A tool that writes is called only where the author wrote it.
-        harmless = {name for name, spec in self.tools.items() if not spec.writes}
+        # A tool that writes is called only where the author wrote it, as is a workflow, whose tools may.
+        harmless = {name for name, spec in self.tools.items() if not (spec.writes or name in self.delegates)}
         *before, last = recovery
         repairs = [call for call in before if call not in (*waiting, *tried)]
         alike = [call for call in (*waiting, *(tried if repairs else ())) if call.tool == last.tool]

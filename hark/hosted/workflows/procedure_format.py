@@ -40,6 +40,12 @@ class StepTable(CallTable):
     def calls(self) -> list[CallTable]:
         return [self, *self.alternatives] if self.tool else self.alternatives
 
+    @property
+    def reads(self) -> set[str]:
+        """The names that must be known before its first call."""
+        tables = [{"each": [self.each] if self.each else []}, *(c.expressions for c in (self, *self.calls))]
+        return {name for expressions in tables for name in names_read(expressions)} - {"item"}
+
 
 class FindingTable(Table):
     kind: str = Field(min_length=1, description='a short name, as in "missing_index"')

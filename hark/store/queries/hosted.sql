@@ -31,10 +31,13 @@ SELECT id FROM run;
 SELECT key, kind, entry, at FROM hark.journal WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
 
 -- name: orphaned_runs
--- A job that was lost before any worker claimed it has no lease at all.
-SELECT workspace_id, id FROM hark.runs
+-- A job that was lost before any worker claimed it has no lease at all. A child is resumed by its parent.
+SELECT workspace_id, id FROM hark.runs r
 WHERE status = 'running' AND kind = 'hosted'
   AND coalesce(leased_until, active_at + %(unclaimed)s::interval) < now()
+  AND NOT EXISTS (
+    SELECT 1 FROM hark.runs p WHERE p.workspace_id = r.workspace_id AND p.id = r.parent_run_id AND p.status = 'running'
+  )
 ORDER BY started_at
 LIMIT %(limit)s;
 
@@ -45,3 +48,14 @@ FROM hark.lessons l
 JOIN hark.evidence e ON e.workspace_id = l.workspace_id AND e.run_id = l.source_run_id AND e.key = l.key
 JOIN hark.steps s ON s.workspace_id = e.workspace_id AND s.run_id = e.run_id AND s.number = e.step
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]);
+
+-- name: running_children
+SELECT id FROM hark.runs
+WHERE workspace_id = %(workspace_id)s AND parent_run_id = %(run_id)s AND kind = 'hosted' AND status = 'running';
+
+-- name: child_runs
+SELECT r.id, r.parent_run_id, s.workflow, left(r.task, 200) AS task, r.status, r.step_count AS tool_calls, r.dollars
+FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+WHERE r.workspace_id = %(workspace_id)s AND r.parent_run_id = ANY(%(parents)s::uuid[])
+ORDER BY r.started_at, r.id
+LIMIT %(limit)s;

@@ -52,8 +52,9 @@ class _Deciding:
         self._whole_situation = situation
         self._situation = situation = surface.narrowed(situation)
         self._deadline = time.monotonic() + situation.seconds_left
-        self._spender = Spender(situation.workspace_id, situation.run_id)
-        self._records = Records(planner.database, self._spender, situation.workbench.scope.workflow)
+        self._spender = Spender(situation.workspace_id, situation.root_run_id or situation.run_id)
+        run = Spender(situation.workspace_id, situation.run_id)
+        self._records = Records(planner.database, run, situation.workbench.scope.workflow)
         self._memos = [memo for turn in situation.turns if (memo := Memo.of(turn))]
         self._searches = sum(memo.searches for memo in self._memos)
         self._offered = self._memos[-1].offered if self._memos else None
