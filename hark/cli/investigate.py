@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 @click.option("--environment", metavar="NAME", help="Default: the workflow's first.")
 @click.option("--allow-write", is_flag=True, help="Let tools that write do so.")
 @click.option("--dry-run", is_flag=True, help="Record what tools that write would do, and do nothing.")
+@click.option("--run-code", is_flag=True, help="Have a model propose a patch, and try it in a sandbox.")
 @click.option("--fail-on-findings", is_flag=True, help="Exit with 3 on any finding but nothing_wrong.")
 @workspace_option
 @json_option
@@ -43,6 +44,7 @@ def investigate(
     environment: str | None,
     allow_write: bool,
     dry_run: bool,
+    run_code: bool,
     fail_on_findings: bool,
     workspace: str | None,
     as_json: bool,
@@ -63,12 +65,15 @@ def investigate(
     with redirect_stdout(sys.stderr), open_instance(settings) as instance:
         resolved = instance.services.investigations.catalog.resolve(name, environment)
         instance.prepare_investigations()
-        job = Job(*resolved, writes=writes, own_target=target is not None)
+        job = Job(*resolved, writes=writes, own_target=target is not None, run_code=run_code)
         run = run_to_end(instance, local_access(instance, workspace), job, task, target)
     if as_json:
         print_json(run["report"])
     else:
         console.print(*report_lines(run), sep="\n")
+        if patch := run["report"]["patch"]:
+            # Not through the console, which would wrap its lines and expand its tabs.
+            click.echo(f"\n{patch}", nl=False)
     if run["status"] != "succeeded":
         for spared in () if as_json else run["report"]["spared"]:
             command = in_workspace(f"hark invalidate {spared['lesson_id']} --reason mended", workspace)

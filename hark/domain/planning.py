@@ -10,6 +10,10 @@ from hark.domain.runs import Call
 from hark.domain.values import JsonObject
 from hark.domain.workflows import ToolSpec, Workbench
 
+# In a decision's memo: the answer that waits while its one call tries a patch, and the diff that passed.
+PROPOSAL = "proposal"
+VERIFIED_PATCH = "verified_patch"
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -78,6 +82,8 @@ class Situation:
     alternatives: Mapping[str, Sequence[Call]] = field(default_factory=dict)
     # For a child, the run at the top of its tree, whose budget it spends.
     root_run_id: UUID | None = None
+    # An answer may bring a patch, which is then tried.
+    may_patch: bool = False
 
 
 class Planner(Protocol):

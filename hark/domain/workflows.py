@@ -10,6 +10,9 @@ from hark.domain.values import JsonObject
 
 # Looks a secret up by name: in the environment, or in SSM on Lambda.
 Secrets = Callable[[str], str | None]
+# The step that tries a patch, and its error code when the patch is at fault.
+VERIFY_TOOL = "verify_patch"
+PATCH_REJECTED = "patch_rejected"
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,15 @@ class Delegate:
 
 
 @dataclass(frozen=True)
+class Verifier:
+    """Tries a patch. It is kept apart from the workflow's tools, so that no planner can call it by name."""
+
+    tools: Toolset
+    # The tools that may run the tests.
+    runners: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Workbench:
     """A workflow opened on one environment. Opening connects to nothing that it can avoid."""
 
@@ -93,6 +105,9 @@ class Workbench:
     revision: str | None = None
     # By the name of the tool.
     delegates: Mapping[str, Delegate] = field(default_factory=dict)
+    verifier: Verifier | None = None
+    # The procedure decides even where a model is set, which then only explains.
+    model_explains: bool = False
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,7 @@ function conclusionCard({ summary, findings, report }, reveal) {
     h(
       "div.stack.tight",
       diagnosis(summary, findings, reveal),
+      report?.patch && textBlock("Verified patch", report.patch),
       report?.refused_answers.map(({ failed }, index) => [
         h("h3", `Answer ${index + 1} was refused`),
         failed.map(check),

@@ -30,6 +30,9 @@ class InvestigationRequest(Body):
     wait: StrictBool = Field(False, description="Answer 200 with the finished run, if it ends in time.")
     allow_write: StrictBool = Field(False, description="Let tools write. The key must have that right.")
     dry_run: StrictBool = Field(False, description="Record what tools that write would do, and do nothing.")
+    run_code: StrictBool = Field(
+        False, description="Try a model's patch in a sandbox. Needs `allow_write` on the key."
+    )
 
 
 class WorkflowSummary(BaseModel):
@@ -62,7 +65,10 @@ def start_investigation(body: InvestigationRequest) -> Response[Run]:
     request = current()
     services, access = request.services, request.access
     investigations = services.investigations
-    job = Job(*investigations.catalog.resolve(body.workflow, body.environment), writes=_writes(request, body))
+    if body.run_code and (access.in_demo or not access.allow_write):
+        raise Forbidden("run_code takes a key with the right to write: `hark keys create --allow-write`.")
+    resolved = investigations.catalog.resolve(body.workflow, body.environment)
+    job = Job(*resolved, writes=_writes(request, body), run_code=body.run_code)
     if access.role is Role.DEMO:
         run_id = services.demos.start(access, request.client, job, body.task, body.id)
     else:

@@ -126,6 +126,7 @@ class Report(BaseModel):
     threshold: float | None
     diagnosis: str | None
     findings: list[Finding]
+    patch: str | None = Field(description="A diff that passed the workflow's checks on a scratch copy.")
     models: list[str] = Field(description="The models that answered. Empty when none was used.")
     route: list[Attempt]
     checks: list[AnswerCheck] = Field(description="Those of the last answer.")

@@ -16,6 +16,7 @@ from hark.hosted.runs.journal import calls_made
 from hark.redaction import redact_value
 
 _MOST_UNANSWERED_CALLS = 1_000
+_NO_PATCH = "No model was used, so no patch was proposed. Set HARK_MODELS for one."
 
 
 class _Suspend(BaseException):
@@ -88,7 +89,8 @@ class ProcedurePlanner:
             return _giving_up(
                 f"The workflow's procedure returned {type(diagnosis).__name__}, not a Diagnosis."
             )
-        return Decision(diagnosis=diagnosis)
+        notice = _NO_PATCH if situation.may_patch else None
+        return Decision(diagnosis=diagnosis, notice=notice)
 
 
 def _place(error: BaseException) -> str:

@@ -12,7 +12,7 @@ from hark.domain.access import Access
 from hark.domain.investigations import Diagnosis
 from hark.domain.knowhow import Statement
 from hark.domain.lessons import Effect
-from hark.domain.planning import Planner, Situation
+from hark.domain.planning import PROPOSAL, Planner, Situation
 from hark.domain.runs import Call, FailureKind, Lease, Result
 from hark.domain.values import canonical
 from hark.domain.workflows import ToolSpec, Workbench
@@ -32,6 +32,8 @@ logger = logging.getLogger(__name__)
 # Beyond one for each step and refusal: corrections of an answer, requests for more tools.
 _SPARE_DECISIONS = 12
 _MOST_ANCESTORS = 2
+# Trying a patch leaves some of the run's time, to say what came of it.
+_VERIFYING_SHARE = 0.8
 _MOST_CHILDREN = 8
 _OUTCOME_UNKNOWN = Result(
     ok=False,
@@ -87,6 +89,8 @@ def advance(run: HeldRun, seconds_available: float = math.inf) -> bool:
     timeout = min(run.seconds - record.seconds_used, seconds_available)
     if pending is None:
         _decide(run, record, timeout)
+    elif PROPOSAL in pending.decision.memo:
+        _verify(run, pending, timeout)
     else:
         _dispatch(run, record, batches.next_batch(run.workbench, pending), timeout)
     return False
@@ -156,6 +160,7 @@ def _decide(run: HeldRun, record: Record, timeout: float) -> None:
         seconds_left=timeout,
         demo=run.job.demo,
         root_run_id=next(map(UUID, run.job.ancestors), None),
+        may_patch=run.job.run_code and not run.job.demo and run.workbench.verifier is not None,
     )
     entry = journal.decision_entry(run.planner.decide(situation), time.monotonic() - began)
     journal.append(run.memory.database, run.lease, "decision", str(len(record.turns) + 1), entry)
@@ -171,6 +176,16 @@ def _withheld(run: HeldRun) -> dict[str, DeadEnd]:
         if dead_end := run.memory.check(run.access, run.id, calls[0], Effect.WITHHELD):
             withheld[spec.name] = dead_end
     return withheld
+
+
+def _verify(run: HeldRun, pending: Pending, timeout: float) -> None:
+    """How one task's patch fared is no evidence of what works here, so memory takes it as unknown."""
+    if run.workbench.verifier is None:
+        result = Result(False, "The workflow no longer declares [verify].", kind=FailureKind.TRANSIENT)
+    else:
+        result = run.workbench.verifier.tools.execute(pending.call, timeout * _VERIFYING_SHARE)
+    current_cancellation().check()
+    _record_step(run, pending, replace(result, unknown=True))
 
 
 def _dispatch(run: HeldRun, record: Record, batch: Sequence[Pending], timeout: float) -> None:

@@ -25,6 +25,8 @@ class Job:
     # The target came from a command line. It holds a password and is never stored, so no other process
     # can resume the run.
     own_target: bool = False
+    # A model's patch may be run, in a sandbox.
+    run_code: bool = False
     # The ids of the runs above a child, from the top down.
     ancestors: Sequence[str] = field(default_factory=list)
 

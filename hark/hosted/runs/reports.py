@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from hark.domain import limits
-from hark.domain.planning import Attempt, Decision
+from hark.domain.planning import VERIFIED_PATCH, Attempt, Decision
 from hark.domain.runs import Run
 from hark.domain.values import JsonObject
 from hark.hosted.runs import journal
@@ -127,6 +127,7 @@ def _report(
         "threshold": view["threshold"],
         "diagnosis": run.summary,
         "findings": view["findings"],
+        "patch": last.memo.get(VERIFIED_PATCH),
         "models": list(dict.fromkeys(attempt.model for attempt in attempts if attempt.outcome == "ok")),
         "route": [vars(attempt) for attempt in attempts],
         "checks": [vars(check) for check in last.checks],

@@ -58,17 +58,23 @@ class CommandTool(Parameterised):
         root = site.root
         words = [self._word(word, arguments, site) for word in self.command if _is_given(word, arguments)]
         env = {name: text for name, text in self.env.items() if _is_given(text, arguments)}
-        code, output = _execute(words, root, environment(env, arguments, site), seconds)
-        output = _relative(output, root)
-        for pattern in self.fold:
-            output = fold(pattern, output)
+        code, output = execute(words, root, environment(env, arguments, site), seconds)
+        output = self.folded(relative(output, root))
         if code is None:
             raise timed_out(seconds, output)
-        if code in self.ok_exit_codes or (self.ok_output and re.search(self.ok_output, output, re.MULTILINE)):
+        if self.succeeded(code, output):
             return f"{output.rstrip()}\n[exit code {code}]".lstrip() if code else output
         # A signal is usually the machine's doing, such as running out of memory.
         kind = "transient" if code < 0 else None
         raise ToolError(output.strip() or f"{words[0]} exited with code {code}", kind=kind, exit_code=code)
+
+    def succeeded(self, code: int, output: str) -> bool:
+        return code in self.ok_exit_codes or bool(self.ok_output and re.search(self.ok_output, output, re.M))
+
+    def folded(self, output: str) -> str:
+        for pattern in self.fold:
+            output = fold(pattern, output)
+        return output
 
     def probe(self, site: Site, seconds: float) -> str:
         program, root = self.command[0], site.root
@@ -135,7 +141,7 @@ def _not_found(program: str) -> ToolError:
     return ToolError(f"{program}: command not found", kind="missing", exit_code=127)
 
 
-def _relative(output: str, root: Path) -> str:
+def relative(output: str, root: Path) -> str:
     """Paths as the file tools take them, and the same in every checkout."""
     if root == root.parent:
         return output
@@ -144,7 +150,7 @@ def _relative(output: str, root: Path) -> str:
     )
 
 
-def _execute(
+def execute(
     words: Sequence[str], root: Path, env: Mapping[str, str], seconds: float
 ) -> tuple[int | None, str]:
     """The exit code, or None after a timeout, and both streams as one text. Nothing is left running."""

@@ -14,6 +14,7 @@ from hark.hosted.tools.mcp_servers import McpServer
 from hark.hosted.tools.sql import SqlTool
 from hark.hosted.tools.tables import A_FUNCTION, FUNCTION, Function, Identifier, Table, ToolName
 from hark.hosted.tools.workflows import WorkflowTool
+from hark.hosted.verification.format import VerifyTable
 from hark.hosted.workflows.procedure_format import ProcedureTable
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
@@ -151,6 +152,10 @@ class Manifest(Table):
         {}, description="tables such as [tools.read_log], named with up to 64 letters, digits, _ and -"
     )
     mcp: dict[ToolName, McpServer] = Field({}, description="tables such as [mcp.github]")
+    model: Literal["investigates", "explains"] = Field(
+        "investigates", description='"explains" to leave the calls and findings to the procedure'
+    )
+    verify: VerifyTable | None = Field(None, description="a table, [verify]")
     examples: list[Example] = Field([], description="tables written [[examples]]")
     demo: Demo | None = Field(None, description="a table, [demo]")
 

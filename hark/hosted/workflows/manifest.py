@@ -94,6 +94,10 @@ def _mistakes(manifest: Manifest) -> Iterator[Mistake]:
         if count > 1:
             yield "mcp", f"Two tools are named {name}. Give the server a prefix."
     yield from _environment_mistakes(manifest)
+    if manifest.verify:
+        yield from within("verify", manifest.verify.mistakes(manifest.tools))
+    if manifest.model == "explains" and manifest.procedure is None:
+        yield "model", "There is no procedure whose answer it could explain. Declare one, or remove this."
     if isinstance(manifest.procedure, ProcedureTable):
         yield from within("procedure", manifest.procedure.mistakes())
         # What an adapter offers is known only once it is opened.

@@ -12,7 +12,7 @@ from hark.domain.investigations import Procedure
 from hark.domain.limits import NAME_CHARACTERS
 from hark.domain.runs import Scope
 from hark.domain.values import digest
-from hark.domain.workflows import Adapter, Delegate, Limits, Secrets, Workbench
+from hark.domain.workflows import Adapter, Delegate, Limits, Secrets, Verifier, Workbench
 from hark.hosted.tools.commands import CommandTool
 from hark.hosted.tools.declarations import Declaration, Site
 from hark.hosted.tools.files import FilesTool
@@ -108,6 +108,8 @@ class _Opening:
                 procedure=self._procedure(tools),
                 revision=self._revision(adapter.revision, target),
                 delegates=self._delegates,
+                verifier=self._verifier(target),
+                model_explains=manifest.model == "explains",
             )
 
     def toolbox(self, target: str | None) -> Toolbox:
@@ -256,6 +258,16 @@ class _Opening:
         return DeclaredProcedure(
             declared, {tool.spec.name: tool.spec for tool in tools}, example, self._delegates
         )
+
+    def _verifier(self, target: str | None) -> Verifier | None:
+        if (rules := self._manifest.verify) is None:
+            return None
+        from hark.hosted.verification.trial import verifying_tool
+
+        tables = {name: self._manifest.tools[name] for name in rules.runners if self._is_used(name)}
+        runners = {name: table for name, table in tables.items() if isinstance(table, CommandTool)}
+        tool = verifying_tool(rules, runners, self._site(for_declared_tools(target)))
+        return Verifier(Toolbox([tool], self._vault), list(runners))
 
     def _place(self, identity: str | None) -> str:
         identity = identity or " ".join(sorted(each for each in self._identities if each != "."))

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hark.domain.investigations import Diagnosis
-from hark.domain.planning import Attempt, Check, Decision, Planner, Situation
+from hark.domain.planning import PROPOSAL, Attempt, Check, Decision, Planner, Situation
 from hark.domain.runs import Call
 from hark.domain.values import JsonObject
+from hark.domain.workflows import PATCH_REJECTED
 from hark.hosted.models.budgets import Spender
 from hark.hosted.models.failures import ModelFailure, Trouble
 from hark.hosted.models.messages import Reply
 from hark.hosted.models.records import Record, Records, StepKind, Tiers, steered
 from hark.hosted.models.route import Routed, Router
 from hark.hosted.models.schemas import portable_name
-from hark.hosted.planners.model import governor, surface
+from hark.hosted.planners.model import governor, patches, surface
+from hark.hosted.planners.model.explaining import explained
 from hark.hosted.planners.model.memo import Memo
 from hark.hosted.planners.model.prompts import prompt_for
 from hark.hosted.planners.model.ranking import ToolRanker
@@ -41,6 +43,9 @@ class ModelPlanner:
     def decide(self, situation: Situation) -> Decision:
         if any(_FELL_BACK in turn.decision.memo for turn in situation.turns):
             return self.fallback.decide(situation)
+        if situation.workbench.model_explains:
+            decided = self.fallback.decide(situation)
+            return explained(decided, situation, lambda told: _Deciding(self, told).decide())
         return _Deciding(self, situation).decide()
 
 
@@ -66,6 +71,8 @@ class _Deciding:
 
     def decide(self) -> Decision:
         self._mark_last_choice()
+        if concluded := patches.concluded(self._situation):
+            return concluded
         routed = self._consult()
         if routed.reply is None:
             decision = self._without_a_model(routed)
@@ -73,13 +80,21 @@ class _Deciding:
             decision = self._judged(routed.model, routed.reply)
         else:
             decision = self._dispatched(routed.model, routed.reply)
+        if decision.diagnosis and (tried := patches.proposals(self._situation)):
+            # The model has given its patch up, or could not go on.
+            decision = patches.withheld(tried)
         notice = " ".join([*self._notices, decision.notice or ""]).strip() or None
         return replace(decision, attempts=tuple(self._attempts), notice=notice)
 
     def _mark_last_choice(self) -> None:
-        """Only now is it known whether the runtime refused any of the last decision's calls."""
+        """Only now is it known whether the runtime refused any of the last decision's calls, or its patch."""
         turns = self._situation.turns
-        if turns and turns[-1].observations and (memo := Memo.of(turns[-1])):
+        if not (turns and turns[-1].observations and (memo := Memo.of(turns[-1]))):
+            return
+        if PROPOSAL in turns[-1].decision.memo:
+            good = turns[-1].observations[0].error_code != PATCH_REJECTED
+            self._records.mark(len(turns) - 1, memo.model, StepKind.ANSWER, good=good)
+        else:
             good = not memo.unreadable and not any(map(was_refused, turns[-1].observations))
             self._records.mark(len(turns) - 1, memo.model, StepKind.CHOOSE, good=good)
 
@@ -88,7 +103,8 @@ class _Deciding:
         corrected = bool(self._memos) and self._memos[-1].corrected
         kind = StepKind.ANSWER if corrected or situation.calls_left <= 0 else StepKind.CHOOSE
         refused = any(was_refused(seen) for turn in situation.turns for seen in turn.observations)
-        promoted = refused or any(memo.corrected or memo.unreadable for memo in self._memos)
+        erred = any(memo.corrected or memo.unreadable for memo in self._memos)
+        promoted = refused or erred or bool(patches.proposals(situation))
         route = self._route(kind, strong_first=promoted or kind is StepKind.ANSWER)
         routed = self._ask(route, kind, _DEMO_PATIENCE_SECONDS if situation.demo else _PATIENCE_SECONDS)
         if routed.reply is None or kind is StepKind.ANSWER or not self._is_answer(routed.reply):
@@ -160,7 +176,14 @@ class _Deciding:
         refusals = sum(memo.corrected for memo in self._memos)
         if verdict.diagnosis:
             confidence = governor.confidence(refusals, self._records.of(StepKind.ANSWER).get(model, Record()))
-            return Decision(diagnosis=verdict.diagnosis, checks=verdict.checks, confidence=confidence)
+            accepted = Decision(diagnosis=verdict.diagnosis, checks=verdict.checks, confidence=confidence)
+            answer = next(iter(answers), None)
+            if not (self._situation.may_patch and isinstance(answer, dict) and answer.get("patch")):
+                return accepted
+            first = next(request for request in reply.requests if request.name == name)
+            unread = [None if request is first else "Not read." for request in reply.requests]
+            memo = Memo(model, reply, unread, offered=self._offered)
+            return patches.proposing(accepted, answer, self._situation, memo.to_json())
         if refusals >= governor.CORRECTIONS:
             failed = ", ".join(check.name for check in verdict.checks if not check.passed)
             # The checks quote what was invented. The summary becomes an experience, so it does not.

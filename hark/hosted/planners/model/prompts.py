@@ -37,7 +37,11 @@ def prompt_for(
     opening = [f"# Task\n{redact(situation.task)}"]
     if situation.brief.strip():
         opening.append(f"# Memory\n{as_data(situation.brief)}")
-    opening.append(f"You may make up to {situation.workbench.limits.steps} tool calls.")
+    if situation.workbench.model_explains:
+        made = [seen for turn in situation.turns if not Memo.of(turn) for seen in turn.observations]
+        opening += ["# Steps so far", *(_result(seen, output_limit).text for seen in made)]
+    else:
+        opening.append(f"You may make up to {situation.workbench.limits.steps} tool calls.")
     exchanges = [_exchange(turn, memo, output_limit) for turn in situation.turns if (memo := Memo.of(turn))]
     return Prompt("\n\n".join(system), "\n\n".join(opening), exchanges, surface.specs, max_output_tokens)
 

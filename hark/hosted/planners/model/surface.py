@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 
 from hark.domain.investigations import Observation
 from hark.domain.planning import Situation
+from hark.domain.values import JsonObject
 from hark.domain.workflows import ToolSpec
 from hark.hosted.models.schemas import portable_name, portable_schema
 from hark.hosted.planners.model.governor import answer_schema
+from hark.hosted.planners.model.patches import PATCH_SCHEMA
 from hark.hosted.planners.model.ranking import ToolRanker
 
 SEARCHES = 4
@@ -84,10 +86,11 @@ def surface_of(situation: Situation, offered: Sequence[str] | None, searches: in
     """`offered` is None when there are few enough tools to show them all."""
     real_names = {portable_name(spec.name): spec.name for spec in situation.workbench.tools.specs}
     answer, find = _renamed(_ANSWER, real_names), _renamed(_SEARCH, real_names)
+    answer = replace(answer, parameters=_answer_schema(situation))
     if situation.calls_left <= 0:
         # Only on the last turn: a schema that changed with each step would void a provider's prompt cache.
         last_step = max((seen.step or 0 for turn in situation.turns for seen in turn.observations), default=0)
-        final = replace(answer, parameters=answer_schema(last_step))
+        final = replace(answer, parameters=_answer_schema(situation, last_step))
         return Surface([final], answer.name, find.name, real_names)
     # Memory's suggestions are always callable, whatever their rank.
     suggested = {call.tool for turn in situation.turns for seen in turn.observations for call in seen.instead}
@@ -99,6 +102,13 @@ def surface_of(situation: Situation, offered: Sequence[str] | None, searches: in
     if len(shown) < len(situation.tools) and searches < SEARCHES:
         specs.append(find)
     return Surface([*specs, answer], answer.name, find.name, real_names)
+
+
+def _answer_schema(situation: Situation, last_step: int | None = None) -> JsonObject:
+    schema = answer_schema(last_step)
+    if situation.may_patch:
+        schema["properties"]["patch"] = PATCH_SCHEMA
+    return schema
 
 
 def _renamed(spec: ToolSpec, taken: Mapping[str, str]) -> ToolSpec:

@@ -1,0 +1,1 @@
+"""Tries a model's patch on a scratch copy, in a sandbox, before it is reported."""
