@@ -35,8 +35,9 @@ class Upkeep:
     def run(self) -> dict[str, int | None]:
         """How much each chore did. One that fails is logged, counts None, and stops no other."""
         from hark.memory.backlog import work_off_all
-        from hark.memory.governance.erasure import erase_late_quotations
+        from hark.memory.governance.erasure import erase_late_quotations, erase_what_is_due
         from hark.memory.governance.policies import apply_policies
+        from hark.memory.governance.retirement import retire_harmful
         from hark.memory.relearning import relearn
         from hark.memory.runs.held_spans import close_quiet_traces
         from hark.memory.runs.late_steps import learn_from_late_steps
@@ -46,6 +47,7 @@ class Upkeep:
         first: dict[str, Chore] = {
             "orphans_resumed": self.investigations.resume_orphans,
             "quiet_traces_closed": lambda: close_quiet_traces(memory),
+            "memories_retired": lambda: retire_harmful(memory),
             "rate_windows_deleted": lambda: memory.database.execute("delete_old_rate_windows"),
         }
         batched: dict[str, Chore] = {
@@ -60,6 +62,7 @@ class Upkeep:
             first["demos_deleted"] = lambda: maintenance.execute(
                 "delete_expired_workspaces", grace=_EXPIRED_GRACE
             )
+            batched["erasures_requested"] = lambda: erase_what_is_due(maintenance, memory.probe_after)
             batched["runs_erased"] = lambda: apply_policies(memory, maintenance, "erase")
             last["erasures_rechecked"] = lambda: erase_late_quotations(maintenance)
             last["indexes_built"] = lambda: build_vector_indexes(maintenance)

@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID, uuid4
 
 from hark.access.audit import record_audit
@@ -40,6 +42,8 @@ def insert_key(
     role: Role,
     allow_write: bool = False,
     requests_per_minute: int | None = DEFAULT_REQUESTS_PER_MINUTE,
+    environments: Sequence[str] | None = None,
+    expires_at: datetime | None = None,
 ) -> UUID:
     key_id = UUID(hex=key_digest(key_digest(key))[:32], version=4)
     session.execute(
@@ -52,6 +56,8 @@ def insert_key(
         role=role.value,
         allow_write=allow_write,
         requests_per_minute=requests_per_minute,
+        environments=environments and [exact_name("environment", each) for each in environments],
+        expires_at=expires_at,
     )
     return key_id
 
@@ -84,6 +90,8 @@ class Keys:
         role: Role = Role.WRITE,
         allow_write: bool = False,
         requests_per_minute: int | None = DEFAULT_REQUESTS_PER_MINUTE,
+        environments: Sequence[str] | None = None,
+        expires_at: datetime | None = None,
         key: str | None = None,
     ) -> Row:
         """The key's record, and under "key" its text, which cannot be had again."""
@@ -99,6 +107,8 @@ class Keys:
                 role=role,
                 allow_write=allow_write,
                 requests_per_minute=requests_per_minute,
+                environments=environments,
+                expires_at=expires_at,
             )
             record_audit(tx, access, "key_created", key_id)
             return tx.only("get_key", workspace_id=access.workspace_id, id=key_id)
@@ -127,7 +137,12 @@ class Keys:
         if row["revoked"]:
             raise Unauthorized("This key was revoked. Use another.")
         if row["expired"]:
-            raise Unauthorized("This link has expired. Start a new demo.", code="expired")
+            said = (
+                "This link has expired. Start a new demo."
+                if row["is_demo"]
+                else "This key has expired. Use another."
+            )
+            raise Unauthorized(said, code="expired")
         if len(self._known) >= _REMEMBERED_KEYS:
             self._known.clear()
         access = self._known[digest] = Access(
@@ -137,6 +152,7 @@ class Keys:
             allow_write=row["allow_write"],
             requests_per_minute=row["requests_per_minute"],
             in_demo=row["is_demo"],
+            environments=row["environments"] and tuple(row["environments"]),
         )
         return access
 

@@ -10,12 +10,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 from importlib import import_module
 from typing import Any
+from urllib.parse import unquote
 
 from aws_lambda_powertools.event_handler.api_gateway import Route
 
 from hark.api import bodies
 from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer, require_sendable
-from hark.api.context import CURRENT, Request, Terms, require, terms_of
+from hark.api.context import CURRENT, Request, Terms, path_id, require, terms_of
 from hark.api.resolver import Resolver
 from hark.domain.access import Access
 from hark.domain.errors import HarkError, NotFound, Unauthorized
@@ -29,10 +30,12 @@ logger = logging.getLogger(__name__)
 # which keeps a cold start short.
 ROUTE_MODULES = {
     "calls": r"\w+ /v1/runs/[^/]+/(check|steps)$|POST /v1/runs$",
+    "data": r"\w+ /v1/(export$|verify$|policies(/|$)|runs/[^/]+/erase$)",
     "recall": r"\w+ /v1/recall$",
     "investigations": r"\w+ /v1/(investigations|workflows)(/|$)",
     "runs": r"\w+ /v1/(runs|scopes|audit)(/|$)",
     "memories": r"\w+ /v1/(experiences|lessons|notes)(/|$)",
+    "governing": r"\w+ /v1/memories(/|$)",
     "relearning": r"\w+ /v1/relearn$",
     "workspace": r"\w+ /v1/workspace$",
     "keys": r"\w+ /v1/keys(/|$)",
@@ -45,6 +48,7 @@ ROUTE_MODULES = {
     "public": r"\w+ /(v1/|v1$|health$|openapi\.json$)",
 }
 _RUN_ID = re.compile(r"/v1/(?:runs|investigations)/([0-9a-f-]{36})")
+_SUBJECT_ID = re.compile(r"/v1/(?:runs|investigations|memories|lessons|experiences|notes)/([^/]+)")
 _MINUTE = timedelta(minutes=1)
 
 
@@ -112,6 +116,8 @@ class Api:
         try:
             if need is not None and access is not None:
                 require(access, need)
+                if access.environments is not None:
+                    self._require_within(access, path)
                 if (query := event.get("queryStringParameters")) and not terms.raw:
                     _require_known(query, route)
             body = bodies.raw_body(event, terms.body_limit)
@@ -126,6 +132,15 @@ class Api:
             if key and terms.hot and error.status < 500:
                 self.services.keys.authenticate(key)
             raise
+
+    def _require_within(self, access: Access, path: str) -> None:
+        """To a key for some environments, a run or a memory of another does not exist."""
+        if (named := _SUBJECT_ID.match(path)) is None:
+            return
+        subject_id = path_id("run or memory", unquote(named[1]))
+        found = self.services.database.all("find_subject", workspace_id=access.workspace_id, id=subject_id)
+        if not all(access.opens(each["environment"]) for each in found):
+            raise NotFound(f"Nothing in this key's environments has the id {subject_id}.")
 
     def _no_route(self, method: str, path: str) -> HarkError:
         # One path's methods can be in different modules.

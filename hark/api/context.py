@@ -21,10 +21,15 @@ _Handler = TypeVar("_Handler")
 class Need(Enum):
     """What a route needs, and the roles that have it."""
 
-    READ = (Role.READ, Role.WRITE, Role.ADMIN, Role.DEMO)
+    READ = (Role.READ, Role.REPORT, Role.WRITE, Role.ADMIN, Role.DEMO)
     # Start or cancel an investigation, invalidate a memory.
     STEER = (Role.WRITE, Role.ADMIN, Role.DEMO)
+    REPORT = (Role.REPORT, Role.WRITE, Role.ADMIN)
+    # Add a note, set a holdout.
     WRITE = (Role.WRITE, Role.ADMIN)
+    # Approve, pin, promote or restore a memory. No agent's key should have this.
+    GOVERN = (Role.ADMIN, Role.DEMO)
+    # The whole workspace, so also no key that is limited to some environments.
     ADMIN = (Role.ADMIN,)
 
 
@@ -103,6 +108,8 @@ def require(access: Access, need: Need) -> None:
     if access.role not in need.value:
         holder = "A demo link" if access.in_demo else f"A {access.role} key"
         raise Forbidden(f"{holder} may not do this. It takes a key with the role {need.value[0]}.")
+    if need is Need.ADMIN and access.environments is not None:
+        raise Forbidden("This concerns the whole workspace, and the key opens only some environments.")
 
 
 def path_id(kind: str, text: str) -> UUID:

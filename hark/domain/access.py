@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 from uuid import UUID
+
+from hark.domain.errors import Forbidden
 
 
 class Role(StrEnum):
     READ = "read"
+    # Reports runs, and changes memory in no other way.
+    REPORT = "report"
     WRITE = "write"
     ADMIN = "admin"
     # A public demo's link: reads, runs the demo workflow, invalidates.
@@ -24,3 +29,24 @@ class Access:
     allow_write: bool = False
     requests_per_minute: int | None = None
     in_demo: bool = False
+    # None is all.
+    environments: tuple[str, ...] | None = None
+
+    @property
+    def may_review(self) -> bool:
+        return self.role in (Role.ADMIN, Role.DEMO)
+
+    @property
+    def bounds(self) -> dict[str, Any]:
+        """The parameters that keep a listing to what the key opens."""
+        return {
+            "workspace_id": self.workspace_id,
+            "environments": self.environments and list(self.environments),
+        }
+
+    def opens(self, environment: str) -> bool:
+        return self.environments is None or environment in self.environments
+
+    def require_environment(self, environment: str) -> None:
+        if not self.opens(environment):
+            raise Forbidden(f"This key opens only these environments: {', '.join(self.environments or ())}.")

@@ -102,6 +102,8 @@ class Claim:
     missing: Missing | None = None
     # Why its advice reaches no one until a person approves it.
     held: str | None = None
+    # The cause and the name that it is about, if not its failure's: one query can get several names wrong.
+    about: tuple[str, str] | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -123,6 +125,7 @@ class Claim:
             "passing": self.passing,
             "missing": self.missing and list(self.missing),
             "held": self.held,
+            "about": self.about and list(self.about),
         }
 
     @classmethod
@@ -146,6 +149,7 @@ class Claim:
             passing=value.get("passing", False),
             missing=Missing(*value["missing"]) if value.get("missing") else None,
             held=value.get("held"),
+            about=tuple(value["about"]) if value.get("about") else None,
         )
 
 
@@ -189,3 +193,8 @@ class Lesson:
     source_run_id: UUID
     supporting_runs: int
     last_seen_at: datetime
+    # Equal in the lessons that are one memory.
+    mistake: str = ""
+    pinned: bool = False
+    # A person's own words for it.
+    wording: str | None = None

@@ -118,3 +118,15 @@ def _cut(value: "Any", depth: int, *, strings: bool) -> "Any":
     if isinstance(value, list):
         return [_cut(item, depth - 1, strings=strings) for item in value]
     return {name: _cut(item, depth - 1, strings=strings) for name, item in value.items()}
+
+
+def memory_id_of(text: object) -> str:
+    """Safe in a path."""
+    from uuid import UUID
+
+    from hark.domain.errors import BadInput
+
+    try:
+        return str(UUID(str(text)))
+    except ValueError:
+        raise BadInput("The id of a memory is a UUID.") from None

@@ -1,9 +1,8 @@
 """The memory service: start, check, step and finish. Reported and hosted runs both come through here."""
 
-import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
@@ -23,14 +22,13 @@ from hark.domain.values import JsonObject, digest
 from hark.formats import inputs
 from hark.memory import backlog
 from hark.memory.derivation import experience_id, learn
-from hark.memory.governance import invalidation
 from hark.memory.knowhow import reminders, statements
 from hark.memory.knowhow.standings import judge_know_how
 from hark.memory.knowhow.testimony import testify
 from hark.memory.lessons import advice
-from hark.memory.recall.briefs import compose
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
+from hark.memory.recall.trials import draw
 from hark.memory.runs import records
 from hark.memory.runs.steps import append_steps, content_of, step_from_row, step_rows
 from hark.redaction import redact_value
@@ -96,10 +94,8 @@ class Memory:
             Start(run_id or uuid4(), scope, task, setting, origin or Origin(), aliases, at)
         )
         found = recall(self.database, self.index, access, start)
-        held_out = random.random() < found.holdout
-        uses = [replace(use, effect=Effect.HELD_OUT) if held_out else use for use in found.briefing.uses()]
-        told = compose() if held_out else found.briefing
-        opening = {**told.answer, "threshold": found.threshold, "held_out": held_out}
+        drawn = draw(found.briefing, found.holdout)
+        opening = {**drawn.told, "threshold": found.threshold, "held_out": drawn.held_out}
 
         def insert(session: Session) -> JsonObject:
             if not found.scope_exists:
@@ -110,9 +106,9 @@ class Memory:
                 start,
                 "reported" if job is None else "hosted",
                 opening,
-                holdout=found.holdout,
+                holdout=drawn.holdout,
                 job=job,
-                uses=uses,
+                uses=drawn.uses,
             )
             if not is_new:
                 return _first_opening(records.get_run(session, access.workspace_id, start.run_id), start, job)
@@ -252,26 +248,15 @@ class Memory:
         return self.database.run(lambda on: statements.fact_states(on, access.workspace_id, run_id, said))
 
     def invalidate_experience(self, access: Access, memory_id: UUID, reason: str) -> None:
+        from hark.memory.governance.invalidation import invalidate_experience
+
         why = inputs.safe_text(reason)
         self.database.transaction(
-            lambda tx: invalidation.invalidate_experience(tx, access, memory_id, why, self.probe_after)
+            lambda tx: invalidate_experience(tx, access, memory_id, why, self.probe_after)
         )
-
-    def invalidate_lesson(self, access: Access, memory_id: UUID, reason: str) -> None:
-        why = inputs.safe_text(reason)
-        self.database.transaction(lambda tx: invalidation.invalidate_lesson(tx, access, memory_id, why))
-
-    def approve_lesson(self, access: Access, memory_id: UUID, reason: str | None = None) -> None:
-        why = reason and inputs.safe_text(reason)
-        self.database.transaction(
-            lambda tx: invalidation.approve_lesson(tx, access, memory_id, why, self.probe_after)
-        )
-
-    def invalidate_note(self, access: Access, memory_id: UUID, reason: str) -> None:
-        why = inputs.safe_text(reason)
-        self.database.transaction(lambda tx: invalidation.invalidate_note(tx, access, memory_id, why))
 
     def set_holdout(self, access: Access, scope: Scope, share: float) -> None:
+        access.require_environment(scope.environment)
         records.ensure_scope(self.database, access.workspace_id, inputs.safe_scope(scope))
         self.database.execute(
             "set_holdout", workspace_id=access.workspace_id, scope_id=scope.id, holdout=share
@@ -280,6 +265,7 @@ class Memory:
     def add_note(
         self, access: Access, scope: Scope, text: str, author: str, note_id: UUID | None = None
     ) -> UUID:
+        access.require_environment(scope.environment)
         scope, note_id = inputs.safe_scope(scope), note_id or uuid4()
         where = {"workspace_id": access.workspace_id, "scope_id": scope.id, "id": note_id}
         stated = {"text": inputs.safe_text(text), "author": inputs.safe_text(author, limits.NAME_CHARACTERS)}

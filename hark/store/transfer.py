@@ -37,7 +37,7 @@ TABLES = (
         "scopes",
         "id",
         "skill workflow environment holdout rules_version relearning_version "
-        "relearned_until relearned_run_id",
+        "relearned_until relearned_run_id holdout_since",
     ),
     Table(
         "runs",
@@ -61,7 +61,7 @@ TABLES = (
         "scope_id key kind state source_run_id fingerprint_digest silenced_by supporting_runs calls_lost "
         "counts_after last_seen_at revisions skill_digests failed_probes next_probe_at probe_run_id "
         f"probe_until {_INVALIDATION} only_machines only_users private_to held_reason runs_to_probe "
-        "successor_id",
+        "successor_id mistake state_when_invalidated pinned wording promoted_from promoted_at",
         "claim",
     ),
     Table(
@@ -70,6 +70,7 @@ TABLES = (
         "scope_id step supports calls_lost at withdrawn machine end_user",
         "claim worked",
     ),
+    Table("mistakes_made", "run_id mistake", "scope_id calls first_step last_step at withdrawn"),
     Table("invalidated_steps", "run_id step lesson_id", ""),
     Table("approvals", "scope_id advice_digest", "at"),
     Table(
@@ -77,25 +78,25 @@ TABLES = (
         "id",
         "scope_id kind end_user state text full_text source_run_id author place held_reason awaiting backed "
         "subjects relied_on cost supporting_runs last_seen_at heat inherited_heat successor_id "
-        f"approved wording pinned {_INVALIDATION}",
+        f"approved wording pinned reviewed_at promoted_from promoted_at {_INVALIDATION}",
     ),
     Table("know_how_subjects", "id subject", "scope_id"),
     Table("testimony", "run_id know_how_id", "stance step machine at withdrawn", "content"),
     Table("backlog", "run_id", "scope_id at", "changes"),
-    Table("notes", "id", f"scope_id text author {_INVALIDATION}"),
+    Table("notes", "id", f"scope_id text author pinned promoted_from erased_at {_INVALIDATION}"),
     Table("uses", "run_id memory_id effect", "memory_kind source_run_id after_step at", "snapshot"),
     Table("audit", "id", "action subject_id key_id reason at"),
+    Table("erasures_due", "id", "kind key_id reason"),
     Table("policies", "id", "action older_than_days environment skill_digest superseded_skill created_at"),
     Table("model_marks", "run_id turn model", "workflow kind good at"),
     Table("held_spans", "trace_id id", "span received_at"),
 )
 
 
-def read_rows(tx: Session, table: Table, workspace_id: UUID) -> Iterator[Row]:
-    """In key order. A vector comes as its text."""
+def read_rows(tx: Session, table: Table, workspace_id: UUID, after: Sequence[object] = ()) -> Iterator[Row]:
+    """In key order, beyond the key `after`. A vector comes as its text."""
     key = table.key.split()
     select = sql.SQL("SELECT {} FROM {} WHERE workspace_id = %s {} ORDER BY {} LIMIT {}")
-    after: list[object] = []
     while True:
         beyond = sql.SQL("AND ({}) > ({})").format(_names(key), _placeholders(key)) if after else sql.SQL("")
         statement = select.format(

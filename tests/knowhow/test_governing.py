@@ -7,7 +7,6 @@ from hark.domain.access import Access
 from hark.learning.knowhow import recipes
 from hark.memory.governance.erasure import erase_run
 from hark.memory.governance.exports import export, restore
-from hark.memory.governance.invalidation import invalidate_know_how
 from hark.memory.relearning import relearn, request_relearning
 from tests.knowhow.runs import missing, report, texts
 from tests.support.clients import Agent, Client
@@ -43,9 +42,7 @@ def test_what_a_person_invalidated_stays_so_through_new_runs_and_new_rules(
     taught(agent)
     recalled = agent.recall("x")
     for entry in (*recalled["recipes"], *recalled["facts"]):
-        services.database.transaction(
-            lambda tx, e=entry: invalidate_know_how(tx, access, UUID(e["id"]), "Wrong")
-        )
+        agent.api.post(f"/v1/memories/{entry['id']}/invalidate", {"reason": "Wrong"})
     taught(agent)
     report(agent, missing("ruff"), "make lint")
     assert known(agent) == ["Lint: `make lint`"]

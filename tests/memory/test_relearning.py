@@ -123,7 +123,7 @@ def test_held_advice_reaches_nobody_until_approved_and_stays_approved(agent, ser
     with other_rules(lambda vote: held(*other_keys(vote))):
         teach(agent)
         [lesson, *_] = lessons(agent, state="held")
-        services.memory.approve_lesson(access, UUID(lesson["id"]))
+        agent.api.post(f"/v1/memories/{lesson['id']}/approve", {})
     assert lesson["held_reason"] == "fetches_and_runs" and lessons(agent, state="held") == []
 
     with other_rules(held), pytest.MonkeyPatch.context() as patch:

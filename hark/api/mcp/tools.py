@@ -7,10 +7,9 @@ from uuid import UUID
 
 from hark.domain import limits
 from hark.domain.errors import BadInput, Forbidden
-from hark.domain.invalidating import invalidate
 from hark.domain.transport import Transport
 from hark.formats.repositories import aliases_of
-from hark.formats.sanitize import present, sanitized_text
+from hark.formats.sanitize import memory_id_of, present, sanitized_text
 
 Json = dict[str, Any]
 
@@ -133,7 +132,9 @@ def _note(caller: Caller, arguments: Json) -> Json:
 
 
 def _invalidate(caller: Caller, arguments: Json) -> Json:
-    return invalidate(caller.api, arguments["id"], arguments["reason"])
+    path = f"/v1/memories/{memory_id_of(arguments['id'])}/invalidate"
+    memory = caller.api.request("POST", path, {"reason": arguments["reason"]})
+    return {name: memory[name] for name in ("id", "kind", "state")} | {"id": arguments["id"]}
 
 
 def _investigate(caller: Caller, arguments: Json) -> Json:
@@ -252,7 +253,7 @@ TOOLS = {
         _note,
     ),
     "invalidate": Tool(
-        "Take a lesson, an experience or a note out of use, for everyone and at once, when you have seen "
+        "Take a memory of any kind out of use, for everyone and at once, when you have seen "
         "that it is wrong. It stays in the audit trail.",
         {
             "id": _field("string", "The memory's id, from `recall`, `check` or `record`."),

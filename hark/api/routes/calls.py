@@ -102,7 +102,7 @@ class StepRecorded(BaseModel):
 
 
 @router.post("/v1/runs", summary="Start a run and get its brief", tags=_TAGS)
-@needs(Need.WRITE, hot=True)
+@needs(Need.REPORT, hot=True)
 def start_run(body: StartRequest) -> Started:
     request = current()
     started = request.services.memory.start(
@@ -122,7 +122,7 @@ def start_run(body: StartRequest) -> Started:
 
 
 @router.post("/v1/runs/<id>/check", summary="Ask before a call", tags=_TAGS)
-@needs(Need.WRITE, hot=True)
+@needs(Need.REPORT, hot=True)
 def check_call(id: str, body: CallRequest) -> Verdict:
     request = current()
     dead_end = request.services.memory.check(request.access, path_id("run", id), body.call())
@@ -145,7 +145,7 @@ def check_call(id: str, body: CallRequest) -> Verdict:
 
 
 @router.post("/v1/runs/<id>/steps", summary="Record what a call did", tags=_TAGS)
-@needs(Need.WRITE, hot=True)
+@needs(Need.REPORT, hot=True)
 def record_step(id: str, body: StepRequest) -> StepRecorded:
     request = current()
     step = request.services.memory.step(

@@ -1,6 +1,7 @@
 """Holding memory back from some runs, to measure what it is worth."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -8,8 +9,9 @@ from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs
 from hark.api.schemas.common import Body, Scope
+from hark.api.schemas.governing import Measure
 from hark.domain import limits, runs
-from hark.memory.analytics.impact import Verdict, impact
+from hark.memory.analytics.impact import impact
 
 router = Router()
 _TAGS = ["Impact"]
@@ -20,21 +22,6 @@ Part = Annotated[str, Query(min_length=1, max_length=limits.NAME_CHARACTERS)]
 class Holdout(Body):
     scope: Scope
     share: float = Field(ge=0, le=1, strict=True, description="Of runs that get no memory. 0 ends it.")
-
-
-class Group(BaseModel):
-    runs: int
-    mean: float | None
-
-
-class Measure(BaseModel):
-    name: Literal["success", "failures", "calls", "dollars"]
-    with_memory: Group
-    without_memory: Group
-    difference: float | None = Field(description="With memory, less without.")
-    low: float | None = Field(description="The four intervals hold together with 95% confidence.")
-    high: float | None
-    verdict: Verdict
 
 
 class KnowHowSavings(BaseModel):
@@ -51,6 +38,7 @@ class KnowHowSavings(BaseModel):
 class Impact(BaseModel):
     scope: Scope
     holdout: float
+    since: datetime | None = Field(description="When the share was set, and this comparison began.")
     fewest_runs: int = Field(description="In each group, for a verdict.")
     measures: list[Measure]
     know_how: KnowHowSavings
@@ -68,5 +56,6 @@ def set_holdout(body: Holdout) -> Holdout:
 @needs(Need.READ)
 def get_impact(skill: Part, workflow: Part, environment: Part) -> Impact:
     request = current()
+    request.access.require_environment(environment)
     scope = runs.Scope(skill, workflow, environment)
     return Impact.model_validate(impact(request.services.database, request.access.workspace_id, scope))

@@ -86,7 +86,7 @@ class Imported(BaseModel):
 
 
 @router.post("/v1/imports", summary="Import finished runs and learn from them", tags=["Runs"])
-@needs(Need.WRITE)
+@needs(Need.REPORT)
 def import_runs(body: ImportRequest) -> Imported:
     request = current()
     receipts = ingest(request.services.memory, request.access, [run.value() for run in body.runs])

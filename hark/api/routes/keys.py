@@ -1,6 +1,6 @@
 """The workspace's keys."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 from uuid import UUID
 
@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 from hark.access.keys import DEFAULT_REQUESTS_PER_MINUTE
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, page
-from hark.api.schemas.common import Body, Name
+from hark.api.schemas.common import Body, Name, Time
 from hark.domain.access import Role
+from hark.domain.errors import BadInput
 from hark.memory.analytics.paging import Listing, time_key
 
 router = Router()
@@ -21,11 +22,13 @@ _KEYS = Listing("list_keys", "created_at", time_key, dict)
 
 class KeyRequest(Body):
     name: Name = "key"
-    role: Literal["read", "write", "admin"] = "write"
+    role: Literal["read", "report", "write", "admin"] = "write"
     allow_write: StrictBool = Field(False, description="May start investigations whose tools write.")
     requests_per_minute: StrictInt | None = Field(
         DEFAULT_REQUESTS_PER_MINUTE, ge=1, le=10**9, description="Null for no limit."
     )
+    environments: list[Name] | None = Field(None, min_length=1, max_length=100, description="Null is all.")
+    expires_at: Time | None = None
 
 
 class Key(BaseModel):
@@ -35,7 +38,9 @@ class Key(BaseModel):
     role: Role
     allow_write: bool
     requests_per_minute: int | None
+    environments: list[str] | None
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 
@@ -58,12 +63,16 @@ def list_keys(cursor: Cursor = None) -> Keys:
 @needs(Need.ADMIN)
 def create_key(body: KeyRequest) -> NewKey:
     request = current()
+    if body.expires_at and body.expires_at <= datetime.now(UTC):
+        raise BadInput("expires_at has passed. Give a time to come.")
     created = request.services.keys.create(
         request.access,
         name=body.name,
         role=Role(body.role),
         allow_write=body.allow_write,
         requests_per_minute=body.requests_per_minute,
+        environments=body.environments,
+        expires_at=body.expires_at,
     )
     return NewKey.model_validate(created)
 

@@ -1,6 +1,6 @@
 """Reading and invalidating lessons, experiences and notes, and adding a note."""
 
-from typing import Annotated, Literal
+from typing import Literal
 from uuid import UUID
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
@@ -8,25 +8,26 @@ from pydantic import Field
 
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, Exactly, Limit, page
-from hark.api.schemas.common import Body, Name, Page, Scope, WholeCharacters
+from hark.api.schemas.common import Body, Name, Page, Reason, Scope, Wording
 from hark.api.schemas.memories import Experience, ExperienceDetail, Lesson, LessonDetail, Note, NoteDetail
 from hark.domain.lessons import LessonKind, LessonState
+from hark.formats import inputs
 from hark.memory.analytics import views
+from hark.memory.governance import invalidation
 
 router = Router()
 _TAGS = ["Memory"]
 
 State = Literal["active", "invalidated"]
-Statement = Annotated[str, Field(min_length=1, max_length=2_000, pattern=r"\S"), WholeCharacters]
 
 
 class InvalidateRequest(Body):
-    reason: Statement
+    reason: Reason
 
 
 class NoteRequest(Body):
     scope: Scope
-    text: Statement
+    text: Wording
     author: Name = "someone"
     id: UUID | None = Field(None, description="Makes a retry return the first answer.")
 
@@ -123,17 +124,24 @@ def invalidate_experience(id: str, body: InvalidateRequest) -> ExperienceDetail:
     return get_experience(id)
 
 
-@router.post("/v1/lessons/<id>/invalidate", summary="Invalidate a lesson", tags=_TAGS)
+@router.post(
+    "/v1/lessons/<id>/invalidate", summary="Invalidate a memory's warning, or its recovery", tags=_TAGS
+)
 @needs(Need.STEER)
 def invalidate_lesson(id: str, body: InvalidateRequest) -> LessonDetail:
-    request = current()
-    request.services.memory.invalidate_lesson(request.access, path_id("lesson", id), body.reason)
+    request, lesson_id, reason = current(), path_id("lesson", id), inputs.safe_text(body.reason)
+    request.services.database.transaction(
+        lambda tx: invalidation.invalidate_lesson(tx, request.access, lesson_id, reason)
+    )
     return get_lesson(id)
 
 
 @router.post("/v1/notes/<id>/invalidate", summary="Invalidate a note", tags=_TAGS)
 @needs(Need.STEER)
 def invalidate_note(id: str, body: InvalidateRequest) -> NoteDetail:
-    request = current()
-    request.services.memory.invalidate_note(request.access, path_id("note", id), body.reason)
+    request, note_id, reason = current(), get_note(id).id, inputs.safe_text(body.reason)
+    interval = request.services.memory.probe_after
+    request.services.database.transaction(
+        lambda tx: invalidation.invalidate(tx, request.access, note_id, reason, interval)
+    )
     return get_note(id)

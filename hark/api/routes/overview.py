@@ -1,24 +1,16 @@
 """The figures of the console's overview."""
 
-from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from datetime import datetime
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
-from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs
-from hark.api.listing import Exactly
+from hark.api.listing import Days, Exactly, since, stated_filters
 from hark.api.schemas.common import Scope
-from hark.domain.errors import BadInput
 from hark.memory.analytics.overview import MOST_LISTED, overview
-from hark.redaction import clean
 
 router = Router()
-
-Days = Annotated[
-    int | None, Query(ge=1, le=3_650, description="Runs of the last so many days. Default: all.")
-]
 
 
 class Totals(BaseModel):
@@ -68,11 +60,5 @@ def get_overview(
     skill: Exactly = None, workflow: Exactly = None, environment: Exactly = None, days: Days = None
 ) -> Overview:
     request = current()
-    scope = {"skill": skill or None, "workflow": workflow or None, "environment": environment or None}
-    for name, value in scope.items():
-        if value and clean(value) != value:
-            raise BadInput(f"{name} holds a control character. Remove it.")
-    since = datetime.now(UTC) - timedelta(days=days) if days else None
-    return Overview.model_validate(
-        overview(request.services.database, request.access.workspace_id, scope, since)
-    )
+    scope = stated_filters(skill=skill, workflow=workflow, environment=environment)
+    return Overview.model_validate(overview(request.services.database, request.access, scope, since(days)))

@@ -14,6 +14,7 @@ _MOST_SECONDS = 5
 
 class Relearning(BaseModel):
     rules_version: str
+    runs_done: int = Field(default=0, description="By this request.")
     runs_left: int = Field(description="Runs whose memory is yet to be derived again. Upkeep sees to them.")
 
 
@@ -23,8 +24,8 @@ def relearn() -> Relearning:
     request = current()
     memory, workspace_id = request.services.memory, request.access.workspace_id
     relearning.request_relearning(memory.database, workspace_id)
-    relearning.relearn(memory, workspace_id, seconds=min(_MOST_SECONDS, request.seconds_left / 2))
-    return get_relearning()
+    done = relearning.relearn(memory, workspace_id, seconds=min(_MOST_SECONDS, request.seconds_left / 2))
+    return get_relearning().model_copy(update={"runs_done": done})
 
 
 @router.get("/v1/relearn", summary="See how far relearning has come", tags=_TAGS)

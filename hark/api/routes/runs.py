@@ -66,13 +66,16 @@ class AuditEntry(BaseModel):
     id: UUID
     action: str
     subject_id: UUID
+    subject: str | None = Field(description="The memory, task or key, in words.")
+    scope: Scope | None
     key_id: UUID | None
+    key_name: str | None = Field(description="Null when Hark itself did it, or somebody at the database.")
     reason: str | None
     at: datetime
 
 
 @router.post("/v1/runs/<id>/finish", summary="Finish a run and learn from it", tags=_TAGS)
-@needs(Need.WRITE)
+@needs(Need.REPORT)
 def finish_run(id: str, body: FinishRequest) -> Finished:
     request = current()
     memory, run_id = request.services.memory, path_id("run", id)
@@ -91,7 +94,7 @@ def finish_run(id: str, body: FinishRequest) -> Finished:
 
 
 @router.post("/v1/runs/<id>/facts", summary="State what a run found out", tags=_TAGS)
-@needs(Need.WRITE)
+@needs(Need.REPORT)
 def state_facts(id: str, body: FactsRequest) -> Facts:
     request = current()
     statement = Statement(body.text, tuple(body.seen), body.replaces, body.id)
@@ -120,7 +123,9 @@ def list_runs(
     environment: Exactly = None,
     status: RunStatus | None = None,
     kind: RunKind | None = None,
-    search: Annotated[str | None, Query(max_length=200, description="Text that the task holds.")] = None,
+    search: Annotated[
+        str | None, Query(max_length=200, description="Text in the task or in an error, or the id's start.")
+    ] = None,
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[RunSummary]:
@@ -142,7 +147,9 @@ def list_scopes(
     return Page[ScopeSummary].model_validate(found)
 
 
-@router.get("/v1/audit", summary="List invalidations, erasures and changes of keys", tags=["Workspace"])
+@router.get(
+    "/v1/audit", summary="List decisions about memory, erasures and changes of keys", tags=["Workspace"]
+)
 @needs(Need.READ)
 def list_audit(cursor: Cursor = None, limit: Limit = 50) -> Page[AuditEntry]:
     return Page[AuditEntry].model_validate(page(views.AUDIT, cursor, limit))

@@ -49,6 +49,7 @@ class BestTools(BaseModel):
 @needs(Need.READ)
 def rank_tools(body: BestToolsRequest) -> BestTools:
     request = current()
+    request.access.require_environment(body.scope.environment)
     memory = request.services.memory
     offered = [ToolSpec(tool.name, tool.description, {}) for tool in body.tools]
     embedder = memory.index.embedder

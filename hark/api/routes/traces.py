@@ -31,7 +31,7 @@ _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
     tags=["Runs"],
     responses={200: {"description": "An ExportTraceServiceResponse, in the request's content type."}},
 )
-@needs(Need.WRITE, raw=True, body_limit=limits.TRACE_BYTES)
+@needs(Need.REPORT, raw=True, body_limit=limits.TRACE_BYTES)
 def export_traces():  # type: ignore[no-untyped-def]  # an annotation would make Powertools encode the bytes
     request = current()
     as_protobuf = "protobuf" in (request.header("content-type") or "").lower()

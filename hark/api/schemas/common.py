@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
+from hark.api.context import current
 from hark.domain import limits, runs
 
 
@@ -22,12 +23,23 @@ def _since_1970(moment: datetime) -> datetime:
     return moment
 
 
+def _not_blank(message: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not text.strip():
+            raise ValueError(message)
+        return text
+
+    return AfterValidator(check)
+
+
 WholeCharacters = BeforeValidator(_whole_characters)
 
 Text = Annotated[str, WholeCharacters]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Task = Annotated[str, Field(min_length=1, max_length=limits.TASK_CHARACTERS), WholeCharacters]
 Learned = Annotated[str, Field(max_length=limits.SUMMARY_CHARACTERS), WholeCharacters]
+Reason = Annotated[str, Field(max_length=2_000), WholeCharacters, _not_blank("Give a reason")]
+Wording = Annotated[str, Field(max_length=2_000), WholeCharacters, _not_blank("Give some text")]
 Seen = Annotated[
     list[Text],
     Field(max_length=4_000, description="The statement's terms that stand in output which the client kept."),
@@ -70,7 +82,8 @@ class TaskRequest(Body):
         return runs.Origin(self.machine, self.user)
 
     def alias_scopes(self) -> list[runs.Scope]:
-        return [alias.value() for alias in self.aliases]
+        """Those that the key opens."""
+        return [alias.value() for alias in self.aliases if current().access.opens(alias.environment)]
 
 
 class Call(BaseModel):

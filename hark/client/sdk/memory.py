@@ -10,8 +10,14 @@ from hark.client.outbox import timeout_setting
 from hark.client.sdk.link import Link
 from hark.client.sdk.runs import Folder, OnWarning, Run
 from hark.domain.errors import BadInput
-from hark.domain.invalidating import invalidate
-from hark.formats.sanitize import present, sanitized_label, sanitized_name, sanitized_task, sanitized_text
+from hark.formats.sanitize import (
+    memory_id_of,
+    present,
+    sanitized_label,
+    sanitized_name,
+    sanitized_task,
+    sanitized_text,
+)
 from hark.redaction import redact
 
 AnyTool = TypeVar("AnyTool")
@@ -126,8 +132,10 @@ class Memory:
         return note_id
 
     def invalidate(self, memory_id: str, reason: str) -> None:
-        """Take a lesson, an experience or a note out of use. Raises a `HarkError` if it fails."""
-        invalidate(self._destination(), memory_id, redact(reason))
+        """Take a memory of any kind out of use. Raises a `HarkError` if it fails."""
+        self._destination().request(
+            "POST", f"/v1/memories/{memory_id_of(memory_id)}/invalidate", {"reason": redact(reason)}
+        )
 
     def hold_out(self, share: float) -> None:
         """Give no memory to this share of runs, for `hark impact`. Raises a `HarkError` if it fails."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from hark.domain.lessons import Claim, LessonKind, Missing
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning import edits, provisions, trust
-from hark.learning.blame import culprit
+from hark.learning.blame import bare_name, culprit
 from hark.learning.calls import Command, Reading, ShellCall, read_call
 from hark.learning.causes import Teaches, cause_of
 from hark.learning.claims.advice import advice_for
@@ -41,6 +41,13 @@ class Case:
             if isinstance(self.reading, ShellCall) and place is not None
             else None
         )
+
+    def about(self, name: str) -> tuple[str, str] | None:
+        """For a claim about a table or a column. None for the very name that the error gave."""
+        if name == bare_name(self.culprit):
+            return None
+        is_table = any(part.facet is Facet.TABLE and part.names[0] == name for part in self.parts)
+        return "missing_table" if is_table else "missing_column", name
 
     @cached_property
     def culprit(self) -> Part | None:

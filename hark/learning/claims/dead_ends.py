@@ -89,6 +89,7 @@ def dead_end(case: Case, charge: Charge) -> Claim:
         pattern=mask_personal(said)[:200],
         # What one run has repaired may stay so.
         sure=charge.sure and not case.is_repaired,
+        about=case.about(part.names[0]) if charge.rule is Rule.DROPPED_NAME else None,
         silenced_by=case.silencers(part),
         # The cost goes to the lesson that explains the failure best, so that briefs lead with it.
         calls_lost=0 if charge.rule in GUESSES and case.culprit else case.cost,

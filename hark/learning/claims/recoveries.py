@@ -49,7 +49,7 @@ def recoveries(case: Case, *, is_warned_of: bool) -> Iterator[tuple[str, Claim |
         yield way_key(case.reading, cure.way), further
     for wrong, right in _other_renames(case, cure):
         key = subject_key(case.reading, case.failure, wrong, is_sql=True)
-        yield key, replace(claim, calls_lost=0, way=way_between("", right))
+        yield key, replace(claim, calls_lost=0, way=way_between("", right), about=case.about(wrong))
 
 
 def _other_renames(case: Case, cure: Fix) -> list[tuple[str, str]]:

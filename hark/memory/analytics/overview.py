@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
-from uuid import UUID
 
 from hark.domain import limits
+from hark.domain.access import Access
 from hark.memory.analytics.views import scope_of
 from hark.store.database import Database
 from hark.store.session import Row, Session
@@ -33,9 +33,9 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 def overview(
-    database: Database, workspace_id: UUID, scope: Mapping[str, str | None], since: datetime | None
+    database: Database, access: Access, scope: Mapping[str, str | None], since: datetime | None
 ) -> dict[str, Any]:
-    where = {"workspace_id": workspace_id, "since": since, **scope}
+    where = {**access.bounds, "since": since, **scope}
 
     def read(tx: Session) -> tuple[int, list[Row], list[Row]]:
         span = tx.only("overview_span", **where)

@@ -42,12 +42,16 @@ def _experience(row: Row) -> dict[str, Any]:
     return _invalidation_state(row) | content | {"source_run_id": row["run_id"]}
 
 
+def _audit_entry(row: Row) -> dict[str, Any]:
+    return row | {"scope": scope_of(row) if row["skill"] is not None else None}
+
+
 SCOPES = Listing("list_scopes", "id", UUID, _with_scope)
 RUNS = Listing("list_runs", "started_at", time_key, _run_summary)
 LESSONS = Listing("list_lessons", "calls_lost", count_key, _lesson)
 EXPERIENCES = Listing("list_experiences", "created_at", time_key, _experience)
 NOTES = Listing("list_notes", "created_at", time_key, _invalidation_state)
-AUDIT = Listing("list_audit", "at", time_key, dict)
+AUDIT = Listing("list_audit", "at", time_key, _audit_entry)
 
 
 def lesson_detail(database: Database, workspace_id: UUID, lesson_id: UUID) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def _memory(database: Database, kind: str, workspace_id: UUID, memory_id: UUID) 
         found = where | {"id": row["id"]}
         if kind == "lesson":
             row["evidence"] = tx.all("lesson_evidence", **found)
-        return row | {"uses": tx.all("memory_uses", **found)}
+        return row | {"uses": tx.all("uses_of_memory", **where, ids=[row["id"]])}
 
     return database.transaction(read, snapshot=True)
 

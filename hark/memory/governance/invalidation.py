@@ -1,22 +1,52 @@
-"""What a person decides about a memory.
-
-An invalidated one is out of use at once, and stays readable. Invalidating twice keeps the first reason.
-"""
+"""Takes a memory out of use, at once. It stays readable, and invalidating it twice keeps the first reason."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
 from hark.access.audit import record_audit, record_audits
 from hark.domain.access import Access
 from hark.domain.errors import NotFound
-from hark.domain.lessons import Claim, LessonState
+from hark.memory.analytics.memories import find_memory, memory_rows
 from hark.memory.governance.withdrawal import take_back
 from hark.memory.knowhow.standings import judge_know_how
-from hark.memory.lessons.judging import Change, Occasion, judge_again
-from hark.memory.lessons.rows import advice_digest
-from hark.memory.runs.records import get_run, run_from_row
-from hark.store.session import Session
+from hark.memory.runs.records import run_from_row
+from hark.store.session import Row, Session
+
+
+def invalidate(
+    tx: Session, access: Access, memory_id: UUID, reason: str, first_interval: timedelta
+) -> list[Row]:
+    """The memory, whole, and its copies in other environments. Gives the other memories that went with it."""
+    memory = find_memory(tx, access, memory_id)
+    if memory["state"] == "invalidated":
+        return []
+    where = {"workspace_id": access.workspace_id}
+
+    def standing() -> set[UUID]:
+        return {row["id"] for row in tx.all("standing_memory_ids", **where, scope_id=memory["scope_id"])}
+
+    before = standing()
+    if memory["kind"] == "experience":
+        invalidate_experience(tx, access, memory["id"], reason, first_interval)
+    else:
+        for each in (memory, *copies_of(tx, access, memory)):
+            _take_out(tx, access, each, each["ids"], reason)
+    fallen = memory_rows(tx, access, list(before - standing() - set(memory["ids"])))
+    return [row for row in fallen if not row["in_use"] and row["state"] != "held"]
+
+
+def invalidate_lesson(tx: Session, access: Access, lesson_id: UUID, reason: str) -> None:
+    """Only the lessons of its kind: a memory's warning can stay when its recovery goes."""
+    lesson = tx.one("get_lesson", workspace_id=access.workspace_id, id=lesson_id)
+    if lesson is None:
+        raise NotFound(f"There is no lesson {lesson_id} in this workspace.")
+    memory = find_memory(tx, access, lesson["id"])
+    for each in (memory, *copies_of(tx, access, memory)):
+        lessons = tx.all("lock_lessons_by_id", workspace_id=access.workspace_id, ids=each["ids"])
+        ids = [row["id"] for row in lessons if row["kind"] == lesson["kind"]]
+        _take_out(tx, access, each | {"id": lesson["id"]} if each is memory else each, ids, reason)
 
 
 def invalidate_experience(
@@ -37,6 +67,7 @@ def invalidate_runs(
         return
     where = {"workspace_id": access.workspace_id, "run_ids": [row["run_id"] for row in live]}
     tx.execute("invalidate_experiences", **where, reason=reason)
+    tx.execute("withdraw_mistakes", **where)
     take_back(
         tx,
         [run_from_row(row) for row in tx.all("get_runs", **where)],
@@ -45,48 +76,22 @@ def invalidate_runs(
         testimony=tx.all("withdraw_testimony", **where, withdrawn=True),
         experiences=live,
     )
-    record_audits(tx, access, "experience_invalidated", [row["id"] for row in live], reason)
+    record_audits(tx, access, "experience_invalidated", [row["id"] for row in live], reason, repeatable=True)
 
 
-def invalidate_lesson(tx: Session, access: Access, lesson_id: UUID, reason: str) -> None:
-    related = tx.all("lesson_with_siblings", workspace_id=access.workspace_id, id=lesson_id)
-    if not related:
-        raise NotFound(f"There is no lesson {lesson_id} in this workspace.")
-    ids = [row["id"] for row in related]
-    for row in tx.all("invalidate_lessons", workspace_id=access.workspace_id, ids=ids, reason=reason):
-        record_audit(tx, access, "lesson_invalidated", row["id"], reason)
+def copies_of(tx: Session, access: Access, memory: Row) -> list[Row]:
+    """Also those in environments that the key does not open: no copy outlives what it stands on."""
+    rows = tx.all("promoted_copies", workspace_id=access.workspace_id, ids=memory["ids"])
+    return memory_rows(tx, replace(access, environments=None), [row["id"] for row in rows])
 
 
-def approve_lesson(
-    tx: Session, access: Access, lesson_id: UUID, reason: str | None, first_interval: timedelta
-) -> None:
-    """Lets held advice reach runs, as it now reads. A lesson that is not held stays as it is."""
-    where = {"workspace_id": access.workspace_id, "id": lesson_id}
-    lesson = tx.one("get_lesson", **where)
-    if lesson is None:
-        raise NotFound(f"There is no lesson {lesson_id} in this workspace.")
-    if lesson["state"] != LessonState.HELD:
+def _take_out(tx: Session, access: Access, memory: Row, ids: Sequence[UUID], reason: str) -> None:
+    kind, where = memory["kind"], {"workspace_id": access.workspace_id, "ids": list(ids)}
+    if kind == "lesson":
+        tx.execute("lock_lessons_by_id", **where)
+    statement = {"lesson": "invalidate_lessons", "note": "invalidate_notes"}.get(kind, "invalidate_know_how")
+    if not tx.execute(statement, **where, reason=reason):
         return
-    digest = advice_digest(Claim.from_json(lesson["claim"]))
-    tx.execute("add_approval", **where, scope_id=lesson["scope_id"], advice_digest=digest)
-    keys = [row["key"] for row in tx.all("lesson_with_siblings", **where)]
-    source = get_run(tx, access.workspace_id, lesson["source_run_id"])
-    judge_again(tx, Occasion(source, first_interval, Change.REVISED), keys)
-    record_audit(tx, access, "lesson_approved", lesson["id"], reason)
-
-
-def invalidate_know_how(tx: Session, access: Access, memory_id: UUID, reason: str) -> None:
-    """Unlike a lesson, a recipe or a fact stays invalidated however many runs bear it out afterwards."""
-    row = tx.one("lock_know_how", workspace_id=access.workspace_id, ids=[memory_id])
-    if row is None:
-        raise NotFound(f"There is no recipe or fact {memory_id} in this workspace.")
-    if tx.execute("invalidate_know_how", workspace_id=access.workspace_id, id=memory_id, reason=reason):
-        judge_know_how(tx, access.workspace_id, [memory_id])
-        record_audit(tx, access, f"{row['kind']}_invalidated", memory_id, reason)
-    if row["successor_id"]:
-        invalidate_know_how(tx, access, row["successor_id"], reason)
-
-
-def invalidate_note(tx: Session, access: Access, note_id: UUID, reason: str) -> None:
-    if tx.execute("invalidate_note", workspace_id=access.workspace_id, id=note_id, reason=reason):
-        record_audit(tx, access, "note_invalidated", note_id, reason)
+    if kind in ("recipe", "fact"):
+        judge_know_how(tx, access.workspace_id, ids)
+    record_audit(tx, access, f"{kind}_invalidated", memory["id"], reason, repeatable=True)

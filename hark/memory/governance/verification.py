@@ -4,14 +4,15 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from hark.domain.errors import BadInput
 from hark.domain.runs import Run, Start
-from hark.domain.values import digest
+from hark.domain.values import JsonObject, digest
 from hark.memory.runs.records import run_from_row, start_digest
 from hark.memory.runs.steps import next_link, step_rows
 from hark.store.database import Database
@@ -20,6 +21,7 @@ from hark.store.session import Row, Session
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _WRITERS_WAIT_SECONDS = 60
+_PROBLEMS_PER_PAGE = 1_000
 
 
 @dataclass
@@ -31,37 +33,47 @@ class Verification:
     digest: str = ""
 
 
-class _Digest:
-    """Of every chain as it stood at one moment, so that it still holds when the workspace has grown."""
-
-    def __init__(self, moment: datetime) -> None:
-        self.moment = moment
-        self._hash = hashlib.sha256()
-
-    @classmethod
-    def like(cls, kept: str) -> "_Digest":
-        found = re.fullmatch(r"hark1:(\d{1,17}):[0-9a-f]{64}", kept)
-        if found is None:
-            raise BadInput("That is not a digest from `hark verify`, which looks like hark1:NUMBER:HEX.")
-        return cls(_EPOCH + int(found[1]) * _MICROSECOND)
-
-    def add(self, run: Run, steps: Sequence[Row]) -> None:
-        if run.recorded_at <= self.moment:
-            links = [step["chain"] for step in steps if step["recorded_at"] <= self.moment]
-            self._hash.update(f"{run.id} {links[-1] if links else run.start_digest}\n".encode())
-
-    def __str__(self) -> str:
-        return f"hark1:{(self.moment - _EPOCH) // _MICROSECOND}:{self._hash.hexdigest()}"
-
-
 def verify(database: Database, workspace_id: UUID, kept: str | None = None) -> Verification:
     """`kept` is an earlier digest. It exposes what a chain cannot: a run removed, or rewritten whole."""
-    moment = _quiet_moment(database)
+    return gathered(lambda cursor: verify_page(database, workspace_id, kept, cursor), kept)
 
-    def read(tx: Session) -> Verification:
-        found = Verification()
-        digests = [_Digest(moment), *([_Digest.like(kept)] if kept is not None else [])]
-        for row in _runs(tx, workspace_id):
+
+def gathered(page_at: Callable[[str | None], JsonObject], kept: str | None) -> Verification:
+    """A digest is of every chain as it stood at one moment, so it holds as the workspace grows."""
+    found, hashes, cursor = Verification(), (hashlib.sha256(), hashlib.sha256()), None
+    while True:
+        page = page_at(cursor)
+        found.runs += page["runs"]
+        found.steps += page["steps"]
+        found.erased_runs += page["erased_runs"]
+        found.problems += page["problems"]
+        for each, links in zip(hashes, page["links"], strict=False):
+            each.update(links.encode())
+        if (cursor := page["next_cursor"]) is None:
+            break
+    found.digest = f"hark1:{page['moment']}:{hashes[0].hexdigest()}"
+    if kept is not None and not kept.endswith(hashes[1].hexdigest()):
+        when = f"{_moment_of(kept):%Y-%m-%d %H:%M:%S} UTC"
+        found.problems.append(f"The record as of {when} no longer matches the digest that was kept.")
+    return found
+
+
+def verify_page(
+    database: Database,
+    workspace_id: UUID,
+    kept: str | None,
+    cursor: str | None,
+    seconds: float = _WRITERS_WAIT_SECONDS,
+) -> dict[str, Any]:
+    """As many runs as the time allows, and one at least."""
+    earlier = [] if kept is None else [_moment_of(kept)]
+    moment, after_id = _place(cursor) if cursor else (_quiet_moment(database, seconds), None)
+    moments, microseconds = [moment, *earlier], (moment - _EPOCH) // _MICROSECOND
+
+    def read(tx: Session) -> dict[str, Any]:
+        found, links, next_cursor = Verification(), ["" for _ in moments], None
+        deadline = time.monotonic() + seconds
+        for row in tx.all("runs_to_verify", workspace_id=workspace_id, after_id=after_id):
             run = run_from_row(row)
             steps = step_rows(tx, workspace_id, run.id)
             found.runs += 1
@@ -72,15 +84,33 @@ def verify(database: Database, workspace_id: UUID, kept: str | None = None) -> V
                     f"Run {run.id}: it is marked as erased, and the audit trail has no erasure."
                 )
             found.problems += [f"Run {run.id}: {problem}" for problem in chain_problems(run, steps)]
-            for each in digests:
-                each.add(run, steps)
-        found.digest = str(digests[0])
-        if kept is not None and str(digests[1]) != kept:
-            when = f"{digests[1].moment:%Y-%m-%d %H:%M:%S} UTC"
-            found.problems.append(f"The record as of {when} no longer matches the digest that was kept.")
-        return found
+            links = [text + _last_link(run, steps, at) for text, at in zip(links, moments, strict=True)]
+            next_cursor = f"{microseconds}:{run.id}"
+            if time.monotonic() > deadline or len(found.problems) > _PROBLEMS_PER_PAGE:
+                break
+        return vars(found) | {"moment": microseconds, "links": links, "next_cursor": next_cursor}
 
     return database.transaction(read, snapshot=True)
+
+
+def _last_link(run: Run, steps: Sequence[Row], moment: datetime) -> str:
+    links = [step["chain"] for step in steps if step["recorded_at"] <= moment]
+    return f"{run.id} {links[-1] if links else run.start_digest}\n" if run.recorded_at <= moment else ""
+
+
+def _moment_of(kept: str) -> datetime:
+    found = re.fullmatch(r"hark1:(\d{1,17}):[0-9a-f]{64}", kept)
+    if found is None:
+        raise BadInput("That is not a digest from `hark verify`, which looks like hark1:NUMBER:HEX.")
+    return _EPOCH + int(found[1]) * _MICROSECOND
+
+
+def _place(cursor: str) -> tuple[datetime, UUID]:
+    try:
+        microseconds, run_id = cursor.split(":")
+        return _EPOCH + int(microseconds) * _MICROSECOND, UUID(run_id)
+    except (ValueError, OverflowError):
+        raise BadInput("cursor is not one that this route gave. Send its next_cursor as it is.") from None
 
 
 def chain_problems(run: Run, steps: Sequence[Row]) -> Iterator[str]:
@@ -120,18 +150,11 @@ def _missing(first: int, last: int) -> str:
     return f"step {first} was removed." if first >= last else f"steps {first} to {last} were removed."
 
 
-def _runs(tx: Session, workspace_id: UUID) -> Iterator[Row]:
-    after_id = None
-    while page := tx.all("runs_to_verify", workspace_id=workspace_id, after_id=after_id):
-        yield from page
-        after_id = page[-1]["id"]
-
-
-def _quiet_moment(database: Database) -> datetime:
+def _quiet_moment(database: Database, seconds: float) -> datetime:
     """Now, once the writes begun before it have ended, so that nothing can turn up behind a digest."""
     moment: datetime = database.only("clock")["now"]
     waiting_for = {row["id"] for row in database.all("writers_in_flight")}
-    deadline = time.monotonic() + _WRITERS_WAIT_SECONDS
+    deadline = time.monotonic() + seconds
     while waiting_for and time.monotonic() < deadline:
         time.sleep(0.02)
         waiting_for &= {row["id"] for row in database.all("writers_in_flight")}

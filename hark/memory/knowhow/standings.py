@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,8 @@ from hark.learning import knowhow
 from hark.store.session import Row, Session, json_list
 
 SUPPORTING = (Stance.WORKED, Stance.STATED, Stance.CONFIRMED)
+# Why a fact is held in a workspace that approves every fact.
+UNAPPROVED = "unapproved"
 _SHOWN = (KnowHowState.ACTIVE, KnowHowState.DISPUTED)
 _WINDOW = 20
 _HALF_LIFE = timedelta(days=14)
@@ -45,15 +48,20 @@ def judge_know_how(
         return
     ids = [row["id"] for row in rows]
     testimony: dict[UUID, list[StoredTestimony]] = defaultdict(list)
-    for said in tx.all("recent_testimony", workspace_id=workspace_id, ids=ids, window=_WINDOW):
+    asked = list({*ids, *(row["promoted_from"] for row in rows if row["promoted_from"])})
+    for said in tx.all("recent_testimony", workspace_id=workspace_id, ids=asked, window=_WINDOW):
         stance = Stance(said["stance"])
         content = content_from(stance, said["content"])
         testimony[said["know_how_id"]].append(
             StoredTestimony(said["run_id"], said["machine"], said["at"], stance, content)
         )
 
+    if outdated := [row["id"] for row in rows if _outlived_its_wording(row, testimony[row["id"]])]:
+        tx.execute("drop_wordings", workspace_id=workspace_id, ids=outdated)
+        rows = [row | {"wording": None} if row["id"] in outdated else row for row in rows]
+
     def judged(row: Row) -> dict[str, Any]:
-        return _judged(row, testimony[row["id"]], (gained or {}).get(row["id"], 0))
+        return _judged(row, _as_decided(row, testimony), (gained or {}).get(row["id"], 0))
 
     before = {row["id"]: row for row in rows}
     after = {row["id"]: judged(row) for row in rows}
@@ -65,6 +73,33 @@ def judge_know_how(
     if moved := [each for each in ids if _indexed_under(before[each]) != _indexed_under(after[each])]:
         tx.execute("forget_subjects", workspace_id=workspace_id, ids=moved)
         tx.execute("index_subjects", workspace_id=workspace_id, ids=moved)
+
+
+def _outlived_its_wording(row: Row, testimony: Sequence[StoredTestimony]) -> bool:
+    """A run has had to correct the recipe since, so a person's words for it describe the old way."""
+    return bool(row["wording"] and row["reviewed_at"]) and any(
+        isinstance(each.content, Recipe) and each.content.failed_with and each.at > row["reviewed_at"]
+        for each in testimony
+    )
+
+
+def _as_decided(row: Row, testimony: Mapping[UUID, Sequence[StoredTestimony]]) -> list[StoredTestimony]:
+    """Its testimony and its origin's, less the failures that a person has overruled."""
+    own = [
+        each
+        for each in testimony[row["id"]]
+        if each.stance is not Stance.FAILED or not row["reviewed_at"] or each.at > row["reviewed_at"]
+    ]
+    if row["promoted_from"]:
+        borrowed = (each for each in testimony[row["promoted_from"]] if each.stance in SUPPORTING)
+        own += [replace(each, at=min(each.at, row["promoted_at"])) for each in borrowed]
+        own.sort(key=lambda each: each.at, reverse=True)
+    return [
+        replace(each, content=replace(each.content, held=UNAPPROVED))
+        if row["facts_need_approval"] and isinstance(each.content, Fact) and not each.content.held
+        else each
+        for each in own
+    ]
 
 
 def _heir(row: Row, testimony: Sequence[StoredTestimony]) -> UUID | None:
@@ -87,10 +122,11 @@ def _judged(row: Row, testimony: Sequence[StoredTestimony], gained: int) -> dict
     )
     supported = [each.at for each in testimony if each.stance in SUPPORTING]
     fact = standing.source.content if standing.source and isinstance(standing.source.content, Fact) else None
+    is_unmarked = bool(row["wording"]) and not fact and standing.state is KnowHowState.DISPUTED
     return {
         "id": row["id"],
         "state": KnowHowState.INVALIDATED if row["invalidated_at"] else standing.state,
-        "text": standing.text,
+        "text": standing.text + " (disputed: it failed in use)" * is_unmarked,
         "full_text": standing.full_text,
         "source_run_id": standing.source and standing.source.run_id,
         "author": fact and fact.author,

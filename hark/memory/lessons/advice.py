@@ -62,7 +62,7 @@ def check(database: Database, access: Access, run_id: UUID, call: Call, effect: 
         return None
 
     lesson = standing[0].lesson
-    reason = wording.dead_end_text(lesson)
+    reason = lesson.wording or wording.dead_end_text(lesson)
     if run["held_out"]:
         record_uses(database, access, run_id, [lesson_use(lesson, Effect.HELD_OUT, reason)])
         return None

@@ -13,6 +13,7 @@ from hark.domain.runs import Run, Setting
 from hark.memory.changes import Changes, Gain
 from hark.memory.lessons import probes
 from hark.memory.lessons.audiences import Audience, judge_with_audience
+from hark.memory.lessons.mistakes import mistake_of_lesson
 from hark.memory.lessons.probes import Schedule
 from hark.memory.lessons.rows import advice_digest, evidence_from_row, fingerprint_digest, stored_lesson
 from hark.memory.queueing import Queue
@@ -125,6 +126,7 @@ def _judged(
         "state": state.value,
         "held_reason": claim.held if state is LessonState.HELD else None,
         "claim": claim.to_json(),
+        "mistake": mistake_of_lesson(lesson.key, [claim, *(item.claim for item in supporting if item.claim)]),
         "source_run_id": lesson.source_run_id,
         "fingerprint_digest": fingerprint_digest(claim.failure.fingerprint),
         "silenced_by": [lesson.key, *claim.silenced_by],

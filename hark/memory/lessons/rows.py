@@ -25,6 +25,9 @@ def stored_lesson(row: Row) -> StoredLesson:
         source_run_id=as_uuid(row["source_run_id"]),
         supporting_runs=row["supporting_runs"],
         last_seen_at=as_time(row["last_seen_at"]),
+        mistake=row["mistake"] or "",
+        pinned=row["pinned"],
+        wording=row["wording"],
     )
     schedule = Schedule(
         revisions=tuple(row["revisions"]),

@@ -59,6 +59,7 @@ class Succession:
         for row in self._left:
             if key := next(iter(self._claims_like(row)), None):
                 self._tx.execute("name_successor", **self._where, id=row["id"], key=key)
+                self._tx.execute("hand_on_lesson_decisions", **self._where, id=row["id"])
 
     def _claims_like(self, row: Row) -> dict[str, Claim]:
         return self._claims.get(self._ground(row["kind"], row["step"]), {})

@@ -8,6 +8,7 @@ from hark import learning
 from hark.domain.lessons import Vote
 from hark.domain.runs import Run, Step
 from hark.memory.changes import Changes, Gain, votes_lost
+from hark.memory.lessons.mistakes import record_mistakes
 from hark.memory.lessons.rows import fingerprint_digest
 from hark.memory.lessons.succession import Succession
 from hark.store.session import Session, json_list
@@ -21,6 +22,7 @@ def vote(
     failures = [fingerprint_digest(step.failure.fingerprint) for step in steps if step.failure]
     if failures and not relearning:
         tx.execute("count_repeated_failures", **where, fingerprint_digests=failures)
+    record_mistakes(tx, run, steps, relearning=relearning)
 
     votes = _without_repaired(tx, where, learning.derive(steps, run.task))
     claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}

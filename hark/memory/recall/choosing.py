@@ -24,6 +24,7 @@ _MOST = {"fact": 16, "recipe": 10, "lesson": 5}
 # Queries and requests differ with every task, so a few show the way as well as many.
 _MOST_OF_ONE_RUN_EACH = 6
 _HALF_LIFE_DAYS = 14
+_PINNED = 1_000
 _OF_ONE_TASK = ("missing_path", "missing_thing", "unmatched_glob", "malformed", "crash", "unknown")
 
 
@@ -68,7 +69,7 @@ def choose(known: Known, task: str, now: datetime, told: Collection[str] | None 
 
 
 def fitting_notes(notes: Sequence[Row]) -> Iterator[Entry]:
-    """Newest first and each whole. One that is too long for what is left gives way to shorter ones."""
+    """Pinned, then newest first, each whole. One too long for what is left gives way to shorter ones."""
     room = NOTES_CHARACTERS
     for note in notes:
         text = wording.note_text(note["author"], note["text"], as_time(note["created_at"]))
@@ -104,7 +105,7 @@ def _know_how_offers(known: Known, task: str) -> Iterator[_Offer]:
         # Nothing tells when a fact in plain words is used, so a fact does not fade for want of use.
         if need >= _LEAST_NEED or row["kind"] == "fact" or row["pinned"]:
             worth = (
-                1_000
+                _PINNED
                 if row["pinned"]
                 else need * (1 + min(row["cost"], 8) / 2) * (1 if row["backed"] else 0.7)
             )
@@ -117,19 +118,22 @@ def _lesson_offers(known: Known, task: str, now: datetime) -> Iterator[_Offer]:
     """One for each mistake: the lesson that most runs bear out, and of those one that says what to do."""
     dead_ends = {lesson.key for lesson in known.lessons if lesson.claim.kind is LessonKind.DEAD_END}
     said: set[str] = set()
-    for lesson in sorted(known.lessons, key=lambda each: (not each.claim.advice, -each.supporting_runs)):
+    for lesson in sorted(
+        known.lessons,
+        key=lambda each: (not each.pinned, not each.wording, not each.claim.advice, -each.supporting_runs),
+    ):
         claim = lesson.claim
         is_recovery = claim.kind is LessonKind.RECOVERY
-        if is_recovery and not (claim.advice and dead_ends.isdisjoint(claim.silenced_by)):
+        is_chosen = lesson.pinned or lesson.wording
+        if is_recovery and not ((claim.advice or is_chosen) and dead_ends.isdisjoint(claim.silenced_by)):
             continue
-        about = f"{claim.failure.cause} {claim.failure.subject}" if claim.failure.subject else ""
-        sames = {claim.way, claim.advice, claim.failure.fingerprint, about} - {""}
-        if said.isdisjoint(sames) and _bears_on_any_task(lesson, task):
+        sames = {lesson.mistake, claim.way, claim.advice, claim.failure.fingerprint} - {""}
+        if said.isdisjoint(sames) and (is_chosen or _bears_on_any_task(lesson, task)):
             said |= sames
             age = (now - lesson.last_seen_at).days / _HALF_LIFE_DAYS
-            text, details = wording.lesson_entry(lesson), lesson_details(lesson)
+            text, details = lesson.wording or wording.lesson_entry(lesson), lesson_details(lesson)
             entry = Entry("lesson", str(lesson.id), str(lesson.source_run_id), text, details)
-            yield _Offer(min(lesson.supporting_runs, 4) / 2 * 0.5**age, entry)
+            yield _Offer(_PINNED if lesson.pinned else min(lesson.supporting_runs, 4) / 2 * 0.5**age, entry)
 
 
 def _bears_on_any_task(lesson: Lesson, task: str) -> bool:

@@ -45,6 +45,7 @@ def recall(
     *,
     with_misses: bool = False,
 ) -> Recollection:
+    access.require_environment(start.scope.environment)
     scope_ids = [_id_of(scope) for scope in (start.scope, *start.aliases)]
     vector = index.vector(start.task)
     asked: dict[str, Any] = {
@@ -83,6 +84,7 @@ def recall(
         stored.lesson
         for stored in with_shared_counts([stored_lesson(each) for each in row["lessons"] or ()])
         if stored.lesson.claim.kind is LessonKind.RECOVERY
+        or stored.lesson.pinned
         or not is_open_to_probe(stored.schedule, start.setting, now)
     ]
     known = Known(

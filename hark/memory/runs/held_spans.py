@@ -12,6 +12,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from hark.domain.access import Access
+from hark.domain.errors import Forbidden
 from hark.domain.runs import Call, Result
 from hark.formats import inputs
 from hark.formats.importers.otlp import is_finished, run_of, trace_run_id, why_dropped
@@ -27,6 +28,9 @@ QUIET = timedelta(minutes=15)
 
 def receive_spans(memory: Memory, access: Access, spans: Collection[Span]) -> list[str]:
     """Returns the reason for each span that could not be kept."""
+    if access.environments is not None:
+        # A span is held before anything says which environment its trace is of.
+        raise Forbidden("Traces take a key that is not limited to some environments.")
     where = {"workspace_id": access.workspace_id}
     # Written before the trace is read, so of two batches that arrive at once, one sees both.
     if held := {(span.trace_id, span.id): _stored_form(span) for span in spans if span.matters}:

@@ -11,7 +11,7 @@ from pgvector import Vector
 from hark import learning
 from hark.domain import limits
 from hark.domain.access import Access
-from hark.domain.errors import BadInput, Conflict, NotFound, TooLarge
+from hark.domain.errors import BadInput, Conflict, Forbidden, NotFound, TooLarge
 from hark.domain.knowhow import Statement
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Outcome, Run, Setting, Start
@@ -159,7 +159,8 @@ class _Importer:
         self._stored_as = part.run.id
         try:
             part, steps = replace(part, run=_safe_run(part.run)), _safe_steps(part)
-        except BadInput as error:
+            self._access.require_environment(part.run.scope.environment)
+        except (BadInput, Forbidden) as error:
             return _refused(error.message)
         if _is_one_step(part) and (receipt := self._as_late_step(part, steps[0])):
             return receipt
@@ -170,6 +171,8 @@ class _Importer:
             self._stored_as = part.run.id
         # A look without locks spares a known run the embedder and the transaction.
         stored, receipt = self._memory.database.run(lambda session: self._compare(session, part, steps))
+        if stored and not self._access.opens(stored.scope.environment):
+            return _refused("Its id names a run in an environment that this key does not open.")
         if receipt.status not in ("created", "grown"):
             return receipt
         vector = self._vector(stored.task if stored else part.run.task)

@@ -29,6 +29,7 @@ def lesson_details(lesson: Lesson) -> JsonObject:
         "tool": claim.call.tool,
         "fingerprint": claim.failure.fingerprint,
         "supporting_runs": lesson.supporting_runs,
+        "mistake": lesson.mistake,
         **({"missing": claim.missing._asdict()} if claim.missing else {}),
     }
 

@@ -15,24 +15,25 @@ RETURNING id;
 SELECT id FROM hark.workspaces WHERE name = %(name)s;
 
 -- name: get_workspace
-SELECT id, name, is_demo, created_at, expires_at FROM hark.workspaces WHERE id = %(workspace_id)s;
+SELECT id, name, is_demo, created_at, expires_at, facts_need_approval FROM hark.workspaces WHERE id = %(workspace_id)s;
 
 -- name: delete_workspace
 DELETE FROM hark.workspaces WHERE id = %(workspace_id)s;
 
 -- fragment: key_columns
-id, name, hint, role, allow_write, requests_per_minute, created_at, expires_at, revoked_at
+id, name, hint, role, allow_write, requests_per_minute, environments, created_at, expires_at, revoked_at
 
 -- name: create_key
--- A key expires with its workspace.
-INSERT INTO hark.api_keys (id, workspace_id, name, digest, hint, role, allow_write, requests_per_minute, expires_at)
+-- A key expires with its workspace, if not before.
+INSERT INTO hark.api_keys (id, workspace_id, name, digest, hint, role, allow_write, requests_per_minute,
+                           environments, expires_at)
 SELECT %(id)s, w.id, %(name)s, %(digest)s, %(hint)s, %(role)s, %(allow_write)s, %(requests_per_minute)s::bigint,
-       w.expires_at
+       %(environments)s::text[], least(w.expires_at, %(expires_at)s::timestamptz)
 FROM hark.workspaces w WHERE w.id = %(workspace_id)s
 ON CONFLICT DO NOTHING;
 
 -- name: find_key
-SELECT k.id, k.workspace_id, k.role, k.allow_write, k.requests_per_minute, w.is_demo,
+SELECT k.id, k.workspace_id, k.role, k.allow_write, k.requests_per_minute, k.environments, w.is_demo,
        k.revoked_at IS NOT NULL AS revoked, coalesce(k.expires_at <= now(), false) AS expired
 FROM hark.api_keys k JOIN hark.workspaces w ON w.id = k.workspace_id
 WHERE k.digest = %(digest)s;

@@ -1,5 +1,5 @@
 -- name: get_holdout
-SELECT holdout FROM hark.scopes WHERE workspace_id = %(workspace_id)s AND id = %(scope_id)s;
+SELECT holdout, holdout_since FROM hark.scopes WHERE workspace_id = %(workspace_id)s AND id = %(scope_id)s;
 
 -- name: holdout_groups
 -- An unknown outcome or cost is left out of that measure alone.
@@ -9,7 +9,7 @@ WITH drawn AS (
            (CASE status WHEN 'succeeded' THEN 1 WHEN 'failed' THEN 0 END)::double precision AS success
     FROM hark.runs
     WHERE workspace_id = %(workspace_id)s AND scope_id = %(scope_id)s AND holdout > 0 AND holdout < 1
-      AND status NOT IN ('running', 'cancelled')
+      AND status NOT IN ('running', 'cancelled') AND (%(since)s::timestamptz IS NULL OR recorded_at >= %(since)s::timestamptz)
 )
 SELECT held_out,
        count(success) AS success_runs, avg(success) AS success_mean, var_samp(success) AS success_variance,

@@ -63,10 +63,6 @@ INSERT INTO hark.notes (workspace_id, id, scope_id, text, author)
 VALUES (%(workspace_id)s, %(id)s, %(scope_id)s, %(text)s, %(author)s)
 ON CONFLICT DO NOTHING;
 
--- name: invalidate_note
-UPDATE hark.notes SET invalidated_at = now(), invalidation_reason = %(reason)s
-WHERE workspace_id = %(workspace_id)s AND id = %(id)s AND invalidated_at IS NULL;
-
 -- name: live_memories
 -- Which of a run's briefed memories still stand.
 SELECT id FROM hark.experiences

@@ -40,7 +40,8 @@ ORDER BY 2
 ON CONFLICT DO NOTHING;
 
 -- name: lock_know_how
-SELECT * FROM hark.know_how
+SELECT *, (SELECT facts_need_approval FROM hark.workspaces WHERE id = %(workspace_id)s) AS facts_need_approval
+FROM hark.know_how
 WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[])
 ORDER BY id
 FOR UPDATE;
@@ -110,7 +111,8 @@ ON CONFLICT DO NOTHING;
 -- When the rules give a recipe's steps to another, what people decided goes with them.
 UPDATE hark.know_how k
 SET approved = k.approved || former.approved, wording = coalesce(k.wording, former.wording),
-    pinned = k.pinned OR former.pinned, invalidated_at = coalesce(k.invalidated_at, former.invalidated_at),
+    reviewed_at = coalesce(k.reviewed_at, former.reviewed_at), pinned = k.pinned OR former.pinned,
+    invalidated_at = coalesce(k.invalidated_at, former.invalidated_at),
     invalidation_reason = coalesce(k.invalidation_reason, former.invalidation_reason)
 FROM hark.know_how former
 WHERE k.workspace_id = %(workspace_id)s AND k.id = %(id)s AND former.workspace_id = k.workspace_id
@@ -118,10 +120,6 @@ WHERE k.workspace_id = %(workspace_id)s AND k.id = %(id)s AND former.workspace_i
 
 -- name: name_know_how_successor
 UPDATE hark.know_how SET successor_id = %(id)s WHERE workspace_id = %(workspace_id)s AND id = %(former_id)s;
-
--- name: invalidate_know_how
-UPDATE hark.know_how SET invalidated_at = now(), invalidation_reason = %(reason)s
-WHERE workspace_id = %(workspace_id)s AND id = %(id)s AND invalidated_at IS NULL;
 
 -- name: run_is_invalidated
 SELECT 1 FROM hark.experiences

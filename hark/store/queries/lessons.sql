@@ -1,6 +1,7 @@
 -- fragment: lesson_columns
 l.id, l.key, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
-l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until, l.runs_to_probe
+l.revisions, l.skill_digests, l.failed_probes, l.next_probe_at, l.probe_run_id, l.probe_until, l.runs_to_probe,
+l.mistake, l.pinned, l.wording
 
 -- fragment: lesson_applies
 {lesson_stands}
@@ -33,7 +34,12 @@ AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 -- fragment: run_and_lessons
 -- Needs a CTE `wanted` that holds the lesson keys, and a condition after it. Always one row at least, so that
 -- a revoked API key, an absent run and no lesson can be told apart.
-SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.held_out, r.revision, r.skill_digest,
+SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.revision, r.skill_digest,
+       -- A run on trial goes without single memories, in its warnings as in its brief.
+       r.held_out OR (l.mistake IS NOT NULL AND EXISTS (
+           SELECT 1 FROM hark.uses
+           WHERE workspace_id = r.workspace_id AND run_id = r.id AND effect = 'held_out' AND snapshot ->> 'mistake' = l.mistake
+       )) AS held_out,
        {lesson_columns},
        (
            -- The other runs that it has warned, under any of its keys, since the failure was last seen.
@@ -171,6 +177,7 @@ WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace
   AND e.at > l.counts_after AND NOT e.withdrawn
 
 -- name: recent_evidence
+-- What a promoted lesson borrows is no newer than its promotion, so that runs here can refute it.
 SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user
 FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
     SELECT e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user {live_evidence} AND e.supports = side.supports
@@ -178,7 +185,17 @@ FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
     LIMIT 50
 ) AS e
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[])
-ORDER BY e.at DESC, e.run_id;
+UNION ALL
+SELECT copy.id, e.run_id, e.step, least(e.at, copy.promoted_at), e.claim, e.worked, e.machine, e.end_user
+FROM hark.lessons copy, LATERAL (
+    SELECT * FROM hark.lessons WHERE workspace_id = copy.workspace_id AND id = copy.promoted_from LIMIT 1
+) AS l, LATERAL (
+    SELECT e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user {live_evidence} AND e.supports
+    ORDER BY e.at DESC
+    LIMIT 50
+) AS e
+WHERE copy.workspace_id = %(workspace_id)s AND copy.id = ANY(%(ids)s::uuid[]) AND copy.promoted_at IS NOT NULL
+ORDER BY at DESC, run_id;
 
 -- fragment: tallied_evidence
 -- A run in the backlog is added when it leaves it.
@@ -206,8 +223,11 @@ SET state = s.value ->> 'state',
         THEN ARRAY(SELECT jsonb_array_elements_text(s.value -> 'only_users')) END,
     private_to = s.value ->> 'private_to',
     held_reason = s.value ->> 'held_reason',
+    mistake = s.value ->> 'mistake',
     successor_id = CASE WHEN NOT (s.value ->> 'is_supported')::boolean THEN successor_id END,
-    supporting_runs = coalesce((s.value ->> 'supporting_runs')::bigint, (SELECT count(*) {tallied_evidence})),
+    supporting_runs = coalesce((s.value ->> 'supporting_runs')::bigint, (SELECT count(*) {tallied_evidence}) + coalesce((
+        SELECT supporting_runs FROM hark.lessons WHERE workspace_id = l.workspace_id AND id = l.promoted_from
+    ), 0)),
     calls_lost = coalesce((s.value ->> 'calls_lost')::bigint, (SELECT sum(e.calls_lost)::bigint {tallied_evidence}), 0)
 FROM jsonb_array_elements(%(judged)s::jsonb) AS s (value)
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[]) AND l.id = (s.value ->> 'id')::uuid;
@@ -223,30 +243,3 @@ ON CONFLICT DO NOTHING;
 -- fragment: lesson_id_now
 -- The id that was asked for, or that of the lesson that it has merged into.
 (SELECT coalesce(successor_id, id) FROM hark.lessons WHERE workspace_id = %(workspace_id)s AND id = %(id)s)
-
--- name: lesson_with_siblings
--- One failure is claimed under several keys: the exact call, the table that it named, and so on.
--- To the person who invalidates one of them, they are the same lesson.
-SELECT other.id, other.key
-FROM hark.lessons l
-JOIN hark.lessons other
-    ON other.fingerprint_digest = l.fingerprint_digest AND other.scope_id = l.scope_id
-    AND other.workspace_id = l.workspace_id AND other.kind = l.kind
-WHERE l.workspace_id = %(workspace_id)s AND l.id = {lesson_id_now}
-  AND (other.id = l.id OR (l.state <> 'invalidated' AND EXISTS (
-      SELECT 1 {live_evidence} AND e.supports AND EXISTS (
-          SELECT 1 FROM hark.evidence shared
-          WHERE shared.workspace_id = e.workspace_id AND shared.run_id = e.run_id AND shared.key = other.key
-            AND shared.step = e.step AND shared.supports
-      )
-  )))
-ORDER BY other.key
-FOR UPDATE OF other;
-
--- name: invalidate_lessons
-UPDATE hark.lessons
-SET state = 'invalidated', invalidated_at = greatest(clock_timestamp(), last_seen_at),
-    invalidation_reason = %(reason)s, next_probe_at = NULL, probe_run_id = NULL, probe_until = NULL,
-    only_machines = NULL, only_users = NULL, private_to = NULL
-WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]) AND state <> 'invalidated'
-RETURNING id;

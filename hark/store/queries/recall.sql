@@ -80,17 +80,12 @@ now() AS now,
         FROM hark.lessons l
         WHERE l.workspace_id = %(workspace_id)s AND l.scope_id = scope.id AND {lesson_applies}
           AND (l.private_to IS NULL OR l.private_to = r.end_user)
-        ORDER BY l.calls_lost DESC, l.id DESC
+        ORDER BY l.pinned DESC, l.calls_lost DESC, l.id DESC
         LIMIT 32
     ) AS l
 ) AS lessons,
 (
-    SELECT json_agg(to_json(n) ORDER BY n.created_at DESC) FROM {each_scope}, LATERAL (
-        SELECT id, text, author, created_at FROM hark.notes
-        WHERE workspace_id = %(workspace_id)s AND scope_id = scope.id AND invalidated_at IS NULL
-        ORDER BY created_at DESC
-        LIMIT 30
-    ) AS n
+    SELECT json_agg(to_json(n) ORDER BY n.pinned DESC, n.created_at DESC) FROM {each_scope}, LATERAL ({notes_to_brief}) AS n
 ) AS notes,
 (
     SELECT json_agg(to_json(k)) FROM {each_scope}, (VALUES ('recipe'), ('fact')) AS wanted (kind), LATERAL (

@@ -19,7 +19,11 @@ VALUES (%(workspace_id)s, %(scope_id)s, %(skill)s, %(workflow)s, %(environment)s
 ON CONFLICT DO NOTHING;
 
 -- name: set_holdout
-UPDATE hark.scopes SET holdout = %(holdout)s WHERE workspace_id = %(workspace_id)s AND id = %(scope_id)s;
+-- Another share begins another comparison. Ending the holdout keeps the last one readable.
+UPDATE hark.scopes
+SET holdout = %(holdout)s::float8,
+    holdout_since = CASE WHEN %(holdout)s::float8 NOT IN (0, holdout) THEN clock_timestamp() ELSE holdout_since END
+WHERE workspace_id = %(workspace_id)s AND id = %(scope_id)s;
 
 -- name: insert_run
 -- No row comes back when the id is taken. A run begins after the one before it, even if the clock has stepped back.

@@ -4,6 +4,10 @@
 (%(skill)s::text IS NULL OR s.skill = %(skill)s::text)
 AND (%(workflow)s::text IS NULL OR s.workflow = %(workflow)s::text)
 AND (%(environment)s::text IS NULL OR s.environment = %(environment)s::text)
+AND {environment_is_open}
+
+-- fragment: environment_is_open
+(%(environments)s::text[] IS NULL OR s.environment = ANY(%(environments)s::text[]))
 
 -- name: list_scopes
 SELECT s.id, s.skill, s.workflow, s.environment, s.holdout,
@@ -24,7 +28,15 @@ FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id 
 WHERE r.workspace_id = %(workspace_id)s AND {scope_filter}
   AND (%(status)s::text IS NULL OR r.status = %(status)s::text)
   AND (%(kind)s::text IS NULL OR r.kind = %(kind)s::text)
-  AND (%(search)s::text IS NULL OR strpos(lower(r.task), lower(%(search)s::text)) > 0)
+  AND (%(search)s::text IS NULL OR strpos(lower(r.task), lower(%(search)s::text)) > 0
+       OR (length(%(search)s::text) > 5 AND strpos(r.id::text, lower(%(search)s::text)) = 1)
+       OR (r.failure_count > 0 AND EXISTS (
+           SELECT 1 FROM hark.step_readings g
+           JOIN hark.step_contents c ON c.workspace_id = g.workspace_id AND c.run_id = g.run_id AND c.number = g.number
+           WHERE g.workspace_id = r.workspace_id AND g.run_id = r.id AND g.failure IS NOT NULL AND strpos(lower(concat_ws(
+               ' ', g.failure ->> 'fingerprint', c.content::jsonb ->> 'error_code', c.content::jsonb ->> 'output'
+           )), lower(%(search)s::text)) > 0
+       )))
   AND (%(after_id)s::uuid IS NULL OR (r.started_at, r.id) < (%(after)s::timestamptz, %(after_id)s::uuid))
 ORDER BY r.started_at DESC, r.id DESC
 LIMIT %(limit)s;
@@ -33,15 +45,6 @@ LIMIT %(limit)s;
 SELECT memory_id, memory_kind, effect, source_run_id, snapshot, after_step, at FROM hark.uses
 WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s
 ORDER BY at, memory_kind, memory_id;
-
--- name: memory_uses
-SELECT u.run_id, u.effect, u.at, u.snapshot -> 'similarity' AS similarity, left(r.task, 300) AS task, r.status
-FROM hark.uses u JOIN hark.runs r ON r.workspace_id = u.workspace_id AND r.id = u.run_id
-WHERE u.workspace_id = %(workspace_id)s AND u.memory_id = ANY(
-    %(id)s::uuid || ARRAY(SELECT id FROM hark.lessons WHERE successor_id = %(id)s AND workspace_id = %(workspace_id)s)
-)
-ORDER BY u.at DESC
-LIMIT 100;
 
 -- fragment: lesson_view
 SELECT l.id, l.key, l.kind, l.state, l.claim, l.source_run_id, l.supporting_runs, l.calls_lost, l.last_seen_at,
@@ -108,8 +111,19 @@ LIMIT %(limit)s;
 {note_view} AND n.id = %(id)s;
 
 -- name: list_audit
-SELECT id, action, subject_id, key_id, reason, at FROM hark.audit
-WHERE workspace_id = %(workspace_id)s
-  AND (%(after_id)s::uuid IS NULL OR (at, id) < (%(after)s::timestamptz, %(after_id)s::uuid))
-ORDER BY at DESC, id DESC
+-- The subject's words are read now and not kept, so an erasure takes them from here too.
+SELECT wanted.entry_id AS id, wanted.action, wanted.id AS subject_id, wanted.key_id, wanted.reason, wanted.at,
+       (SELECT name FROM hark.api_keys WHERE id = wanted.key_id) AS key_name,
+       left(coalesce(found.words, (
+           SELECT name FROM hark.api_keys WHERE id = wanted.id AND workspace_id = %(workspace_id)s
+       )), 300) AS subject,
+       s.skill, s.workflow, s.environment
+FROM (
+    SELECT id AS entry_id, subject_id AS id, action, key_id, reason, at FROM hark.audit WHERE workspace_id = %(workspace_id)s
+) AS wanted
+LEFT JOIN LATERAL (SELECT * FROM ({subject}) AS any_kind LIMIT 1) AS found ON true
+LEFT JOIN hark.scopes s ON s.workspace_id = %(workspace_id)s AND s.id = found.scope_id
+WHERE {environment_is_open}
+  AND (%(after_id)s::uuid IS NULL OR (wanted.at, wanted.entry_id) < (%(after)s::timestamptz, %(after_id)s::uuid))
+ORDER BY wanted.at DESC, wanted.entry_id DESC
 LIMIT %(limit)s;
