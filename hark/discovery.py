@@ -65,12 +65,16 @@ def key_path(home: str) -> str:
     return os.path.join(home, "key")
 
 
+def agent_key_path(home: str) -> str:
+    return os.path.join(home, "agent-key")
+
+
 def local_key(home: str) -> str | None:
-    try:
-        with open(key_path(home), encoding="ascii") as file:
+    """For agents. A server that has run since before an upgrade has made only the admin key."""
+    for path in (agent_key_path(home), key_path(home)):
+        with suppress(OSError, ValueError), open(path, encoding="ascii") as file:
             return file.read().strip() or None
-    except (OSError, ValueError):
-        return None
+    return None
 
 
 def servers_folder(home: str) -> str:

@@ -59,13 +59,33 @@ def open_instance(settings: "Settings | None" = None) -> Iterator["LocalInstance
 
 def open_store() -> AbstractContextManager["LocalInstance"]:
     """For what only the store can do. With HARK_URL set, the embedded store is not the one meant."""
-    settings = Settings()
-    if settings.text("HARK_URL") and settings.database_url is None:
+    if is_from_afar():
         raise BadInput(
             "This command works on the database, not through HARK_URL. Set HARK_DATABASE_URL to the "
             "server's database, or unset HARK_URL to use the local store."
         )
-    return open_instance(settings)
+    return open_instance()
+
+
+def is_from_afar() -> bool:
+    """HARK_URL is the only way to the store."""
+    settings = Settings()
+    return bool(settings.text("HARK_URL")) and settings.database_url is None
+
+
+@contextmanager
+def open_as_owner(workspace: str | None) -> Iterator[Transport]:
+    """The API, through the database where that is at hand. Whoever has the database needs no admin key."""
+    if is_from_afar():
+        with open_api(workspace) as api:
+            yield api
+        return
+
+    from hark.api.events import InProcessTransport
+
+    with open_instance() as instance:
+        access = local_access(instance, workspace)
+        yield InProcessTransport(instance.api, Access(access.workspace_id, access.key_id))
 
 
 def local_access(instance: "LocalInstance", workspace: str | None = None) -> Access:

@@ -9,17 +9,25 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TextIO
-from uuid import UUID
 
 import click
 
-from hark.cli.context import json_option, local_access, open_store, print_json, progress, workspace_option
+from hark.cli.context import (
+    is_from_afar,
+    json_option,
+    local_access,
+    open_api,
+    open_as_owner,
+    open_store,
+    print_json,
+    progress,
+    workspace_option,
+)
 from hark.cli.relearn import catch_up
 from hark.cli.rendering import counted
 from hark.cli.runs import find
 from hark.domain.errors import BadInput
 from hark.formats.importers.records import RECORD_CHARACTERS, TOO_LONG
-from hark.formats.inputs import safe_text
 from hark.formats.text import GZIP_ERRORS, as_text, uncompressed
 
 
@@ -36,9 +44,11 @@ def verify(kept: str | None, workspace: str | None, as_json: bool) -> None:
     """
     from hark.memory.governance import verification
 
-    with open_store() as instance:
-        workspace_id = local_access(instance, workspace).workspace_id
-        found = verification.verify(instance.maintenance, workspace_id, kept and kept.strip())
+    kept = kept and kept.strip()
+    with open_as_owner(workspace) as api:
+        found = verification.gathered(
+            lambda cursor: api.request("POST", "/v1/verify", {"digest": kept, "cursor": cursor}), kept
+        )
     if as_json:
         print_json({"ok": not found.problems, **vars(found)})
     elif found.problems:
@@ -66,10 +76,15 @@ def export(file: Path | None, workspace: str | None) -> None:
 
     # Whole first, so that a failure leaves an earlier export of that name as it was.
     with tempfile.TemporaryFile("w+", encoding="ascii") as draft:
-        with open_store() as instance:
-            counts = exports.export(
-                instance.maintenance, local_access(instance, workspace).workspace_id, draft
-            )
+        if is_from_afar():
+            with open_api(workspace) as api:
+                counts = exports.export_from_pages(
+                    lambda cursor: api.request("GET", "/v1/export", query={"cursor": cursor}), draft
+                )
+        else:
+            with open_store() as instance:
+                workspace_id = local_access(instance, workspace).workspace_id
+                counts = exports.export(instance.maintenance, workspace_id, draft)
         draft.seek(0)
         if file is None or str(file) == "-":
             shutil.copyfileobj(draft, sys.stdout)
@@ -103,30 +118,26 @@ def restore(path: Path, workspace: str | None = None) -> tuple[dict[str, int], s
 
 
 @click.command()
-@click.argument("references", metavar="RUN_ID...", nargs=-1, required=True)
+@click.argument("references", metavar="ID...", nargs=-1, required=True)
 @click.option("--reason", help="Kept in the audit trail.")
 @click.option("--yes", is_flag=True, help="Do not ask first. It asks only at a terminal.")
 @workspace_option
 def erase(references: tuple[str, ...], reason: str | None, yes: bool, workspace: str | None) -> None:
-    """Remove runs' content for good, with all that was learned from it."""
-    from hark.api.events import InProcessTransport
-    from hark.memory.governance.erasure import erase_run
-
-    with open_store() as instance:
-        access = local_access(instance, workspace)
-        api = InProcessTransport(instance.api, access)
-        run_ids = [UUID(find(api, reference, ("runs",))[1]["id"]) for reference in references]
+    """Remove runs' content or notes for good, with all that came of them."""
+    with open_as_owner(workspace) as api:
+        found = [find(api, reference) for reference in references]
+        for kind, each in found:
+            if kind != "runs" and each["kind"] != "note":
+                raise BadInput(f"{each['id']} is a {each['kind']}, which goes when its runs are erased.")
+        nouns = ["run" if kind == "runs" else "note" for kind, _ in found]
         if not yes and sys.stdin.isatty():
-            click.confirm(f"Erase {counted(len(run_ids), 'run')}? This cannot be undone.", abort=True)
-        erasing = partial(
-            erase_run,
-            access=access,
-            reason=reason and safe_text(reason),
-            first_interval=instance.services.memory.probe_after,
-        )
-        for run_id in run_ids:
-            instance.maintenance.transaction(partial(erasing, run_id=run_id))
-            click.echo(f"Erased run {run_id}.")
+            what = " and ".join(counted(nouns.count(noun), noun) for noun in dict.fromkeys(nouns))
+            click.confirm(f"Erase {what}? This cannot be undone.", abort=True)
+        for noun, (kind, each) in zip(nouns, found, strict=True):
+            if api.request("POST", f"/v1/{kind}/{each['id']}/erase", {"reason": reason or None})["erased"]:
+                click.echo(f"Erased {noun} {each['id']}.")
+            else:
+                click.echo(f"The {noun} {each['id']} is out of use. The server's next upkeep erases it.")
 
 
 def _replace(path: Path, text: TextIO) -> None:

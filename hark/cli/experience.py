@@ -40,7 +40,7 @@ def note(text: str, author: str, workspace: str | None, **scope: str | None) -> 
     """Add a note to a scope. Briefs quote it as your statement."""
     with open_api(workspace) as api:
         added = api.request(
-            "POST", "/v1/notes", {"scope": _one_scope(api, scope), "text": text, "author": author}
+            "POST", "/v1/notes", {"scope": one_scope(api, scope), "text": text, "author": author}
         )
     click.echo(f"Added note {added['id']}.")
 
@@ -51,7 +51,7 @@ def note(text: str, author: str, workspace: str | None, **scope: str | None) -> 
 def holdout(share: float, workspace: str | None, **scope: str | None) -> None:
     """Keep memory from a random SHARE of a scope's runs, such as 0.2."""
     with open_api(workspace) as api:
-        chosen = _one_scope(api, scope)
+        chosen = one_scope(api, scope)
         api.request("POST", "/v1/holdout", {"scope": chosen, "share": share})
     click.echo(f"{share:.0%} of runs in {_name(chosen)} will go without memory. `hark impact` compares them.")
 
@@ -94,7 +94,7 @@ def impact(workspace: str | None, as_json: bool, **scope: str | None) -> None:
         click.echo("There are too few runs to compare: none was held out. `hark holdout 0.2` begins that.")
 
 
-def _one_scope(api: Transport, stated: dict[str, str | None]) -> dict[str, Any]:
+def one_scope(api: Transport, stated: dict[str, str | None]) -> dict[str, Any]:
     if all(stated.values()):
         return stated
     known = [item["scope"] for item in every_item(api, "/v1/scopes", stated)]

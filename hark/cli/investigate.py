@@ -2,28 +2,37 @@
 
 import os
 import sys
+import time
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import click
 
 from hark.cli.context import (
     console,
     in_workspace,
+    is_from_afar,
     json_option,
     local_access,
+    open_api,
     open_instance,
     print_json,
+    progress,
     workspace_option,
 )
 from hark.cli.rendering import report_lines
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
+from hark.domain.transport import Transport
 from hark.hosted.runs.jobs import Job, Writes
 from hark.settings import Settings
 
 if TYPE_CHECKING:
     from hark.local.instance import LocalInstance
+
+_POLL_SECONDS = 0.5
 
 
 @click.command()
@@ -49,24 +58,23 @@ def investigate(
     workspace: str | None,
     as_json: bool,
 ) -> None:
-    """Run one investigation on this machine.
+    """Run one investigation: on the server at HARK_URL if that is set, or else on this machine.
 
-    WORKFLOW is an installed workflow's name, or a folder. Exits with 1 when the run fails.
+    WORKFLOW is an installed workflow's name, or a folder. A folder and --target keep the run on this machine.
+    Exits with 1 when the run fails.
     """
-    from hark.hosted.workflows import locate
-
     if target is not None and not target.strip():
         raise BadInput("--target is empty. Give it a value, or leave it out.")
-    settings = Settings()
-    name, folders = locate(workflow, settings.workflow_folders)
-    settings = Settings({**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))})
-    writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
-    # What a workflow's own Python prints is no part of the report.
-    with redirect_stdout(sys.stderr), open_instance(settings) as instance:
-        resolved = instance.services.investigations.catalog.resolve(name, environment)
-        instance.prepare_investigations()
-        job = Job(*resolved, writes=writes, own_target=target is not None, run_code=run_code)
-        run = run_to_end(instance, local_access(instance, workspace), job, task, target)
+    why_here = "--target" if target is not None else "A workflow's folder" if _is_folder(workflow) else None
+    if is_from_afar() and not why_here:
+        asked = {"workflow": workflow, "environment": environment, "task": task}
+        with open_api(workspace) as api:
+            run = _run_from_afar(api, asked | {"allow_write": allow_write, "dry_run": dry_run})
+    else:
+        if is_from_afar():
+            progress(f"{why_here} keeps this run on this machine, in the local store. HARK_URL is not used.")
+        writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
+        run = _run_here(workflow, task, target, environment, writes, workspace)
     if as_json:
         print_json(run["report"])
     else:
@@ -81,6 +89,46 @@ def investigate(
         raise SystemExit(1)
     if fail_on_findings and any(finding["kind"] != "nothing_wrong" for finding in run["findings"]):
         raise SystemExit(3)
+
+
+def _is_folder(workflow: str) -> bool:
+    return (
+        os.sep in workflow or workflow in (os.curdir, os.pardir) or Path(workflow, "workflow.toml").is_file()
+    )
+
+
+def _run_from_afar(api: Transport, asked: dict[str, Any]) -> Any:
+    """Polled, since a run can outlast one request. An interrupt cancels it."""
+    run = api.request("POST", "/v1/investigations", asked | {"id": str(uuid4())})
+    try:
+        while run["status"] == "running":
+            time.sleep(_POLL_SECONDS)
+            run = api.request("GET", f"/v1/runs/{run['id']}")
+    except KeyboardInterrupt:
+        api.request("POST", f"/v1/investigations/{run['id']}/cancel")
+        raise
+    return run
+
+
+def _run_here(
+    workflow: str,
+    task: str,
+    target: str | None,
+    environment: str | None,
+    writes: Writes,
+    workspace: str | None,
+) -> Any:
+    from hark.hosted.workflows import locate
+
+    settings = Settings()
+    name, folders = locate(workflow, settings.workflow_folders)
+    settings = Settings({**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))})
+    # What a workflow's own Python prints is no part of the report.
+    with redirect_stdout(sys.stderr), open_instance(settings) as instance:
+        resolved = instance.services.investigations.catalog.resolve(name, environment)
+        instance.prepare_investigations()
+        job = Job(*resolved, writes=writes, own_target=target is not None)
+        return run_to_end(instance, local_access(instance, workspace), job, task, target)
 
 
 def run_to_end(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hark.cli.context import local_access, open_store, workspace_option
+from hark.cli.context import open_as_owner, workspace_option
 from hark.cli.rendering import counted
 from hark.domain.errors import BadInput, NotFound
 from hark.formats.inputs import exact_name
@@ -25,23 +25,18 @@ def policy() -> None:
 @workspace_option
 def add(dry_run: bool, workspace: str | None, **stated: Any) -> None:
     """Add a standing rule. It covers the finished runs that meet all its conditions."""
-    from hark.memory.governance.policies import Policy, runs_covered
-
-    rule = Policy(**stated)
-    if rule.older_than_days is not None and not 0 <= rule.older_than_days <= 36_500:
+    if not 0 <= (stated["older_than_days"] or 0) <= 36_500:
         raise BadInput("--older-than should be from 0 to 36,500 days.")
-    for option, name in (("--environment", rule.environment), ("--skill-digest", rule.skill_digest)):
-        if name is not None:
-            exact_name(option, name)
-    with open_store() as instance:
-        workspace_id = local_access(instance, workspace).workspace_id
-        covered = counted(len(runs_covered(instance.maintenance, workspace_id, rule)), "run")
-        if not dry_run:
-            instance.maintenance.execute("add_policy", workspace_id=workspace_id, id=rule.id, **vars(rule))
+    for option in ("environment", "skill_digest"):
+        if stated[option] is not None:
+            exact_name(f"--{option.replace('_', '-')}", stated[option])
+    with open_as_owner(workspace) as api:
+        rule = api.request("POST", "/v1/policies", {**stated, "dry_run": dry_run})
+    covered = counted(rule["runs"], "run")
     if dry_run:
-        click.echo(f"A rule to {rule} would cover {covered} now.")
+        click.echo(f"A rule to {rule['text']} would cover {covered} now.")
     else:
-        click.echo(f"Added {str(rule.id)[:8]}: {rule}. It covers {covered} now.")
+        click.echo(f"Added {rule['id'][:8]}: {rule['text']}. It covers {covered} now.")
         click.echo("A running server or the schedule applies it; so does `hark policy apply`.")
 
 
@@ -49,11 +44,11 @@ def add(dry_run: bool, workspace: str | None, **stated: Any) -> None:
 @workspace_option
 def list_policies(workspace: str | None) -> None:
     """List the workspace's rules."""
-    from hark.memory.governance.policies import policies
-
-    with open_store() as instance:
-        rules = policies(instance.maintenance, local_access(instance, workspace).workspace_id)
-    click.echo("\n".join(f"{str(rule.id)[:8]}  {rule}" for _, rule in rules) or "No policies: runs are kept.")
+    with open_as_owner(workspace) as api:
+        rules = api.request("GET", "/v1/policies")["items"]
+    click.echo(
+        "\n".join(f"{rule['id'][:8]}  {rule['text']}" for rule in rules) or "No policies: runs are kept."
+    )
 
 
 @policy.command()
@@ -61,14 +56,11 @@ def list_policies(workspace: str | None) -> None:
 @workspace_option
 def remove(reference: str, workspace: str | None) -> None:
     """Remove a rule. What it has done stays done."""
-    from hark.memory.governance.policies import policies
-
-    with open_store() as instance:
-        workspace_id = local_access(instance, workspace).workspace_id
-        for _, rule in policies(instance.maintenance, workspace_id):
-            if reference in (str(rule.id), str(rule.id)[:8]):
-                instance.maintenance.execute("remove_policy", workspace_id=workspace_id, id=rule.id)
-                click.echo(f"Removed the rule to {rule}.")
+    with open_as_owner(workspace) as api:
+        for rule in api.request("GET", "/v1/policies")["items"]:
+            if reference in (rule["id"], rule["id"][:8]):
+                api.request("POST", f"/v1/policies/{rule['id']}/remove")
+                click.echo(f"Removed the rule to {rule['text']}.")
                 return
     raise NotFound(f"There is no policy {reference!r}. `hark policy list` shows their ids.")
 
@@ -77,15 +69,11 @@ def remove(reference: str, workspace: str | None) -> None:
 @workspace_option
 def apply(workspace: str | None) -> None:
     """Apply the workspace's rules now."""
-    from hark.memory.governance.policies import Action, apply_policies
-
-    with open_store() as instance:
-        workspace_id = local_access(instance, workspace).workspace_id
-        actions: dict[Action, str] = {"invalidate": "Invalidated", "erase": "Erased"}
-        for action, done in actions.items():
-            total = 0
-            while count := apply_policies(
-                instance.services.memory, instance.maintenance, action, workspace_id
-            ):
-                total += count
-            click.echo(f"{done} {counted(total, 'run')}.")
+    with open_as_owner(workspace) as api:
+        rounds = [api.request("POST", "/v1/policies/apply")]
+        while rounds[-1]["more"]:
+            rounds.append(api.request("POST", "/v1/policies/apply"))
+    for done in ("invalidated", "erased"):
+        click.echo(f"{done.capitalize()} {counted(sum(each[done] for each in rounds), 'run')}.")
+    if left := rounds[-1]["erasures_left"]:
+        click.echo(f"The server's upkeep erases {counted(left, 'run')} more.")

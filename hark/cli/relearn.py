@@ -5,7 +5,15 @@ from uuid import UUID
 
 import click
 
-from hark.cli.context import json_option, local_access, open_store, print_json, workspace_option
+from hark.cli.context import (
+    is_from_afar,
+    json_option,
+    local_access,
+    open_api,
+    open_store,
+    print_json,
+    workspace_option,
+)
 from hark.cli.rendering import counted
 
 if TYPE_CHECKING:
@@ -23,14 +31,22 @@ def relearn(workspace: str | None, as_json: bool) -> None:
     from hark import learning
     from hark.memory.relearning import request_relearning
 
-    with open_store() as instance:
-        memory, workspace_id = instance.services.memory, local_access(instance, workspace).workspace_id
-        request_relearning(memory.database, workspace_id)
-        runs = catch_up(memory, workspace_id)
-    if as_json:
-        print_json({"runs": runs, "rules_version": str(learning.VERSION)})
+    if is_from_afar():
+        with open_api(workspace) as api:
+            rounds = [api.request("POST", "/v1/relearn")]
+            # Upkeep works on it too, and asking once it has finished would begin it again.
+            while api.request("GET", "/v1/relearn")["runs_left"]:
+                rounds.append(api.request("POST", "/v1/relearn"))
+        runs, version = sum(each["runs_done"] for each in rounds), rounds[-1]["rules_version"]
     else:
-        click.echo(f"Learned again from {counted(runs, 'run')}, by version {learning.VERSION} of the rules.")
+        with open_store() as instance:
+            memory, workspace_id = instance.services.memory, local_access(instance, workspace).workspace_id
+            request_relearning(memory.database, workspace_id)
+            runs, version = catch_up(memory, workspace_id), str(learning.VERSION)
+    if as_json:
+        print_json({"runs": runs, "rules_version": version})
+    else:
+        click.echo(f"Learned again from {counted(runs, 'run')}, by version {version} of the rules.")
 
 
 def catch_up(memory: "Memory", workspace_id: UUID) -> int:

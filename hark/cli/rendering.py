@@ -1,5 +1,6 @@
 """Runs in the terminal."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from rich.text import Text
 from hark.domain.runs import Call
 from hark.learning import describe_call
 from hark.memory.recall.wording import one_line
+from hark.redaction.personal import mask_personal
 
 _STATUS_STYLES = {"succeeded": "green", "failed": "red", "running": "cyan"}
 
@@ -109,3 +111,10 @@ def _model_lines(report: Any) -> Iterator[Text]:
         yield Text(f"Checks{' of the last answer' if refused else ''}: {checks}{confidence}", "dim")
     for notice in report["notices"]:
         yield Text(notice, "dim")
+
+
+def code_span(text: str) -> str:
+    """A code span that nothing in the text can end."""
+    line = " ".join(mask_personal(text).split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"

@@ -1,6 +1,8 @@
 """`hark runs`, `hark show` and `hark invalidate`."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -10,13 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hark.cli.context import console, every_item, json_option, open_api, print_json, workspace_option
-from hark.cli.rendering import call_line, counted, report_lines, status_text
+from hark.cli.memories import SHORT_ID, detail_lines, memory_lines, title_of
+from hark.cli.rendering import call_line, report_lines, status_text
 from hark.domain.errors import BadInput, NotFound
 from hark.domain.transport import Transport
+from hark.domain.values import JsonObject
 from hark.memory.recall.wording import one_line
-
-_KINDS = ("lessons", "runs", "notes", "experiences")
-SHORT_ID = 8
 
 
 @click.command()
@@ -24,7 +25,7 @@ SHORT_ID = 8
 @click.option("--workflow")
 @click.option("--environment")
 @click.option("--status", type=click.Choice(["running", "succeeded", "failed", "unknown", "cancelled"]))
-@click.option("--search", metavar="TEXT", help="Only runs whose task holds this text.")
+@click.option("--search", metavar="TEXT", help="Text in the task or in an error, or the start of the id.")
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
 @workspace_option
 @json_option
@@ -60,65 +61,85 @@ def runs(limit: int, workspace: str | None, as_json: bool, **filters: str | None
 @workspace_option
 @json_option
 def show(reference: str, workspace: str | None, as_json: bool) -> None:
-    """Show a run, a lesson, an experience or a note. The start of an id will do."""
+    """Show a run or a memory, with its evidence. The start of an id will do."""
     with open_api(workspace) as api:
         kind, found = find(api, reference)
         while found.get("next_after"):
             more = api.request("GET", f"/v1/runs/{found['id']}", query={"after": found["next_after"]})
             found |= {"steps": found["steps"] + more["steps"], "next_after": more["next_after"]}
+        record = found if kind == "runs" else _record_of(api, found)
     if as_json:
-        print_json(found)
+        print_json(record)
+    elif kind == "runs":
+        console.print(*report_lines(found), sep="\n")
     else:
-        console.print(*(report_lines(found) if kind == "runs" else _memory_lines(kind, found)), sep="\n")
+        told = _experience_lines(record) if found["kind"] == "experience" else ()
+        console.print(*memory_lines(found), *told, *detail_lines(found), sep="\n")
 
 
 @click.command()
 @click.argument("references", metavar="ID...", nargs=-1, required=True)
 @click.option("--reason", required=True, help="Kept in the audit trail.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
+@click.option(
+    "--yes", is_flag=True, help="Do not ask when other memories go too. It asks only at a terminal."
+)
 @workspace_option
 @json_option
-def invalidate(references: Sequence[str], reason: str, workspace: str | None, as_json: bool) -> None:
-    """Take lessons, experiences or notes out of use. A run's id names its experience.
+def invalidate(
+    references: Sequence[str], reason: str, dry_run: bool, yes: bool, workspace: str | None, as_json: bool
+) -> None:
+    """Take memories out of use, until `hark restore`. A run's id names its experience.
 
     With --json, it prints one object for each.
     """
     with open_api(workspace) as api:
-        # All are found first, so that a mistyped id leaves nothing half done.
-        for kind, memory_id in [_memory_named(api, reference) for reference in references]:
-            memory = api.request("POST", f"/v1/{kind}/{memory_id}/invalidate", {"reason": reason})
+        # All are tried first, so that a mistyped id leaves nothing half done.
+        ids = [find_memory_id(api, reference) for reference in references]
+        paths = [f"/v1/memories/{memory_id}/invalidate" for memory_id in ids]
+        plans = [api.request("POST", path, {"reason": reason, "dry_run": True}) for path in paths]
+        others = {each["id"]: each for plan in plans for each in plan["also"]}
+        for each in others.values():
+            click.echo(f"Goes with it, in {each['scope']['environment']}: {title_of(each)}", err=as_json)
+        if others and not (yes or dry_run) and sys.stdin.isatty():
+            click.confirm("Go on?", abort=True, err=True)
+        for memory_id, path, plan in zip(ids, paths, plans, strict=True):
+            memory = plan if dry_run else api.request("POST", path, {"reason": reason})
             if as_json:
-                print_json(memory)
+                print_json(_record_of(api, memory | {"asked_id": memory_id}))
             else:
-                click.echo(f"Invalidated {kind[:-1]} {memory_id}. `hark show` still reads it.")
+                click.echo(f"{'Would invalidate' if dry_run else 'Invalidated'} {title_of(plan)}")
+    if not (as_json or dry_run):
+        click.echo("`hark show` still reads it, and `hark restore` brings it back.")
 
 
-def _memory_named(api: Transport, reference: str) -> tuple[str, str]:
+def find_memory_id(api: Transport, reference: str) -> str:
     kind, found = find(api, reference)
-    if kind != "runs":
-        return kind, found["id"]
-    if found["experience_id"] is None:
+    if kind == "runs" and found["experience_id"] is None:
         raise BadInput(f"Run {found['id']} has not finished, so nothing was learned from it yet.")
-    return "experiences", found["experience_id"]
+    return str(found["experience_id" if kind == "runs" else "asked_id"])
 
 
-def find(api: Transport, reference: str, kinds: Sequence[str] = _KINDS) -> tuple[str, Any]:
+def find(api: Transport, reference: str) -> tuple[str, Any]:
+    """The listing that has it, "memories" or "runs", and what it is."""
     try:
         full_id = str(UUID(reference))
     except ValueError:
-        full_id = _completed(api, reference.strip().lower(), kinds)
-    for kind in kinds:
-        try:
-            return kind, api.request("GET", f"/v1/{kind}/{full_id}")
-        except NotFound:
-            continue
-    raise NotFound(f"None of this workspace's {', '.join(kinds)} has the id {full_id}.")
+        full_id = _completed(api, reference.strip().lower())
+    with suppress(NotFound):
+        return "runs", api.request("GET", f"/v1/runs/{full_id}")
+    with suppress(NotFound):
+        return "memories", api.request("GET", f"/v1/memories/{full_id}") | {"asked_id": full_id}
+    raise NotFound(f"No run or memory of this workspace has the id {full_id}.")
 
 
-def _completed(api: Transport, start: str, kinds: Sequence[str]) -> str:
+def _completed(api: Transport, start: str) -> str:
     if len(start) < 6 or start.strip("0123456789abcdef-"):
         raise BadInput("ID should be a UUID, or its first six characters or more, as `hark runs` shows.")
-    for kind in kinds:
-        ids = [item["id"] for item in every_item(api, f"/v1/{kind}") if item["id"].startswith(start)]
+    for path, query in (("memories", {}), ("runs", {}), ("memories", {"kind": "experience"})):
+        items = every_item(api, f"/v1/{path}", {"search": start, **query})
+        named = ((item["id"], *(item.get("lesson") or {}).get("lesson_ids", ())) for item in items)
+        ids = [each for its in named if (each := next((id_ for id_ in its if id_.startswith(start)), None))]
         if len(ids) > 1:
             raise BadInput(f"{start} begins several ids: {', '.join(ids[:5])}. Give more of it.")
         if ids:
@@ -126,42 +147,16 @@ def _completed(api: Transport, start: str, kinds: Sequence[str]) -> str:
     raise NotFound(f"No id in this workspace begins with {start}.")
 
 
-def _memory_lines(kind: str, memory: Any) -> Iterator[Text]:
-    name = memory.get("kind", kind[:-1]).replace("_", " ").capitalize()
-    yield Text(f"{name} {memory['id']} ({memory['state']})", "bold")
-    yield Text(" / ".join(memory["scope"].values()), "dim")
-    if memory["invalidated_at"]:
-        yield Text(
-            f"Invalidated on {memory['invalidated_at'][:10]}: {memory['invalidation_reason']}", "yellow"
-        )
-    yield Text()
-    if kind == "notes":
-        yield Text(f"{memory['author']}: {memory['text']}")
-    elif kind == "experiences":
-        yield Text(f"Run {memory['source_run_id']}, {memory['outcome']}: {memory['task']}")
-        yield from [Text(memory["summary"])] if memory["summary"] else []
-        yield from (Text(f"  ✓ {call_line(call)}") for call in memory["path"])
-    else:
-        yield from _lesson_lines(memory)
-    for use in memory["uses"][:20]:
-        yield Text(
-            f"  {use['effect']:<9} run {use['run_id'][:SHORT_ID]}  {one_line(use['task'], 60)}", "cyan"
-        )
+def _record_of(api: Transport, memory: JsonObject) -> JsonObject:
+    """For --json: a lesson, a note or an experience as its own route gives it, with the memory inside."""
+    shown = {name: value for name, value in memory.items() if name != "asked_id"}
+    if memory["kind"] in ("recipe", "fact"):
+        return shown
+    record: JsonObject = api.request("GET", f"/v1/{memory['kind']}s/{memory.get('asked_id', memory['id'])}")
+    return {**record, "memory": shown}
 
 
-def _lesson_lines(lesson: Any) -> Iterator[Text]:
-    yield Text(f"Covers   {lesson['pattern']}")
-    yield Text(f"Failure  {lesson['failure']['kind']}: {lesson['failure']['fingerprint']}")
-    yield from (Text(f"Worked   {call_line(call, 200)}", "green") for call in lesson["calls"])
-    # Each run lost a call, even where another lesson is charged with it.
-    supporting = lesson["supporting_runs"]
-    yield Text(
-        f"Cost     {counted(max(lesson['calls_lost'], supporting), 'call')} in {counted(supporting, 'run')}"
-    )
-    if lesson["next_probe_at"]:
-        yield Text(f"Probe    due on {lesson['next_probe_at'][:10]}")
-    yield Text()
-    for item in lesson["evidence"][:20]:
-        side = "withdrawn" if item["withdrawn"] else "for" if item["supports"] else "against"
-        place = f"run {item['run_id'][:SHORT_ID]}, step {item['step']}"
-        yield Text(f"  {side:<9} {place}  {one_line(item['task'], 60)}")
+def _experience_lines(experience: JsonObject) -> Iterator[Text]:
+    yield Text(f"Run      {experience['source_run_id']}, {experience['outcome']}")
+    yield from [Text(experience["summary"])] if experience["summary"] else []
+    yield from (Text(f"  ✓ {call_line(call)}") for call in experience["path"])

@@ -7,16 +7,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 from uuid import UUID
 
-from hark.access.keys import new_key
 from hark.api.app import Api
-from hark.discovery import key_path
-from hark.domain.access import Access, Role
-from hark.domain.errors import HarkError, SetupError, Unauthorized
+from hark.domain.errors import HarkError, SetupError
 from hark.local.home import FileSwitch, home_of, private_value
+from hark.local.keys import admin_key, agent_key
 from hark.local.postgres import EmbeddedPostgres
 from hark.settings import Settings
 from hark.store.database import Database
@@ -26,7 +23,6 @@ from hark.wiring import build_services
 
 logger = logging.getLogger(__name__)
 
-LOCAL_WORKSPACE = "local"
 _WORKERS = 8
 _DEMO_TARGET = "HARK_DEMO_TARGET_URL"
 
@@ -73,18 +69,12 @@ class LocalInstance:
 
     @cached_property
     def key(self) -> str:
-        """The admin key of the workspace `local`, which commands and hooks find in HARK_HOME."""
-        keys, path = self.services.keys, Path(key_path(str(self.home)))
-        for _ in range(2):
-            key = private_value(path, new_key)
-            access = Access(keys.workspace(LOCAL_WORKSPACE))
-            created = keys.create(
-                access, name="local", role=Role.ADMIN, allow_write=True, requests_per_minute=None, key=key
-            )
-            if created["revoked_at"] is None:
-                return key
-            path.unlink(missing_ok=True)
-        raise Unauthorized(f"The key in {path} was revoked, and could not be replaced.")
+        """The admin key of the workspace `local`. The agents' key is made with it."""
+        self.renew_agent_key()
+        return admin_key(self.services.keys, self.home)
+
+    def renew_agent_key(self) -> None:
+        agent_key(self.services.keys, self.home)
 
     def prepare_embedder(self) -> None:
         """Download its model now, with progress. Without it, runs and lessons still work."""

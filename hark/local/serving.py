@@ -18,7 +18,7 @@ from pathlib import Path
 
 from hark import learning
 from hark.api.app import Api
-from hark.discovery import running_servers, servers_folder
+from hark.discovery import agent_key_path, running_servers, servers_folder
 from hark.domain.runs import Call
 from hark.local.http.app import App
 from hark.local.instance import LocalInstance
@@ -49,12 +49,14 @@ def serve(
             codes = tempfile.TemporaryDirectory(
                 prefix="sign-in-", dir=_made(servers_folder(str(instance.home)))
             )
-            sign_in = SignIn(instance.key, url, Path(stack.enter_context(codes)), say)
+            sign_in = SignIn(instance.home, url, Path(stack.enter_context(codes)), say)
 
         def announce() -> None:
             record = stack.enter_context(_announced(instance.home, url))
             stack.enter_context(_repeating(partial(_watch, instance, server, record), _WATCH_SECONDS))
             stack.enter_context(_repeating(instance.services.upkeep.run, settings.upkeep_seconds))
+            if Path(agent_key_path(str(instance.home))).exists():
+                stack.enter_context(_repeating(instance.renew_agent_key, settings.upkeep_seconds))
             say(f"Hark is serving {url}")
             if sign_in:
                 sign_in.offer()

@@ -4,20 +4,22 @@ import json
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from hark.access.keys import Keys
 from hark.api.answers import error_answer
 from hark.domain.errors import Unauthorized
+from hark.local.keys import admin_key
 
 SIGN_IN_PATH = "/local/sign-in"
 
 
 @dataclass(frozen=True)
 class SignIn:
-    key: str = field(repr=False)
+    home: Path
     url: str
     # An unused code is a file here, so that of all the workers only one can use it up.
     folder: Path
@@ -29,7 +31,7 @@ class SignIn:
             self._file(f"Bearer {code}").touch()
             self.say(f"Sign in to the console (the link works once): {self.url}/#sign-in={code}")
 
-    def redeem(self, authorization: str) -> dict[str, Any]:
+    def redeem(self, authorization: str, keys: Keys) -> dict[str, Any]:
         """Give the key for `Bearer CODE`, and print a link for the next browser."""
         try:
             self._file(authorization).unlink()
@@ -38,7 +40,11 @@ class SignIn:
             return error_answer(Unauthorized(spent, code="expired"))
         self.offer()
         headers = {"Content-Type": "application/json", "Cache-Control": "no-store"}
-        return {"statusCode": 200, "headers": headers, "body": json.dumps({"key": self.key})}
+        return {
+            "statusCode": 200,
+            "headers": headers,
+            "body": json.dumps({"key": admin_key(keys, self.home)}),
+        }
 
     def _file(self, authorization: str) -> Path:
         return self.folder / sha256(authorization.encode()).hexdigest()

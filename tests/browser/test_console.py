@@ -87,7 +87,7 @@ def test_whatever_agents_and_tools_wrote_is_shown_as_text(console, api):
 @pytest.mark.slow
 def test_a_sign_in_link_works_once_and_leaves_no_trace(make_site, visit, tmp_path):
     site, said = make_site(), []
-    site.server.app.sign_in = SignIn(site.instance.key, site.url, tmp_path, said.append)
+    site.server.app.sign_in = SignIn(site.instance.home, site.url, tmp_path, said.append)
     site.server.app.sign_in.offer()
     link = said[0].split()[-1]
 

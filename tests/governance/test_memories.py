@@ -43,7 +43,9 @@ def test_every_wording_of_a_mistake_is_one_memory_whose_figures_count_the_runs(a
 def test_a_wrong_column_beside_a_missing_table_is_a_memory_of_its_own(agent):
     wrong = no_table("SELECT name FROM countries WHERE year_founded > 1950", "countries")
     report(agent, wrong, sql("SELECT name FROM country WHERE indepyear > 1950"))
-    column = only(agent, kind="lesson", search="year_founded")
+    [column] = [
+        each for each in memories(agent, kind="lesson") if "year_founded" in each["lesson"]["problem"]
+    ]
     assert decide(agent, column, "invalidate")["also"] == []
     assert only(agent, kind="lesson", state="active")["calls"] == 1
     assert agent.start().check("sql", query="SELECT code FROM countries")["lesson"]

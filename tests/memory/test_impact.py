@@ -15,7 +15,7 @@ DENIED = "permission denied for table salaries"
 @pytest.fixture(autouse=True)
 def _same_draws(monkeypatch):
     # A generator of its own, as any thread may draw from the shared one.
-    monkeypatch.setattr("hark.memory.service.random", random.Random(7))
+    monkeypatch.setattr("hark.memory.recall.trials.random", random.Random(7))
 
 
 def hold_out(api, share):

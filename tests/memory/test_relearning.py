@@ -149,7 +149,7 @@ def test_the_same_rules_change_nothing_and_count_no_probe(agent, api, store, acc
     )
     before = [lessons(agent), api.get("/v1/runs"), api.get("/v1/experiences")]
 
-    assert api.post("/v1/relearn") == {"rules_version": str(learning.VERSION), "runs_left": 0}
+    assert api.post("/v1/relearn").items() >= {"rules_version": str(learning.VERSION), "runs_left": 0}.items()
 
     assert [lessons(agent), api.get("/v1/runs"), api.get("/v1/experiences")] == before
     assert any(lesson["state"] == "active" for lesson in before[0])

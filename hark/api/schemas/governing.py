@@ -14,10 +14,14 @@ MemoryKind = Literal["lesson", "recipe", "fact", "note", "experience"]
 MemoryState = Literal["candidate", "active", "held", "disputed", "refuted", "withdrawn", "invalidated"]
 
 
+class CausedFailure(Failure):
+    cause: str
+
+
 class Mistake(BaseModel):
     problem: str = Field(description="What goes wrong.")
     advice: str = Field(description="What to do.")
-    failure: Failure
+    failure: CausedFailure
     avoid: list[str] = Field(description="Which calls fail, in words.")
     example: Call = Field(description="A call that failed.")
     instead: list[Call] = Field(description="The calls that then worked.")

@@ -11,6 +11,7 @@ from typing import Any
 
 from hark.domain.values import JsonObject, digest
 from hark.domain.workflows import Skill, ToolSpec
+from hark.formats.synced_block import without_block
 from hark.hosted.tools.arguments import Parameter, Signature, invalid
 from hark.hosted.tools.toolbox import Tool
 from hark.hosted.workflows.problems import Problem, broken, is_file, read_text
@@ -41,9 +42,13 @@ def load_skill(path: Path) -> LoadedSkill:
     file = skill_file(path)
     text = read_text(file)
     references = {name: read_text(each) for name, each in _references(file, text).items()}
-    fingerprint = hashlib.sha256(text.encode()).hexdigest()
+    fingerprint = hashlib.sha256(without_block(text).encode()).hexdigest()
     skill, departures = parse_skill(
-        text, file, digest(fingerprint, references) if references else fingerprint
+        text,
+        file,
+        digest(fingerprint, {name: without_block(each) for name, each in references.items()})
+        if references
+        else fingerprint,
     )
     return LoadedSkill(skill, list(references), references.__getitem__, departures)
 

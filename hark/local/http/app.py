@@ -62,7 +62,7 @@ class App:
             path = "/health"
         headers = [(name.decode(), value.decode("latin-1")) for name, value in scope["headers"]]
         if self.sign_in and (method, path) == ("POST", SIGN_IN_PATH):
-            return self.sign_in.redeem(dict(headers).get("authorization", ""))
+            return self.sign_in.redeem(dict(headers).get("authorization", ""), self._api.services.keys)
         client = scope["client"][0] if scope["client"] else ""
         target = f"{path}?{scope['query_string'].decode()}"
         return self._api.handle(url_event(method, target, headers, body, client))
