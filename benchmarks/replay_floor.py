@@ -1,8 +1,8 @@
 """Replays a folder of recorded runs, and fails if a figure has dropped below its floor.
 
-Usage: python benchmarks/replay_floor.py FOLDER
+Usage: python benchmarks/replay_floor.py SET FOLDER
 
-The floors, in replay_floors.json, sit just under the figures in docs/lessons.md.
+SET names the floors in replay_floors.json, which sit just under the figures in docs/lessons.md.
 """
 
 import json
@@ -15,6 +15,7 @@ from typing import Any
 FLOORS = Path(__file__).with_name("replay_floors.json")
 # Precision means little on fewer warnings than this.
 ENOUGH_WARNINGS = 20
+MEASURES = ("precision", "foreseen_share", "recovery_share", "agreement", "fit", "briefed_share")
 
 
 def drops(report: Mapping[str, Any], floors: Mapping[str, Any]) -> Iterator[str]:
@@ -25,10 +26,10 @@ def drops(report: Mapping[str, Any], floors: Mapping[str, Any]) -> Iterator[str]
         wanted = floors["each_file"] if score["warnings"] >= ENOUGH_WARNINGS else {}
         for measure, floor in (wanted | floors["named"].get(name, {})).items():
             if (score[measure] or 0) < floor:
-                yield f"{name}: {measure} is {score[measure] or 0:.1%}, under its floor of {floor:.1%}"
+                yield f"{name}: {measure} is {score[measure] or 0}, under its floor of {floor}"
 
 
-def main(folder: Path) -> int:
+def main(name: str, folder: Path) -> int:
     files = sorted(str(path) for path in folder.glob("*.jsonl.gz"))
     if not files:
         print(f"{folder} holds no *.jsonl.gz file.")
@@ -36,12 +37,11 @@ def main(folder: Path) -> int:
     command = [sys.executable, "-m", "hark", "replay", "--json", *files]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     for score in (*report["files"], {**report, "file": "all"}):
-        measures = ("precision", "foreseen_share", "recovery_share", "agreement")
-        print(f"{Path(score['file']).name:28}", *(f"{name} {score[name] or 0:6.1%} " for name in measures))
-    found = list(drops(report, json.loads(FLOORS.read_text())))
+        print(f"{Path(score['file']).name:28}", *(f"{each} {score[each] or 0:6.1%} " for each in MEASURES))
+    found = list(drops(report, json.loads(FLOORS.read_text())[name]))
     print("\n".join(found) or "No figure has dropped.")
     return 1 if found else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
+    sys.exit(main(sys.argv[1], Path(sys.argv[2])) if len(sys.argv) == 3 else __doc__)

@@ -65,7 +65,7 @@ def replay(paths: tuple[Path, ...], contents: bool, as_json: bool) -> None:
         problems.append(problem)
         progress(problem)
 
-    with open_instance() as instance, _throwaway_workspace(instance.services) as access:
+    with open_instance() as instance, throwaway_workspace(instance.services) as access:
         # Lessons are found by key, so no embedder is needed.
         memory = Memory(instance.services.database, None, instance.services.memory.probe_after)
         replayed = Replay(memory, access)
@@ -114,7 +114,7 @@ def replay(paths: tuple[Path, ...], contents: bool, as_json: bool) -> None:
 
 
 @contextmanager
-def _throwaway_workspace(services: "Services") -> Iterator[Access]:
+def throwaway_workspace(services: "Services") -> Iterator[Access]:
     # If this process is killed, upkeep removes the workspace once it has expired.
     expires_at = datetime.now(UTC) + timedelta(days=1)
     workspace_id = services.database.only(

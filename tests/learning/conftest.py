@@ -2,7 +2,7 @@ import pytest
 
 from hark.domain.runs import Scope
 from hark.memory.service import Memory
-from tests.learning.stories import Story
+from tests.learning.telling import Story
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hark import learning
 from hark.domain.lessons import Claim, Lesson
 from tests.learning.awkward import AWKWARD_TEXTS, nested
-from tests.learning.stories import call, fails, sh, sql, steps
+from tests.learning.telling import call, fails, sh, sql, steps
 
 
 def exercise(*events):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.stories import fails, prints, sh
+from tests.learning.telling import fails, prints, sh
 
 NO_COUNTRIES = 'ERROR:  relation "countries" does not exist\nLINE 1: SELECT name FROM countries'
 FORBIDDEN = 'Error from server (Forbidden): secrets is forbidden: User "ci" cannot list resource "secrets"'

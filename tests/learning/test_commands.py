@@ -9,7 +9,7 @@ from hark.cli.group import cli
 from hark.cli.scoring import agrees
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Result
-from tests.learning.stories import sh, sql
+from tests.learning.telling import sh, sql
 
 
 @pytest.fixture

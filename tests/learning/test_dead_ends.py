@@ -1,6 +1,6 @@
 import pytest
 
-from tests.learning.stories import call, fails, sh, sql
+from tests.learning.telling import call, fails, sh, sql
 
 WAGES = sql("SELECT name FROM wages")
 DENIED = fails(WAGES, "permission denied for table wages")

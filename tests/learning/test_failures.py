@@ -2,7 +2,7 @@ import pytest
 
 from hark.domain.runs import FailureKind, Result
 from hark.learning import is_refusal, read_failure
-from tests.learning.stories import call, sh, sql
+from tests.learning.telling import call, sh, sql
 
 TOOL = call("frob", thing="one")
 TRACEBACK = 'Traceback (most recent call last):\n  File "/app/x.py", line 3, in <module>\n    import yaml\n'

@@ -5,7 +5,7 @@ import pytest
 from hark.domain.runs import Result
 from hark.learning import derive, is_refusal, read_failure
 from hark.learning.trust import before_any_way_round
-from tests.learning.stories import call, fails, sh, sql, steps
+from tests.learning.telling import call, fails, sh, sql, steps
 
 TOOL = call("frob", thing="one")
 

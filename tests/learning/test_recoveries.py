@@ -1,7 +1,7 @@
 import pytest
 
 from hark.learning import derive
-from tests.learning.stories import call, fails, prints, sh, sql, steps
+from tests.learning.telling import call, fails, prints, sh, sql, steps
 
 
 def no_table(query, table="persons"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.stories import call, fails, sh
+from tests.learning.telling import call, fails, sh
 
 RUN = sh("python try.py")
 

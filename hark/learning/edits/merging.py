@@ -273,7 +273,8 @@ def _sort(word: str) -> str:
 def _aligned(old: list[str], now: list[str]) -> dict[int, int]:
     """For each of the earlier call's tokens, the place of this call's that stands for it."""
     places: dict[int, int] = {}
-    blocks = _opcodes(old, now)
+    # Equal numbers are mostly chance, so they go by position.
+    blocks = _opcodes([f"#{word}" if word.isdigit() else word for word in old], now)
     for tag, start, end, now_start, _ in blocks:
         places.update({at: at - start + now_start for at in range(start, end) if tag == "equal"})
 
@@ -283,7 +284,10 @@ def _aligned(old: list[str], now: list[str]) -> dict[int, int]:
             places[at] = free[0]
 
     for at, word in enumerate(old):
-        pair(at, [other for other, text in enumerate(now) if text == word and pieces(word)])
+        pair(
+            at,
+            [other for other, text in enumerate(now) if text == word and pieces(word) and not word.isdigit()],
+        )
     for _, start, end, now_start, now_end in blocks:
         for at in range(start, end):
             sort = _sort(old[at])

@@ -21,7 +21,9 @@ def runs_tests(command: Command) -> bool:
 
 def script_link(failed: ShellCall, failure: Failure, later: ShellCall) -> Link | None:
     if failure.cause == "rejected_operator":
-        is_same = [each.values for each in failed.commands] == [each.values for each in later.commands]
+        is_same = [each.values for each in failed.commands] == [
+            each.values for each in later.commands[: len(failed.commands)]
+        ]
         return (
             Link(later.call, "join", sure=True)
             if is_same and failure.subject not in later.text.split()
