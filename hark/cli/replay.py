@@ -24,11 +24,12 @@ _LEGEND = f"""\
 right      warnings whose call then failed, or printed an error
 foreseen   right warnings, against failures
 recovered  failures that came back with a recovery
-agreed     recoveries that brought in something which the agent used in its next {LOOK_AHEAD} calls
-fit        recoveries whose every file name and number is in the failed call or those next calls
-briefed    a session's build and test commands that its first brief had, after {SESSIONS_NOT_COUNTED} sessions
+agreed     recoveries that brought in something used in the next {LOOK_AHEAD} calls
+fit        recoveries that name no other task's file or number
+briefed    build and test commands that a session's first brief had
 used       commands of that brief which the session ran
-Calls that were refused, cancelled or sent to the background are left out."""
+Refused, cancelled and background calls are left out. So are the briefs of
+each scope's first {SESSIONS_NOT_COUNTED} sessions."""
 _OF_A_RULE = ("warnings", "precision", "recoveries", "agreement", "fit")
 _ADVICE = {
     "right": "precision",

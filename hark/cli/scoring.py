@@ -35,7 +35,6 @@ class Score:
     commands_run: int = 0
     commands_briefed: int = 0
     commands_in_briefs: int = 0
-    briefed_and_used: int = 0
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(one + two for one, two in zip(astuple(self), astuple(other), strict=True)))
@@ -50,7 +49,7 @@ class Score:
             "agreement": (self.agreeing, self.recoveries),
             "fit": (self.fitting, self.recoveries),
             "briefed_share": (self.commands_briefed, self.commands_run),
-            "used_share": (self.briefed_and_used, self.commands_in_briefs),
+            "used_share": (self.commands_briefed, self.commands_in_briefs),
         }
         return {name: round(part / whole, 4) if whole else None for name, (part, whole) in fractions.items()}
 
@@ -71,20 +70,20 @@ class Session:
 
     @property
     def score(self) -> Score:
-        spans = (
-            read_call(Call("shell", {"command": text})) for text in re.findall(r"`([^`]+)`", self.first_brief)
+        # A recipe stands in a code span, or on indented lines.
+        texts = map("".join, re.findall(r"(?m)`([^`\n]+)`|^ {2,}([^`\n]+)$", self.first_brief))
+        briefed = set().union(
+            *(
+                _project_commands(read_call(Call("shell", {"command": re.sub(r"<[\w ]+>", "x", text)})))
+                for text in texts
+            )
         )
-        briefed = set().union(*(_project_commands(reading) for reading in spans))
         return Score(
             briefs=1,
             brief_characters=len(self.first_brief),
             commands_run=len(self.commands),
-            commands_briefed=sum(
-                bool(re.search(rf"{re.escape(command)}(?![\w:-])", self.first_brief))
-                for command in self.commands
-            ),
+            commands_briefed=len(briefed & self.commands),
             commands_in_briefs=len(briefed),
-            briefed_and_used=len(briefed & self.commands),
         )
 
 

@@ -49,14 +49,22 @@ class Width:
     added: Traits = frozenset()
     # The only options that a covered call may have: another could be a cure of its own. None allows any.
     options: Traits | None = None
+    # The key of a narrower anchor that the failed call also had. While runs share it, it speaks for them.
+    narrower: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        return {name: None if traits is None else sorted(traits) for name, traits in vars(self).items()}
+        options = None if self.options is None else sorted(self.options)
+        return {
+            "shared": sorted(self.shared),
+            "added": sorted(self.added),
+            "options": options,
+            "narrower": self.narrower,
+        }
 
     @classmethod
     def from_json(cls, value: JsonObject) -> Self:
         options = None if value["options"] is None else frozenset(value["options"])
-        return cls(frozenset(value["shared"]), frozenset(value["added"]), options)
+        return cls(frozenset(value["shared"]), frozenset(value["added"]), options, value.get("narrower", ""))
 
 
 class Missing(NamedTuple):

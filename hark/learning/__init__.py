@@ -13,7 +13,7 @@ from hark.learning.outcomes import Status, StepReading, read_step
 from hark.learning.votes import derive
 
 # Raise it whenever the same steps would give other claims or keys: stored memory is then derived again.
-VERSION = 4
+VERSION = 5
 
 __all__ = [
     "VERSION",

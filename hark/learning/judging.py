@@ -78,6 +78,8 @@ def _judge_width(evidence: Sequence[Evidence], support: _Support) -> Judgement:
     for group in sorted(groups.values(), key=lambda group: -len(group)):
         for size in range(len(group), 1, -1):
             width = widths.joined(claim.width for _, claim in group[:size] if claim.width)
+            if width.narrower:
+                break
             against = [
                 ages[vote.run_id]
                 for vote in evidence

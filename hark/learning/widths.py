@@ -166,7 +166,8 @@ def joined(widths: Iterable[Width]) -> Width:
     # Calls that failed with different options show that options make no difference.
     options = first.options if all(other.options == first.options for other in others) else None
     shared = first.shared.intersection(*(other.shared for other in others))
-    return Width(shared, first.added.intersection(*(other.added for other in others)), options)
+    narrower = first.narrower if all(other.narrower == first.narrower for other in others) else ""
+    return Width(shared, first.added.intersection(*(other.added for other in others)), options, narrower)
 
 
 def covers(width: Width, traits: Traits) -> bool:

@@ -43,11 +43,16 @@ def alike(case: Case) -> Iterator[tuple[str, Claim]]:
         said = f"{case.reading.call.tool} calls that {anchor.words}" + (
             f", unless you {case.advice}" if cure else ""
         )
-        # The cost goes to one lesson, so that the others do not crowd a brief.
-        cost = case.cost if anchor is anchors[-1] and not case.culprit else 0
+        width = claim.width and replace(claim.width, narrower="" if anchor is anchors[0] else anchors[0].key)
         yield (
             anchor.key,
-            replace(claim, pattern=mask_personal(said)[:300], calls_lost=cost, silenced_by=case.silencers()),
+            replace(
+                claim,
+                pattern=mask_personal(said)[:300],
+                width=width,
+                calls_lost=0 if case.culprit else case.cost,
+                silenced_by=case.silencers(),
+            ),
         )
 
 
