@@ -34,10 +34,10 @@ def main(paths: list[Path]) -> None:
 
     def check_and_record(step: RecordedStep) -> None:
         learning.call_keys(step.call)
-        if step.result.ok:
-            learning.step_keys(learning.read_step(step.call, step.result))
-        else:
-            learning.recovery_keys(step.call, learning.read_failure(step.call, step.result))
+        read = learning.read_step(step.call, step.result)
+        learning.step_keys(read)
+        if read.failure:
+            learning.recovery_keys(step.call, read.failure)
 
     steps = [step for run in read_runs(paths, print) for step in run.steps]
     cuts = statistics.quantiles([milliseconds(partial(check_and_record, step)) for step in steps], n=100)
@@ -45,7 +45,7 @@ def main(paths: list[Path]) -> None:
 
     def derive(length: int) -> float:
         made = ((Call("bash", {"command": f"tool{n % 50} src/{n}.py"}), n % 5 > 0) for n in range(length))
-        run = [Step(n, call, Result(ok, "error: it broke")) for n, (call, ok) in enumerate(made, 1)]
+        run = [Step(n, call, Result(ok, "" if ok else "error: it broke")) for n, (call, ok) in enumerate(made, 1)]
         return milliseconds(partial(learning.derive, run))
 
     short, long = derive(1_000), derive(10_000)

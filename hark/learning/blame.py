@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from hark.domain.runs import Failure
 from hark.learning.calls import Activity, Reading, ShellCall
@@ -38,6 +39,7 @@ def _is_named(name: str, subject: str, facet: Facet) -> bool:
     )
 
 
+@lru_cache(maxsize=64)
 def suspects(reading: Reading, failure: Failure) -> tuple[int, ...]:
     """The places of the commands that may have printed the error. Each clue narrows them, if any fits it."""
     if not isinstance(reading, ShellCall):

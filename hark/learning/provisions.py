@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import islice
 
 from hark.learning.calls import Activity, Command, PlainCall, Reading, ShellCall, SqlCall, sources
@@ -20,6 +21,7 @@ class Fate(Enum):
     DISCARDED = auto()
 
 
+@lru_cache(maxsize=2_048)
 def key_of(name: str) -> str:
     """Held by a step that installed, created or wrote something of this name."""
     return "p" + short_hash(re.split(r"[\[=<>@]", posixpath.basename(name.rstrip("/")))[0].lower())
