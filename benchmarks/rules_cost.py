@@ -45,7 +45,9 @@ def main(paths: list[Path]) -> None:
 
     def derive(length: int) -> float:
         made = ((Call("bash", {"command": f"tool{n % 50} src/{n}.py"}), n % 5 > 0) for n in range(length))
-        run = [Step(n, call, Result(ok, "" if ok else "error: it broke")) for n, (call, ok) in enumerate(made, 1)]
+        run = [
+            Step(n, call, Result(ok, "" if ok else "error: it broke")) for n, (call, ok) in enumerate(made, 1)
+        ]
         return milliseconds(partial(learning.derive, run))
 
     short, long = derive(1_000), derive(10_000)

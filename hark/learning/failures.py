@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
+from hark.formats.printed_errors import own_error
 from hark.learning.calls import PlainCall, Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import words
 from hark.learning.causes import Rank, all_causes, cause_of
@@ -54,6 +55,15 @@ def read_failure(call: Call, result: Result) -> Failure:
 
     # A Windows path is often quoted with its backslashes doubled.
     line = error_line(lines, rank_of, from_program=isinstance(reading, ShellCall)).replace("\\\\", "\\")
+    if isinstance(reading, ShellCall) and rank_of(line) is Rank.LAST:
+        # The complaint of one command of many may stand far from either end.
+        printed = clauses_of(own_error({"command": reading.text}, result.output) or "")[0]
+        line = (
+            printed
+            if rank_of(printed) < Rank.LAST
+            and printed.startswith(tuple(f"{each.name}:" for each in reading.commands))
+            else line
+        )
     found = _diagnose(reading, result, line)
     if _is_spoken(reading, result, lines, found):
         return Failure(FailureKind.DENIED, "refused in a person's own words", cause="refused")

@@ -62,3 +62,9 @@ def test_what_a_person_typed_in_place_of_a_result_is_a_refusal_and_is_not_kept(w
     failure = read_failure(sh("git commit -m x"), Result(False, words))
     assert failure.cause == "refused"
     assert words not in failure.fingerprint
+
+
+def test_one_commands_complaint_is_found_among_what_the_others_showed():
+    output = "\n".join([*["name: shop"] * 60, "cat: b.yml: No such file or directory", *["port: 80"] * 60])
+    failure = read(output, sh("cat a.yml b.yml c.yml"))
+    assert (failure.cause, failure.subject) == ("missing_path", "b.yml")

@@ -142,3 +142,34 @@ def test_a_claim_stored_before_rules_had_names_still_parses():
     }
     claim = Claim.from_json(stored)
     assert (claim.rule, claim.failure.cause, claim.sure) == ("", "unknown", True)
+
+
+def test_looking_a_value_up_at_another_endpoint_is_no_cure(story):
+    def get(path, options=""):
+        return sh(f"curl -s{options} http://localhost:81/api/{path}")
+
+    def refused(queue):
+        return fails(get(f"cases?queue={queue}"), '{"error": "the X-Desk header is required"}')
+
+    story.run(refused("a"), get("me"), times=2)
+    assert story.recovery(refused("b")) is None
+    story.run(refused("a"), get("me"), get("cases?queue=a", " -H 'X-Desk: north'"))
+    assert story.recovery(refused("b")) == [get("cases?queue=b", " -H 'X-Desk: north'")]
+
+
+def test_the_form_of_a_date_is_learned_without_the_date(story):
+    for day in ("2025-06-06", "2025-07-14"):
+        worked = call("usage", period=f"{day.replace('-', '')}/P1D")
+        story.run(fails(call("usage", period=day), "Error: invalid period"), worked)
+    warning = story.warning(call("usage", period="2025-09-30"))
+    assert list(warning.instead) == [call("usage", period="20250930/P1D")]
+    assert "use `NNNNNNNN/P1D` in place of `NNNN-NN-NN`" in warning.reason
+
+
+def test_a_warnings_words_hold_no_earlier_tasks_operand(story):
+    for name in ("cart", "tax"):
+        story.run(
+            fails(sh(f"python3 app/{name}.py"), "ImportError: relative import"), sh(f"python3 -m app.{name}")
+        )
+    reason = story.warning(sh("python3 app/user.py")).reason
+    assert "use `-m <name>.<name>` in place of `<name>/<name>.py`" in reason

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from hark.domain.runs import Call
 from hark.learning.calls import Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import leaves
 from hark.learning.calls.commands import CLUSTER
 from hark.learning.edits.merging import ATOMS
+from hark.learning.edits.pieces import PIECE, pieces, squeezed, stem, without_extension
 from hark.learning.fixes import Fix
 from hark.redaction.personal import mask_personal
 
@@ -37,7 +39,7 @@ def advice_for(failed: Reading, fix: Fix) -> str:
         said += _changes(failed.text.split(), worked.text.split())
     else:
         said += _argument_changes(failed.call, worked.call)
-    return " and ".join(said[:4])
+    return " and ".join(said[:4]) or "write it as the cure shows"
 
 
 def _repair(failed: Reading, call: Call) -> str:
@@ -48,35 +50,57 @@ def _repair(failed: Reading, call: Call) -> str:
     return f"run {_code(' '.join('<path>' if word in own else word for word in reading.text.split()))}"
 
 
-def _changes(old: Sequence[str], new: Sequence[str], *, joint: str = " ") -> list[str]:
+def _changes(old: Sequence[str], new: Sequence[str]) -> list[str]:
     said = []
     blocks = SequenceMatcher(None, old[:200], new[:200], autojunk=False).get_opcodes()
     for tag, start, end, new_start, new_end in blocks:
-        brought = joint.join(new[new_start:new_end])
-        if tag == "replace" and joint and end - start == 1 == new_end - new_start:
+        brought = " ".join(new[new_start:new_end])
+        if tag == "replace" and end - start == 1 == new_end - new_start:
             said += _change_of_word(old[start], brought)
         elif tag == "replace":
-            gone = joint.join([old[start], *filter(str.isalpha, old[start + 1 : end])])
-            said.append(f"use {_code(brought)} in place of {_code(gone)}")
+            gone = " ".join([old[start], *takewhile(str.isalpha, old[start + 1 : end])])
+            said.append(_swap(gone, brought))
         elif tag == "insert":
-            said.append(f"{'start with' if not start and joint else 'add'} {_code(brought)}")
+            files = {stem(word) for word in old if word != without_extension(word)}
+            said.append(f"{'add' if start else 'start with'} {_code(_unnamed(brought, files))}")
         elif tag == "delete" and (old[start][0] == "-" or not start or old[start].isupper()):
             said.append(f"leave out {_code(old[start])}")
     return list(dict.fromkeys(said))
 
 
 def _change_of_word(old: str, new: str) -> list[str]:
+    """Only the stretch that changed, with the digits of a date or an id as N."""
     if CLUSTER.match(old) and CLUSTER.match(new):
         return _changes(*([f"-{letter}" for letter in word[1:]] for word in (old, new)))
-    if old and _WRAPPED.fullmatch(wrapped := new.replace(old, "<name>")):
+    bare = old.strip("'\"")
+    if bare and _WRAPPED.fullmatch(wrapped := new.replace(old if old in new else bare, "<name>")):
         return [f"write {_code(wrapped)}"]
-    if _share_atoms(old, new):
-        return _changes(ATOMS.findall(old), ATOMS.findall(new), joint="")
-    return [f"use {_code(new)} in place of {_code(old)}"]
+    before, after = (list(ATOMS.finditer(word.strip("'\""))) for word in (old, new))
+    for end in (0, -1):
+        while before and after and before[end][0] == after[end][0]:
+            del before[end], after[end]
+    gone, brought = (
+        each[0].string[each[0].start() : each[-1].end()] if each else "" for each in (before, after)
+    )
+    for digits in (
+        (squeezed(gone), *re.findall(r"\d{2,}", gone)) if re.fullmatch(r"[\d/.:-]{8,}", gone) else ()
+    ):
+        brought, gone = (text.replace(digits, "N" * len(digits)) for text in (brought, gone))
+    if gone and brought:
+        return [_swap(gone, brought)]
+    return [f"add {_code(brought)}" if brought else f"leave out {_code(gone)}"] if gone or brought else []
 
 
-def _share_atoms(one: str, other: str) -> bool:
-    return any(atom[0].isalnum() and atom in ATOMS.findall(other) for atom in ATOMS.findall(one))
+def _swap(gone: str, brought: str) -> str:
+    """What both sides have is the task's own."""
+    kept = (pieces(gone) & pieces(brought)) - {gone}
+    return f"use {_code(_unnamed(brought, kept))} in place of {_code(_unnamed(gone, kept))}"
+
+
+def _unnamed(text: str, names: set[str]) -> str:
+    return PIECE.sub(
+        lambda piece: "<name>" if piece[0] in names and len(set(piece[0])) > 1 else piece[0], text
+    )
 
 
 def _argument_changes(failed: Call, worked: Call) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from hark.domain.runs import Call
 from hark.learning.calls.arguments import INCIDENTAL, is_name, leaves, spelling
 from hark.learning.edits.merging import rewrite
-from hark.learning.edits.pieces import Bindings
+from hark.learning.edits.pieces import Bindings, squeezed
 
 _DEEPEST = 8
 _CONTENT = re.compile(r"(?i)(?:old|new)_?(?:str|string|text)$|contents?$|file_text$|patch$")
@@ -133,7 +133,11 @@ def without_own_values(failed: Call, worked: Call, *, any_text: bool = False) ->
         for known in given:
             rest = re.sub(re.escape(known), "", rest, flags=re.I) if 2 < len(known) < 300 else rest
         is_text = isinstance(value, str) and (any_text or not is_name(rest or "-"))
-        is_new = not any(found in known for known in given for found in re.findall(r"\d{5,}|\S+@\S+", rest))
+        is_new = not any(
+            found in known or found in squeezed(known)
+            for known in given
+            for found in re.findall(r"\d{5,}|\S+@\S+", rest)
+        )
         return f"<{name}>" if is_text or (_PERSONAL.search(rest) and is_new) else value
 
     return Call(worked.tool, blanked("", worked.arguments, _DEEPEST), worked.cwd)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hark.learning.calls import Word
 from hark.learning.calls.commands import CLUSTER
-from hark.learning.edits.pieces import Bindings, likeness, pieces, without_extension
+from hark.learning.edits.pieces import Bindings, likeness, pieces, squeezed, without_extension
 
 _MOST_TOKENS = 200
 # Ever finer ways to split a word.
@@ -190,7 +190,9 @@ class Merge:
             if follows_option and place - 1 not in self.places:
                 continue
             is_moved = (
-                self.bindings.binds(text) and pieces(text) and pieces(without_extension(text)) <= self.kept
+                self.bindings.binds(text)
+                and pieces(text)
+                and (pieces(without_extension(text)) <= self.kept or squeezed(text) in self.kept)
             )
             if self._is_exact(place) or (place in self.places and (is_moved or follows_option)):
                 found.append(self.places[place])

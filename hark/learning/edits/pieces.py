@@ -16,6 +16,11 @@ def pieces(*texts: str) -> set[str]:
     return {piece for text in texts for piece in PIECE.findall(text[:4_000])}
 
 
+def squeezed(word: str) -> str:
+    """Without its separators, as 20250606 is 2025-06-06."""
+    return "".join(PIECE.findall(word))
+
+
 def likeness(one: str, other: str) -> float:
     return SequenceMatcher(None, one[-80:].lower(), other[-80:].lower()).ratio()
 
@@ -32,7 +37,7 @@ def stem(path: str) -> str:
 def way_between(old: str, new: str) -> str:
     """Equal for cures that bring in the same words, whatever calls they were made to."""
     before, after = _marks(old), _marks(new)
-    added = after - before
+    added = after - before - {squeezed(word) for word in re.findall(r"\d+(?:[-/.:]\d+)+", old[:4_000])}
     if added and {mark.lower() for mark in added} <= {mark.lower() for mark in before} | {"-"}:
         return short_hash("case")
     signs = [sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign)]
@@ -54,7 +59,7 @@ class Bindings:
         for before, after in pairs:
             olds, nows = PIECE.findall(before), PIECE.findall(after)
             if before != after and before:
-                self._values[before] = after
+                self._values |= {squeezed(before): squeezed(after), before: after}
                 self._values.update(
                     zip(olds, nows, strict=True) if len(olds) == len(nows) else _cores(before, after)
                 )

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.blame import culprit
-from hark.learning.calls import Activity, PlainCall, Reading
+from hark.learning.calls import Activity, HttpCall, PlainCall, Reading
 from hark.learning.calls.arguments import Leaf, is_name, spelling, vocabulary
 from hark.learning.edits.arguments import is_content, without_own_values
 from hark.learning.edits.pieces import likeness, pieces, stem, way_between
-from hark.learning.links.link import Link, Match, correction, is_named
+from hark.learning.links.link import Link, Match, correction, is_named, is_same_request
 from hark.learning.parts import Facet, parts_of
 
 _SEARCHES = vocabulary("list search glob grep ls stat info find")
@@ -25,9 +25,16 @@ def argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | N
         is_same = parts_of(failed)[0] == parts_of(later)[0] or failure.kind is FailureKind.MISSING
         return Link(failed.call) if is_same or failure.cause == "out_of_order" else None
     match = _match(failed, failure, later)
-    if not match:
+    requests = [each.request for each in (failed, later) if isinstance(each, HttpCall)]
+    if not match or (len(requests) == 2 and not is_same_request(requests[0], failure, requests[1])):
         return None
     worked = without_own_values(failed.call, later.call)
+    if any(
+        worked.arguments.get(name) == f"<{name}>" and not is_content(name, value)
+        for name, value in failed.call.arguments.items()
+    ):
+        # "Give another value" is no advice.
+        return None
     wrong = (name for name, value in failed.call.arguments.items() if value == failure.subject)
     renamed = {
         name: worked.arguments[name]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from hark.domain.runs import Call, Failure, FailureKind
+from hark.learning.calls import Request
 from hark.learning.edits.pieces import likeness, pieces, stem
 
 
@@ -52,3 +53,12 @@ def correction(wrong: str, right: str, failure: Failure) -> Match:
     if not right or failure.kind is FailureKind.DENIED or re.search(r"\d{3}|\w@", failure.subject or ""):
         return Match.NONE
     return Match.sure_if(likeness(wrong, right) > 0.75 and not re.search(r"\d", right))
+
+
+def is_same_request(old: Request, failure: Failure, new: Request) -> bool:
+    """Another endpoint is another job, such as looking a value up, unless the path was at fault."""
+    is_about_path = failure.kind is FailureKind.MISSING or re.search(
+        r"\b405\b|(?i:deprecated|moved)", failure.fingerprint
+    )
+    before, after = (re.sub(r"/v\d+\b|/$|/[^/]*\d[^/]*", "", each.path) for each in (old, new))
+    return bool(is_about_path) or before == after

@@ -8,7 +8,7 @@ from hark.learning.blame import suspects
 from hark.learning.calls import Activity, Command, ShellCall
 from hark.learning.edits.pieces import likeness, pieces, way_between, without_extension
 from hark.learning.edits.shell import change_of_folder, is_respelling, original
-from hark.learning.links.link import Link, Match, correction, is_named
+from hark.learning.links.link import Link, Match, correction, is_named, is_same_request
 from hark.learning.links.sql import statement_link
 
 _TESTS = re.compile(r"test|spec|jest|mocha|tox|nox")
@@ -48,6 +48,9 @@ def _command_link(failed: ShellCall, at: int, failure: Failure, later: ShellCall
     if asked and answered and asked.text != answered.text:
         link = statement_link(asked, failure, answered) if asked.context == answered.context else None
         return link and replace(link, call=later.with_text(new.source) if link.way else failed.call)
+    sent, resent = failed.requests.get(at), later.requests.get(place)
+    if sent and resent and not is_same_request(sent, failure, resent):
+        return None
     is_same = (old.values, old.stdin) == (new.values, new.stdin)
     match = Match.SURE if is_same else _match(old, failure, new) if _is_same_sort(old, new) else Match.NONE
     if not match:
