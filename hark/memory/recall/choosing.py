@@ -20,7 +20,7 @@ from hark.store.session import Row
 # What runs have needed less often than this, against what they need most, must bear on the task.
 _LEAST_NEED = 0.15
 _NEED_IF_RELATED = 0.6
-_MOST = {"fact": 16, "recipe": 10, "lesson": 5}
+_MOST = {"fact": 24, "recipe": 10, "lesson": 5}
 # Queries and requests differ with every task, so a few show the way as well as many.
 _MOST_OF_ONE_RUN_EACH = 6
 _HALF_LIFE_DAYS = 14
