@@ -116,9 +116,9 @@ def _edited_command(
 ) -> str | None:
     command, new = now.commands[place], worked.commands[-1]
     setup = worked.text[: new.start]
-    split = _as_module if bool(_module(old)) != bool(_module(command)) else _words
+    split = _as_module if old.name != command.name else _words
     merge = Merge(split(failed, old), _words(worked, new), split(now, command), setup)
-    if _module(new) and _module(command) and not _module(old):
+    if _module(new) and _module(command) and old.name != command.name:
         return None
     text: str | None
     if is_respelling(old, new):
