@@ -55,6 +55,18 @@ export function client(key, signal) {
   };
 }
 
+/** A sender whose requests have an id. The same one again, as after a lost answer, has the same id. */
+export function retriable(path) {
+  let last = {};
+  return (api, request) => {
+    const asked = JSON.stringify(request);
+    // Not randomUUID, which a page served over plain HTTP lacks.
+    const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
+    if (last.asked !== asked) last = { asked, id: bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("") };
+    return api.post(path, { ...request, id: last.id });
+  };
+}
+
 function answer(response, text) {
   let value;
   try {

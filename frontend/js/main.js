@@ -1,9 +1,10 @@
 // Draws the view that the address names. All of a view's state is in its address.
 
 import { ApiError, client, search } from "./api.js";
+import { notePlace } from "./places.js";
 import { resolve } from "./routes.js";
-import { may, signIn, takeCredential } from "./session.js";
-import { forget, recalled } from "./storage.js";
+import { currentKey, may, onSignOutElsewhere, signIn, takeCredential } from "./session.js";
+import { forget } from "./storage.js";
 import { shell } from "./ui/shell.js";
 import { loading, problem, toast } from "./ui/states.js";
 
@@ -15,7 +16,7 @@ let drawnPath = null;
 /** What a view is given. Its signal ends its requests and polling when the visitor moves on. */
 function context(signal) {
   const route = resolve(location.pathname);
-  const key = { console: recalled("key"), demo: location.hash.slice(1) }[route.area];
+  const key = { console: currentKey(), demo: location.hash.slice(1) }[route.area];
   const query = Object.fromEntries(new URLSearchParams(location.search));
   const [base, fragment] = route.area === "demo" ? ["/demo", location.hash] : ["/console", ""];
   const href = (path, values) => base + path + search(values) + fragment;
@@ -42,6 +43,7 @@ async function content(ctx) {
     );
   }
   ctx.workspace = workspace;
+  notePlace(ctx);
   return view(ctx);
 }
 
@@ -129,6 +131,9 @@ document.addEventListener("click", (event) => {
   if (!link || link.target || modified || event.defaultPrevented) return;
   event.preventDefault();
   go(link.href);
+});
+onSignOutElsewhere(() => {
+  if (resolve(location.pathname).area === "console") show();
 });
 history.scrollRestoration = "manual";
 addEventListener("pagehide", () => history.replaceState({ scroll: scrollY }, ""));

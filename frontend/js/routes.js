@@ -1,7 +1,7 @@
 // Which view draws which address. A view's module is fetched when it is first shown.
 
 const ID = "(?<id>[0-9a-fA-F-]{36})";
-const MEMORY = "(?<kind>lessons|experiences|notes)";
+const MEMORY = "(?<kind>memories|review|lessons|recipes|facts|notes|experiences)";
 
 const IN_ANY_WORKSPACE = [
   ["/runs", "runs"],

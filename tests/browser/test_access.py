@@ -22,7 +22,19 @@ def test_no_view_has_an_axe_finding_or_overflows(make_site, visit, width, scheme
     note = owner.post("/v1/notes", {"scope": SCOPE, "text": "Totals are a day old"})["id"]
     owner.post("/v1/holdout", {"scope": SCOPE, "share": 0.1})
     in_console = [
-        *("", "/runs", "/lessons", "/experiences", "/notes", "/impact", "/investigate", "/connect", "/audit"),
+        *(
+            "",
+            "/runs",
+            "/memories",
+            "/review",
+            "/lessons",
+            "/experiences",
+            "/notes",
+            "/impact",
+            "/investigate",
+            "/connect",
+            "/audit",
+        ),
         *(f"/runs/{history.cold}", f"/runs/{history.warm}", f"/lessons/{history.lesson}", f"/notes/{note}"),
         *(f"/experiences/{history.experience}", f"/recall?{urlencode({'task': 'Count invoices'})}", "/keys"),
     ]
@@ -65,11 +77,13 @@ def test_a_lesson_is_found_and_invalidated_by_keyboard(console, agent, api, widt
         enter("Menu")
     enter("Lessons")
     expect(page.get_by_role("heading", name="Lessons")).to_be_focused()
-    enter("Avoid sql")
+    enter("relation")
     enter("Invalidate")
+    shows(page, "Nothing else goes with it.")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Invalidate")).to_be_focused()
     page.keyboard.press("Enter")
+    shows(page, "Nothing else goes with it.")
     page.keyboard.type("Fixed")
     enter("Invalidate")
     shows(page, "Invalidated on")

@@ -41,7 +41,7 @@ def test_from_the_overview_to_a_lesson_and_its_invalidation(console, agent, key)
     expect(figure(page, "Cost")).to_have_text("$0.03")
     expect(card(page, "Tools").get_by_role("row").last).to_contain_text("67%")
 
-    follow(page, "Avoid sql calls")
+    follow(page, 'relation "invoices" does not exist')
     picture = page.get_by_role("figure", name="Provenance")
     expect(picture.get_by_role("link")).to_contain_text(["For · step 1", "warned"])
     shows(page, re.compile("In (1 day|24 hours), or when the revision"), "No run has contradicted it.")
@@ -57,7 +57,7 @@ def test_from_the_overview_to_a_lesson_and_its_invalidation(console, agent, key)
     expect(page.locator(".view > .notice")).to_contain_text("The table is back")
     assert agent.start().check("sql", **WRONG)["verdict"] == "go"
     follow(page, "Audit trail")
-    shows(page, "Lesson invalidated", "The table is back")
+    shows(page, "Lesson invalidated", "The table is back", "testing / testing / staging")
     assert key not in page.content()
 
 
@@ -162,7 +162,7 @@ def test_recall_shows_what_passes_what_misses_and_why(console, agent):
         expect(page.get_by_label("Task")).to_have_value(task)
         shows(card(page, "Just misses"), "Rotate the mail", "Below the threshold")
         shows(card(page, "Passes"), "invoices")
-        shows(card(page, "Lessons and notes"), "Work without")
+        shows(card(page, "What is known here"), "Work without")
 
 
 @pytest.mark.slow
@@ -179,7 +179,7 @@ def test_a_note_is_added_recalled_and_invalidated(console, agent):
     press(page, "Invalidate")
     page.get_by_label("Reason").fill("   ")
     press(page.get_by_role("dialog"), "Invalidate")
-    shows(page.get_by_role("dialog"), "That was not accepted")
+    shows(page.get_by_role("dialog"), "Give a reason.")
     page.get_by_label("Reason").fill("It is live now")
     press(page.get_by_role("dialog"), "Invalidate")
     shows(page, "Invalidated on", "Briefed")

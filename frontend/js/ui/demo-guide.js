@@ -1,12 +1,12 @@
 // Leads a visitor through a demo. The stage is read from the workspace, so it survives a reload.
 
 import { hadMemory } from "./comparison.js";
+import { askToInvalidate } from "./decisions.js";
 import { disclosure, h } from "./dom.js";
 import { form, submit, taskField } from "./forms.js";
 import { icon } from "./icons.js";
-import { askToInvalidate } from "./memory-parts.js";
 import { demoRequest, demoSuggestions, starter } from "./starting.js";
-import { limitNotice, pausedNotice } from "./states.js";
+import { limitNotice, pausedNotice, toast } from "./states.js";
 
 const STEPS = ["Investigate", "Remember", "Invalidate", "Run again"];
 const STAGES = [
@@ -36,10 +36,10 @@ const NO_RUNS = ["No runs are left", "Everything here stays readable, and you ca
 function stageOf(everyRun, memories) {
   const runs = everyRun.filter((run) => run.status === "succeeded");
   if (runs.length === 0) return 0;
-  const cuts = memories.flatMap(({ memory }) =>
+  const cuts = memories.flatMap((memory) =>
     memory.invalidated_at ? [Date.parse(memory.invalidated_at)] : [],
   );
-  if (!memories.some(({ memory }) => memory.state === "active")) return cuts.length ? 3 : 0;
+  if (!memories.some((memory) => memory.in_use)) return cuts.length ? 3 : 0;
   const sinceCut = runs.filter((run) => Date.parse(run.started_at) > Math.min(...cuts));
   if (sinceCut.some((run) => !hadMemory(run))) return 4;
   return runs.slice(1).some(hadMemory) ? 2 : 1;
@@ -98,13 +98,8 @@ function nextRun(ctx, offer, task, running) {
 
 function invalidateButton(ctx, memories) {
   const onclick = () =>
-    askToInvalidate(ctx, {
-      title: "Invalidate this demo's memory",
-      effect: "Every lesson and experience here goes out of use at once.",
-      targets: memories
-        .filter(({ memory }) => memory.state === "active")
-        .map(({ kind, memory }) => `/v1/${kind}/${memory.id}`),
+    askToInvalidate(ctx, "Invalidate this demo's memory", memories.filter((memory) => memory.in_use), {
       reason: "To see a run without it",
-    });
+    }).catch((error) => toast(error.message));
   return h("button.button.primary", { type: "button", onclick }, icon("avoid"), "Invalidate the memory");
 }

@@ -29,6 +29,30 @@ export function filter(ctx, name, label, options) {
   return select({ id: `filter-${name}`, "aria-label": label, onchange }, options, ctx.query[name] ?? "");
 }
 
+/** Puts its text in the address. */
+export function searchBox(ctx, label) {
+  const box = h("input", {
+    id: "search",
+    type: "search",
+    "aria-label": label,
+    placeholder: label,
+    maxlength: 200,
+    value: ctx.query.search,
+  });
+  function apply(event) {
+    event.preventDefault();
+    ctx.go(ctx.here({ search: box.value.trim() }));
+  }
+  box.addEventListener("focus", () => box.setSelectionRange(box.value.length, box.value.length), {
+    once: true,
+  });
+  box.addEventListener(
+    "input",
+    (event) => box.value === "" && ctx.query.search && !event.inputType && apply(event),
+  );
+  return h("form.search", { role: "search", onsubmit: apply }, icon("recall"), box);
+}
+
 export const submit = (text, symbol, { disabled = false, tone = "primary" } = {}) =>
   h(`button.button.${tone}`, { disabled }, symbol && icon(symbol), text);
 

@@ -1,31 +1,37 @@
-// Naming a memory, and invalidating it.
+// A memory of /v1/memories, in the pieces that listings and its own page share.
 
 import { h } from "./dom.js";
-import { oneLine } from "./format.js";
-import { dialog, field, form, submit } from "./forms.js";
-import { toast } from "./states.js";
+import { counted, oneLine } from "./format.js";
+import { badge, memoryText, textBlock } from "./parts.js";
+import { notice } from "./states.js";
 
-export function memoryTitle(kind, memory) {
-  if (kind === "notes") return oneLine(memory.text) || "Erased note";
-  if (kind === "experiences") return oneLine(memory.task) || "Erased experience";
-  if (memory.kind === "recovery") return `After “${oneLine(memory.failure.fingerprint)}”`;
-  return memory.pattern ? `Avoid ${oneLine(memory.pattern)}` : "Erased lesson";
+export const memoryHref = (ctx, memory) => ctx.href(`/${memory.kind}s/${memory.id}`);
+
+export function memoryTitle(memory, limit = 200) {
+  const words = memory.lesson?.problem ?? (memory.text || memory.held_text || "");
+  const none = memory.state === "held" ? `A held ${memory.kind}` : `Erased ${memory.kind}`;
+  return oneLine(words.replace(/^\s*(```|~~~~)$/gm, "").replaceAll("`", ""), limit) || none;
 }
 
-/** Each target is a path such as /v1/lessons/ID. */
-export function askToInvalidate(ctx, { title, effect, targets, reason = "" }) {
-  async function invalidate(values) {
-    for (const target of targets) await ctx.api.post(`${target}/invalidate`, values);
-    toast("Invalidated. No run will be given it from now on.");
-    await ctx.refresh();
-  }
-  const box = h("textarea", { name: "reason", rows: 3, required: true, maxlength: 2_000 }, reason);
-  dialog(ctx, title, (cancel) =>
-    form(
-      invalidate,
-      h("p.lead", effect, " This cannot be undone. It stays readable, with your reason."),
-      field("Reason", box),
-      h("div.row.end", cancel, submit("Invalidate", null, { tone: "danger" })),
-    ),
-  );
+export function memoryCost({ kind, calls, runs }) {
+  if (kind !== "lesson") return `Borne out by ${counted(runs, "run")}`;
+  return calls ? `${counted(calls, "call")} in ${counted(runs, "run")}` : `Seen in ${counted(runs, "run")}`;
 }
+
+
+
+export const memoryBadges = (memory) => [
+  badge(memory.state),
+  memory.pinned && badge("pinned"),
+  memory.fits === false && badge("no_room"),
+];
+
+/** A recipe's lines stay lines. */
+export const wholeText = (label, text) =>
+  text.includes("\n") ? textBlock(label, text.replace(/^ {2}(```|~~~~)\n?/gm, "")) : h("p.prose", memoryText(text));
+
+export const heldNotice = (memory) =>
+  memory.held_because && [
+    notice("warn", "pause", "Held.", `No run is given this, because it ${memory.held_because}.`),
+    memory.held_text && textBlock("What is held", memory.held_text),
+  ];

@@ -9,8 +9,8 @@ const COPIED_MS = 3_000;
 const TONES = {
   good: ["succeeded", "active", "passed", "ok"],
   bad: ["failed", "denied", "missing", "invalid", "refuted", "dead_end"],
-  warn: ["transient", "warned", "probed", "candidate"],
-  memory: ["running", "briefed", "withheld", "suggested", "recovery"],
+  warn: ["transient", "warned", "probed", "candidate", "held", "disputed", "no_room"],
+  memory: ["running", "briefed", "withheld", "suggested", "recovery", "pinned"],
 };
 
 export function badge(name, text = capital(words(name))) {

@@ -9,6 +9,8 @@ import { badge, memoryText } from "./parts.js";
 const LOOKS = {
   dead_end: { tone: "bad", symbol: "avoid" },
   recovery: { tone: "memory", symbol: "recovery" },
+  recipe: { tone: "memory", symbol: "recipes" },
+  fact: { tone: "plain", symbol: "facts" },
   note: { tone: "plain", symbol: "notes" },
 };
 
@@ -29,14 +31,14 @@ export function recalledExperience(ctx, found, threshold, title = "Recalled expe
 
 export function briefedLines(ctx, brief) {
   const line =
-    (path) =>
-    ({ id, text, kind = "note" }) =>
+    (noun) =>
+    ({ id, text, kind = noun }) =>
       h(
         `div.briefed.${LOOKS[kind].tone}`,
         h("p.eyebrow", icon(LOOKS[kind].symbol), words(kind)),
-        h("p", h("a.quiet", { href: ctx.href(`${path}/${id}`) }, memoryText(text || "Erased"))),
+        h("p", h("a.quiet", { href: ctx.href(`/${noun}s/${id}`) }, memoryText(text || "Erased"))),
       );
-  return [...brief.lessons.map(line("/lessons")), ...brief.notes.map(line("/notes"))];
+  return ["fact", "recipe", "lesson", "note"].flatMap((noun) => (brief[`${noun}s`] ?? []).map(line(noun)));
 }
 
 /** `reveal(number)` shows a step that a finding rests on. */

@@ -1,8 +1,8 @@
 // Choosing a scope. The choice lives in the address, as skill, workflow and environment.
 
 import { h } from "./dom.js";
-import { scopeName } from "./format.js";
-import { select } from "./forms.js";
+import { capital, scopeName } from "./format.js";
+import { field, select } from "./forms.js";
 
 const MOST_PAGES = 5;
 export const ANY_SCOPE = { skill: null, workflow: null, environment: null };
@@ -42,3 +42,18 @@ export const oneScope = (ctx, scopes) =>
 
 export const scopeLabel = (scope) =>
   h("span.scope", { title: "Skill / workflow / environment" }, scopeName(scope));
+
+/** A known scope, or on purpose a new one. `chosenScope` reads it from a form's values. */
+export function scopeChooser(scopes, chosen = scopes[0]?.scope, suggested = {}) {
+  const name = (part) => field(capital(part), h("input", { name: part, value: suggested[part], required: true, maxlength: 200 }));
+  const names = h("fieldset", h("div.fields", Object.keys(ANY_SCOPE).map(name)));
+  const offerNames = () => (names.hidden = names.disabled = known.value !== "{}");
+  const known = scopeSelect({ name: "scope", onchange: offerNames }, scopes, chosen ?? {}, [["{}", "A new scope…"]]);
+  offerNames();
+  return [field("Scope", known), names];
+}
+
+export function chosenScope({ scope, skill, workflow, environment }) {
+  if (scope !== "{}") return JSON.parse(scope);
+  return { skill: skill.trim(), workflow: workflow.trim(), environment: environment.trim() };
+}

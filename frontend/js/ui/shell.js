@@ -1,6 +1,8 @@
 // The frame around a view: the console's sidebar, or the public top bar.
 
-import { forget, keep, recalled } from "../storage.js";
+import { placeHref } from "../places.js";
+import { currentKey, signOut } from "../session.js";
+import { keep } from "../storage.js";
 import { h } from "./dom.js";
 import { capital } from "./format.js";
 import { icon } from "./icons.js";
@@ -8,12 +10,12 @@ import { pausedNotice } from "./states.js";
 
 const SECTIONS = [
   ["Observe", ["overview", "runs", "impact"]],
-  ["Memory", ["lessons", "experiences", "notes", "recall"]],
+  ["Memory", ["memories", "review", "lessons", "recipes", "facts", "notes", "experiences", "recall"]],
   ["Build", ["investigate", "connect", "reference"]],
   ["Workspace", ["keys", "audit"]],
 ];
 const TITLES = { connect: "Connect an agent", reference: "API reference", audit: "Audit trail" };
-// These keep the chosen scope as one moves between them.
+// These keep the chosen scope, and each its own filters, as one moves between them.
 const SCOPED = SECTIONS.slice(0, 2).flatMap(([, names]) => names);
 
 export function shell(ctx, view) {
@@ -46,25 +48,19 @@ function themeButton() {
   return iconButton("theme", "Switch between light and dark", { onclick });
 }
 
-function navLink(ctx, path, query, ...text) {
+function navLink(ctx, path, href, ...text) {
   const current = path ? ctx.path.startsWith(path) : ctx.path === "";
-  return h("a", { href: ctx.href(path, query), "aria-current": current && "page" }, text);
+  return h("a", { href, "aria-current": current && "page" }, text);
 }
 
 function sidebar(ctx, skip) {
-  const { skill, workflow, environment } = ctx.query;
   const link = (name) => {
-    const scope = SCOPED.includes(name) ? { skill, workflow, environment } : {};
-    return navLink(
-      ctx,
-      name === "overview" ? "" : `/${name}`,
-      scope,
-      icon(name),
-      TITLES[name] ?? capital(name),
-    );
+    const path = name === "overview" ? "" : `/${name}`;
+    const href = SCOPED.includes(name) ? placeHref(ctx, path) : ctx.href(path);
+    return navLink(ctx, path, href, icon(name), TITLES[name] ?? capital(name));
   };
-  function signOut() {
-    forget("key");
+  function leave() {
+    signOut();
     ctx.go("/console");
   }
   const menu = iconButton("menu", "Menu", { "aria-expanded": "false" });
@@ -83,26 +79,26 @@ function sidebar(ctx, skip) {
       "div.account",
       h("div.grow", h("p.clip", h("b", name)), h("p.hint", role && `${capital(role)} key`)),
       themeButton(),
-      iconButton("out", "Sign out", { onclick: signOut }),
+      iconButton("out", "Sign out", { onclick: leave }),
     ),
   );
 }
 
 function topBar(ctx, skip) {
-  const links = ["runs", "lessons", "experiences", "recall", "audit"].map((name) =>
-    navLink(ctx, `/${name}`, {}, TITLES[name] ?? capital(name)),
+  const links = ["runs", "memories", "experiences", "recall", "audit"].map((name) =>
+    navLink(ctx, `/${name}`, ctx.href(`/${name}`), TITLES[name] ?? capital(name)),
   );
   const inDemo = ctx.area === "demo" && ctx.workspace;
   return h(
     "header.top-bar",
     skip,
     brand(),
-    inDemo && h("nav", { "aria-label": "Demo" }, navLink(ctx, "", {}, "Demo"), links),
+    inDemo && h("nav", { "aria-label": "Demo" }, navLink(ctx, "", ctx.href(""), "Demo"), links),
     h(
       "div.row.end",
       themeButton(),
       ctx.area !== "console" &&
-        h("a.button", { href: "/console" }, recalled("key") ? "Open the console" : "Sign in"),
+        h("a.button", { href: "/console" }, currentKey() ? "Open the console" : "Sign in"),
     ),
   );
 }

@@ -4,10 +4,10 @@ import { comparison, hadMemory } from "../ui/comparison.js";
 import { demoGuide } from "../ui/demo-guide.js";
 import { fill, h } from "../ui/dom.js";
 import { awaitNewRun, follow } from "../ui/follow.js";
-import { counted, duration, fromNow } from "../ui/format.js";
+import { capital, counted, duration, fromNow } from "../ui/format.js";
 import { afterDialog, dialog } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
-import { memoryTitle } from "../ui/memory-parts.js";
+import { memoryCost, memoryHref, memoryTitle } from "../ui/memory-parts.js";
 import { badge, card, pageHead, snippet, tabs } from "../ui/parts.js";
 import { diagnosis, recalledExperience } from "../ui/run-parts.js";
 import { empty, inlineProblem } from "../ui/states.js";
@@ -25,15 +25,13 @@ export default async function demo(ctx) {
   const runs = (await Promise.all(listed.items.slice(0, MOST_RUNS).map(read))).reverse();
   // Only after the runs: one that is read as finished is not followed, so what it taught must be here.
   // So must the allowance, which a failed run gives back.
-  const [workspace, lessons, experiences] = await Promise.all([
+  const [workspace, known, experiences] = await Promise.all([
     ctx.api.get("/v1/workspace"),
-    ...["lessons", "experiences"].map(list),
+    list("memories"),
+    ctx.api.get("/v1/memories", { kind: "experience", limit: 200 }),
   ]);
   ctx.workspace = workspace;
-  const memories = [
-    ...lessons.items.map((memory) => ({ kind: "lessons", memory })),
-    ...experiences.items.map((memory) => ({ kind: "experiences", memory })),
-  ];
+  const memories = [...known.items, ...experiences.items];
   const finished = runs.filter((run) => run.status !== "running");
   const chosen = runs.findIndex((run) => String(run.number) === ctx.query.run);
   const second = chosen > 0 ? chosen : runs.length - 1;
@@ -166,24 +164,22 @@ function nothingRecalled(run) {
 }
 
 function memoryCard(ctx, memories) {
-  const entry = ({ kind, memory }) =>
+  const evidence = (memory) => (["experience", "note"].includes(memory.kind) ? "" : ` · ${memoryCost(memory)}`);
+  const entry = (memory) =>
     h(
       "li.row",
-      h("span.emblem.small", icon(kind)),
+      h("span.emblem.small", icon(`${memory.kind}s`)),
       h(
         "div.grow",
-        h("a.title.clamp", { href: ctx.href(`/${kind}/${memory.id}`) }, memoryTitle(kind, memory)),
-        h(
-          "p.hint",
-          kind === "lessons" ? `Lesson · ${memory.failure.fingerprint}` : `Experience · ${memory.outcome}`,
-        ),
+        h("a.title.clamp", { href: memoryHref(ctx, memory) }, memoryTitle(memory)),
+        h("p.hint", capital(memory.kind) + evidence(memory)),
       ),
       badge(memory.state),
     );
   return card(
     {
       title: "What Hark learned",
-      hint: "Derived from the recorded steps, without a language model.",
+      hint: "Each links to the recorded steps that it stands on.",
       flush: true,
     },
     memories.length

@@ -2,16 +2,17 @@
 
 import { forget } from "../storage.js";
 import { h } from "../ui/dom.js";
-import { capital, count } from "../ui/format.js";
+import { capital, count, fromNow } from "../ui/format.js";
 import { checkbox, dialog, field, form, select, submit } from "../ui/forms.js";
 import { badge, card, pageHead, snippet, table, time } from "../ui/parts.js";
 import { empty, toast } from "../ui/states.js";
 
 const LEAD = "A key opens this workspace and no other. Give each agent its own.";
 const ROLES = [
-  ["write", "Write: record runs and invalidate"],
+  ["write", "Write: record runs, add notes and invalidate"],
+  ["report", "Report: record runs only"],
   ["read", "Read: look and recall only"],
-  ["admin", "Admin: also manage keys"],
+  ["admin", "Admin: also approve, restore and manage keys"],
 ];
 
 export default async function keys(ctx) {
@@ -20,7 +21,7 @@ export default async function keys(ctx) {
       pageHead("Keys", LEAD),
       card(
         {},
-        empty("keys", "This takes an admin key", `You are signed in with a ${ctx.workspace.role} key.`),
+        empty("keys", "This takes an admin key", ctx.workspace.environments ? "Your key opens only some environments." : `You are signed in with a ${ctx.workspace.role} key.`),
       ),
     ];
   }
@@ -46,6 +47,8 @@ export default async function keys(ctx) {
       kind: "number",
       cell: (key) => (key.requests_per_minute ? count(key.requests_per_minute) : "No limit"),
     },
+    { title: "Environments", cell: (key) => key.environments?.join(", ") ?? "All" },
+    { title: "Expires", kind: "when", cell: (key) => (key.expires_at ? capital(fromNow(key.expires_at)) : "Never") },
     { title: "Created", kind: "when", cell: (key) => time(key.created_at) },
     { title: "Revocation", kind: "state", cell: (key) => (key.revoked_at ? badge("revoked") : revoke(key)) },
   ];
@@ -64,8 +67,15 @@ export default async function keys(ctx) {
 }
 
 function askForKey(ctx) {
-  async function create({ name, role, writes }) {
-    const { key } = await ctx.api.post("/v1/keys", { name, role, allow_write: Boolean(writes) });
+  async function create({ name, role, writes, days, environments }) {
+    const names = environments.split("\n").map((line) => line.trim()).filter(Boolean);
+    const { key } = await ctx.api.post("/v1/keys", {
+      name,
+      role,
+      allow_write: Boolean(writes),
+      environments: names.length ? names : null,
+      expires_at: days ? new Date(Date.now() + days * 86_400_000) : null,
+    });
     asking.close();
     const body = (close) => [
       h("p.lead", "Hark keeps only its digest, so it cannot be shown again."),
@@ -82,6 +92,8 @@ function askForKey(ctx) {
       create,
       field("Name", h("input", { name: "name", required: true, maxlength: 200 })),
       field("Role", select({ name: "role" }, ROLES)),
+      field("Environments", h("textarea", { name: "environments", rows: 2 }), "One a line. Leave it empty for all."),
+      field("Days until it expires", h("input", { name: "days", type: "number", min: 1, max: 36_500 })),
       checkbox("May start investigations whose tools write", { name: "writes" }),
       h("div.row.end", cancel, submit("Create")),
     ),

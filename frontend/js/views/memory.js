@@ -1,9 +1,11 @@
-// One lesson, experience or note: what it says, what it stands on, and which runs it reached.
+// One memory: what it says, what it stands on, which runs it reached, and what it did for them.
 
+import { lastListing, placeHref } from "../places.js";
+import { askToErase, decisionButtons } from "../ui/decisions.js";
 import { h } from "../ui/dom.js";
-import { capital, count, counted, fromNow, moment, oneLine, words } from "../ui/format.js";
-import { icon } from "../ui/icons.js";
-import { askToInvalidate, memoryTitle } from "../ui/memory-parts.js";
+import { capital, count, counted, fromNow, moment, oneLine, scopeName, words } from "../ui/format.js";
+import { measureCard } from "../ui/measures.js";
+import { heldNotice, memoryBadges, memoryCost, memoryHref, memoryTitle, wholeText } from "../ui/memory-parts.js";
 import {
   backLink,
   badge,
@@ -13,6 +15,7 @@ import {
   facts,
   pageHead,
   shortTable,
+  stats,
   textBlock,
   time,
 } from "../ui/parts.js";
@@ -23,106 +26,123 @@ import { notice } from "../ui/states.js";
 
 const SILENT = {
   candidate: ["Not yet believed.", "It has too little evidence to advise on."],
+  disputed: ["Disputed.", "It failed in use, and briefs say so. Approving it overrules that."],
   refuted: ["Retired.", "Later evidence contradicts it, so no run is given it."],
   withdrawn: ["Withdrawn.", "Its evidence was invalidated or erased, so no run is given it."],
 };
-const CONSEQUENCES = {
-  lessons: "No run will be given this lesson, and old evidence will not revive it.",
-  experiences: "No run will recall it, and its run's evidence is withdrawn. A lesson left with none falls.",
-  notes: "No run will be given this note.",
-};
+const NO_ROOM = ["Briefs have no room for this note.", "Pin it, write a shorter one, or invalidate another."];
+const FEWEST_RUNS = 20;
 
 export default async function memoryView(ctx) {
-  const { kind, id } = ctx.params;
-  const memory = await ctx.api.get(`/v1/${kind}/${id}`);
-  const noun = kind.slice(0, -1);
-  const title = oneLine(memoryTitle(kind, memory), 140);
-  const { sources, sourcesTitle, says, details } = { lessons: lesson, experiences: experience, notes: note }[
-    kind
-  ](ctx, memory);
-  const onclick = () =>
-    askToInvalidate(ctx, {
-      title: `Invalidate this ${noun}`,
-      effect: CONSEQUENCES[kind],
-      targets: [`/v1/${kind}/${id}`],
-    });
-  const invalidated = memory.state === "invalidated";
-  const centre = {
-    title,
-    symbol: kind,
-    kind: words(memory.kind ?? noun),
-    tone: memory.state === "active" ? "memory" : "plain",
-  };
+  const memory = await ctx.api.get(`/v1/memories/${ctx.params.id}`);
+  const { kind, id } = memory;
+  const title = memoryTitle(memory, 140);
+  const record = kind === "experience" ? await ctx.api.get(`/v1/experiences/${id}`) : memory;
+  const describe = { lesson, experience, note }[kind] ?? knowHow;
+  const { sources, sourcesTitle, says, details } = describe(ctx, record);
+  const centre = { title, symbol: `${kind}s`, kind, tone: memory.in_use ? "memory" : "plain" };
+  const from = ["/memories", "/review"].includes(lastListing(ctx)) ? lastListing(ctx) : `/${kind}s`;
+  const erase = h("button.button", { type: "button", onclick: () => askToErase(ctx, memory) }, "Erase");
+  const link = (other) => h("p", h("a", { href: memoryHref(ctx, other) }, scopeName(other.scope)));
+  const onTrial = memory.trial.measures.some((measure) => measure.without_memory.runs > 0);
   return [
-    backLink(ctx.href(`/${kind}`), capital(kind)),
-    pageHead(
-      title,
-      h("div.row", badge(memory.state), memory.kind && badge(memory.kind), scopeLabel(memory.scope)),
-      !invalidated &&
-        ctx.may("steer") &&
-        h("button.button", { type: "button", onclick }, icon("avoid"), "Invalidate"),
-    ),
-    invalidated &&
-      notice(
-        "plain",
-        "avoid",
-        `Invalidated on ${moment(memory.invalidated_at)}.`,
-        memory.invalidation_reason,
-      ),
+    backLink(placeHref(ctx, from), capital(from.slice(1))),
+    pageHead(title, h("div.row", memoryBadges(memory), badge(kind), scopeLabel(memory.scope))),
+    h("div.row", decisionButtons(ctx, memory), kind === "note" && memory.text && ctx.may("admin") && erase),
+    memory.invalidated_at &&
+      notice("plain", "avoid", `Invalidated on ${moment(memory.invalidated_at)}.`, memory.invalidation_reason),
     SILENT[memory.state] && notice("plain", "info", ...SILENT[memory.state]),
+    memory.fits === false && notice("warn", "alert", ...NO_ROOM),
+    heldNotice(memory),
+    memory.followed !== null && trackRecord(memory),
+    h(
+      "div.sides.even",
+      card({ title: "What it says" }, h("div.stack", says)),
+      card(
+        { title: "Details" },
+        facts([
+          ...details,
+          ["Only for the user", memory.user],
+          ["Only on", memory.machines?.map((name) => name || "unnamed machines").join(", ")],
+          ["Promoted from", memory.origin && link(memory.origin)],
+          ["Promoted to", memory.copies.length > 0 && memory.copies.map(link)],
+          ["Id", h("code.plain", id)],
+        ]),
+      ),
+    ),
     card(
       { title: "Provenance" },
       provenance({ sources, sourcesTitle, memory: centre, reached: reachedRuns(ctx, memory.uses) }),
     ),
-    h(
-      "div.sides.even",
-      card({ title: "What it says" }, h("div.stack", says)),
-      card({ title: "Details" }, facts([...details, ["Id", h("code.plain", id)]])),
-    ),
-    memory.evidence && evidenceCards(ctx, memory.evidence),
+    onTrial && [
+      h("p.lead", "Its trial: the runs that were drawn to get this one memory, against those drawn to go without."),
+      h("div.halves.even", memory.trial.measures.map((measure) => measureCard(measure, FEWEST_RUNS))),
+    ],
+    memory.followed !== null && evidenceCards(ctx, memory.evidence),
     memory.uses.length > 0 && usesCard(ctx, memory.uses),
   ];
 }
 
 const part = (title, ...body) => h("div.stack.tight", h("h3", title), body);
-const stepHref = (ctx, vote) => ctx.href(`/runs/${vote.run_id}`, { step: vote.step });
+const stepHref = (ctx, vote) => ctx.href(`/runs/${vote.run_id}`, { step: vote.step || null });
 
-function nextProbe(memory) {
-  if (memory.kind !== "dead_end" || memory.state !== "active" || !memory.next_probe_at)
-    return "None is planned";
-  const due = new Date(memory.next_probe_at) <= Date.now();
-  return due
-    ? "Due: the next run to try this is let through"
-    : `${capital(fromNow(memory.next_probe_at))}, or when the revision or the Skill changes`;
+function trackRecord({ kind, calls, runs, shown, followed, succeeded }) {
+  const isLesson = kind === "lesson";
+  return stats([
+    { label: isLesson ? "Calls lost" : "Calls to find it", value: count(calls), note: counted(runs, "run") },
+    { label: "Shown", value: count(shown), note: "Runs that were told it" },
+    { label: "Followed", value: count(followed), note: isLesson ? "Did without the mistake" : "Went on to use it" },
+    { label: "With success", value: count(succeeded), note: isLesson ? "And the run succeeded" : "And the call worked" },
+  ]);
 }
 
-function lesson(ctx, memory) {
-  const source = (vote) => ({
+const evidenceSources = (ctx, memory) => ({
+  sourcesTitle: "Evidence",
+  sources: memory.evidence.map((vote) => ({
     href: stepHref(ctx, vote),
     task: vote.task,
     note: `${vote.supports ? "For" : "Against"} · step ${vote.step}${vote.withdrawn ? " · withdrawn" : ""}`,
     tone: vote.withdrawn ? "ghost" : vote.supports ? "plain" : "bad",
-  });
+  })),
+});
+
+function nextProbe(at) {
+  if (!at) return "None is planned";
+  return new Date(at) <= Date.now()
+    ? "Due: the next run to try this is let through"
+    : `${capital(fromNow(at))}, or when the revision or the Skill changes`;
+}
+
+function lesson(ctx, memory) {
+  const { advice, avoid, example, failure, instead, next_probe_at: probe } = memory.lesson;
+  const what = memory.reworded ? memory.text : capital(advice);
   return {
-    sourcesTitle: "Evidence",
-    sources: memory.evidence.map(source),
+    ...evidenceSources(ctx, memory),
     says: [
-      part("A call that failed", callLine(memory.call, 2_000)),
-      part(
-        ["The failure ", badge(memory.failure.kind)],
-        textBlock("The failure", memory.failure.fingerprint),
-      ),
-      memory.calls.length > 0 && part("What worked next", callList(memory.calls)),
+      what && part("What to do", wholeText("What to do", what)),
+      part("A call that failed", callLine(example, 2_000)),
+      part(["The failure ", badge(failure.kind)], textBlock("The failure", failure.fingerprint)),
+      instead.length > 0 && part("What worked next", callList(instead)),
     ],
     details: [
-      ["Supported by", counted(memory.supporting_runs, "run")],
-      ["Calls lost to it", count(memory.calls_lost)],
+      ["Cost", memoryCost(memory)],
+      ["Warns of", avoid.length > 0 && avoid.map((pattern) => h("p", pattern))],
       ["Last seen", time(memory.last_seen_at)],
-      ["Next probe", nextProbe(memory)],
-      ["Probes that failed", memory.kind === "dead_end" && count(memory.failed_probes)],
+      ["Next probe", nextProbe(probe)],
     ],
   };
 }
+
+const knowHow = (ctx, memory) => ({
+  ...evidenceSources(ctx, memory),
+  says: memory.text ? wholeText("What it says", memory.text) : h("p.lead", "Nothing of it reaches a run."),
+  details: [
+    ["Stated by", memory.author],
+    ["Checked", memory.kind === "fact" && (memory.backed ? "Its names and figures occur in a run" : "Not yet")],
+    ["Reviewed", memory.reworded ? "Reworded" : memory.approved ? "Approved" : "No"],
+    ["Last seen", time(memory.last_seen_at)],
+  ],
+});
 
 const experience = (ctx, memory) => ({
   sourcesTitle: "Source run",
@@ -178,11 +198,11 @@ function evidenceCards(ctx, evidence) {
     h(
       "li",
       h("a.title.clip", { href: stepHref(ctx, vote) }, oneLine(vote.task) || "Erased"),
-      h("p.hint", `Step ${vote.step} · `, time(vote.at), vote.withdrawn && " · withdrawn"),
+      h("p.hint", `${capital(vote.stance)} at step ${vote.step} · `, time(vote.at), vote.withdrawn && " · withdrawn"),
     );
   function side(title, supports, none) {
     const votes = evidence.filter((vote) => vote.supports === supports);
-    const aside = badge("count", votes.length < 50 ? votes.length : "Latest 50");
+    const aside = badge("count", votes.length < (supports ? 100 : 50) ? votes.length : `Latest ${votes.length}`);
     return card(
       { title, aside, flush: true },
       votes.length ? h("ul.entries.capped", votes.map(entry)) : h("p.lead.padded", none),

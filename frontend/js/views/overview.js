@@ -4,8 +4,8 @@ import { bar, columns } from "../ui/charts.js";
 import { h } from "../ui/dom.js";
 import { count, counted, dollars, duration, percent, scopeName, span } from "../ui/format.js";
 import { filter } from "../ui/forms.js";
-import { memoryTitle } from "../ui/memory-parts.js";
-import { badge, card, pageHead, shortTable, snippet, stats } from "../ui/parts.js";
+import { memoryCost, memoryTitle } from "../ui/memory-parts.js";
+import { card, pageHead, shortTable, snippet, stats } from "../ui/parts.js";
 import { allScopes, scopeFilter, scopeIn } from "../ui/scopes.js";
 import { empty } from "../ui/states.js";
 
@@ -22,7 +22,7 @@ export default async function overview(ctx) {
   const [figures, scopes, lessons] = await Promise.all([
     ctx.api.get("/v1/overview", { ...scope, days: ctx.query.days }),
     allScopes(ctx.api),
-    ctx.api.get("/v1/lessons", { ...scope, state: "active", limit: 5 }),
+    ctx.api.get("/v1/memories", { ...scope, kind: "lesson", state: "in_use", days: ctx.query.days, limit: 5 }),
   ]);
   if (scopes.length === 0) return [pageHead("Overview"), card({}, welcome(ctx))];
   const head = pageHead(
@@ -150,13 +150,13 @@ function lessonCard(ctx, lessons) {
   const entry = (lesson) =>
     h(
       "li",
-      h("a.title.clamp", { href: ctx.href(`/lessons/${lesson.id}`) }, memoryTitle("lessons", lesson)),
-      h("p.row.hint", badge(lesson.kind), `${counted(lesson.calls_lost, "call")} lost`),
+      h("a.title.clamp", { href: ctx.href(`/lessons/${lesson.id}`) }, memoryTitle(lesson)),
+      h("p.row.hint", memoryCost(lesson)),
     );
   return card(
     {
       title: "Costliest lessons",
-      aside: h("a", { href: ctx.href("/lessons", scopeIn(ctx.query)) }, "See all"),
+      aside: h("a", { href: ctx.href("/lessons", { ...scopeIn(ctx.query), days: ctx.query.days }) }, "See all"),
       flush: true,
     },
     lessons.length

@@ -88,7 +88,7 @@ function results(ctx, found) {
         "warn",
         "alert",
         "No embedder is available.",
-        "Experiences cannot be recalled; lessons and notes still are.",
+        "Experiences cannot be recalled; all other memory still is.",
       ),
     h(
       "div.halves",
@@ -102,7 +102,7 @@ function results(ctx, found) {
         ),
       ),
       card(
-        { title: "Lessons and notes", hint: "These go by scope, whatever the task's wording." },
+        { title: "What is known here", hint: "Facts, recipes, lessons and notes that the brief has room for." },
         others.length ? h("div.stack.tight", others) : h("p.lead", "The brief holds none."),
       ),
     ),

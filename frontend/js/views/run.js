@@ -1,5 +1,6 @@
 // One run: what it was told, what it did, and what that cost.
 
+import { placeHref } from "../places.js";
 import { disclosure, fill, h } from "../ui/dom.js";
 import { follow } from "../ui/follow.js";
 import { capital, count, counted, dollars, duration, moment, oneLine, percent, words } from "../ui/format.js";
@@ -61,7 +62,7 @@ export default async function runView(ctx) {
   const title = oneLine(run.task, TITLE_CHARACTERS);
   const onchange = ({ target }) => steps.node.classList.toggle("only-trouble", target.checked);
   return [
-    backLink(ctx.href("/runs"), "Runs"),
+    backLink(placeHref(ctx, "/runs"), "Runs"),
     pageHead(title || "Erased run", h("div.row", status, scopeLabel(run.scope)), actions),
     title !== run.task.trim() &&
       disclosure("details.more", "Show the whole task", () => textBlock("Task", run.task)),

@@ -2,8 +2,7 @@
 
 import { h } from "../ui/dom.js";
 import { capital, count, dollars, duration, oneLine } from "../ui/format.js";
-import { filter } from "../ui/forms.js";
-import { icon } from "../ui/icons.js";
+import { filter, searchBox } from "../ui/forms.js";
 import { badge, card, pageHead, pager, table, time } from "../ui/parts.js";
 import { allScopes, scopeFilter, scopeIn, scopeLabel } from "../ui/scopes.js";
 import { empty } from "../ui/states.js";
@@ -27,7 +26,7 @@ export default async function runs(ctx) {
     pageHead("Runs", "A run is one task and the tool calls that it took."),
     h(
       "div.toolbar",
-      searchBox(ctx),
+      searchBox(ctx, "Search tasks, errors and ids"),
       scopeFilter(ctx, scopes),
       filter(ctx, "status", "Status", [["", "Any status"], ...STATUSES.map((name) => [name, capital(name)])]),
       filter(ctx, "kind", "Source", KINDS),
@@ -38,29 +37,6 @@ export default async function runs(ctx) {
     ),
     pager(ctx, page),
   ];
-}
-
-function searchBox(ctx) {
-  const box = h("input", {
-    id: "search",
-    type: "search",
-    "aria-label": "Search tasks",
-    placeholder: "Search tasks",
-    maxlength: 200,
-    value: ctx.query.search,
-  });
-  function apply(event) {
-    event.preventDefault();
-    ctx.go(ctx.here({ search: box.value.trim() }));
-  }
-  box.addEventListener("focus", () => box.setSelectionRange(box.value.length, box.value.length), {
-    once: true,
-  });
-  box.addEventListener(
-    "input",
-    (event) => box.value === "" && ctx.query.search && !event.inputType && apply(event),
-  );
-  return h("form.search", { role: "search", onsubmit: apply }, icon("recall"), box);
 }
 
 // An import without times of its own is stamped as it arrives, which says nothing of how long the run took.
@@ -94,7 +70,7 @@ function nothing(ctx, filters) {
     return empty(
       "recall",
       "No run matches",
-      "Search looks for your exact words in the task.",
+      "Search looks for your exact words in the task and in errors, or for the start of an id.",
       h("a.button", { href: ctx.href("/runs") }, "Clear the filters"),
     );
   }

@@ -9,11 +9,12 @@ from hark.domain.access import Access
 from hark.domain.errors import NotFound
 from hark.domain.lessons import Claim, LessonKind
 from hark.domain.values import digest
-from hark.learning import describe_call, trust
+from hark.learning import describe_call, describe_failure, trust
 from hark.memory.analytics.impact import trial_of
 from hark.memory.analytics.paging import Listing, count_key
 from hark.memory.analytics.views import scope_of
 from hark.memory.knowhow.standings import UNAPPROVED
+from hark.memory.lessons.mistakes import mistake_of
 from hark.memory.recall.choosing import fitting_notes
 from hark.store.database import Database
 from hark.store.session import Row, Session
@@ -147,12 +148,7 @@ def _lesson(parts: Sequence[Row], access: Access) -> dict[str, Any]:
     )
     shown = claims[0][1]
     avoid = list(dict.fromkeys(claim.pattern for claim in dead_ends))[:_MOST_PATTERNS]
-    # The error of a guess is about another name, which the same call got wrong.
-    problem = (
-        f"There is no {shown.about[0].partition('_')[2]} {shown.about[1]}"
-        if shown.about
-        else shown.failure.fingerprint
-    )
+    problem = _problem(shown, parts[0]["mistake"])
     advice = (cure and cure.advice) or (avoid and f"work without {avoid[0]}") or ""
     wording = next((part["wording"] for part in parts if part["wording"]), None)
 
@@ -178,6 +174,16 @@ def _lesson(parts: Sequence[Row], access: Access) -> dict[str, Any]:
             "next_probe_at": min(filter(None, (part["next_probe_at"] for part in parts)), default=None),
         },
     }
+
+
+def _problem(claim: Claim, mistake: str | None) -> str:
+    """The error's line, unless the memory is about another name in that call, or is wider than one error."""
+    if claim.about:
+        cause, name = claim.about
+        return f"There is no {cause.removeprefix('missing_')} {name}"
+    if mistake in (None, mistake_of(claim.call, claim.failure)) or claim.failure.fingerprint == claim.pattern:
+        return claim.failure.fingerprint
+    return f"Several failures of one kind: {describe_failure(replace(claim.failure, subject=None))}"
 
 
 def _why_held(reason: str) -> str:

@@ -52,7 +52,8 @@ FROM (
     WHERE m.mistake = g.mistake AND m.scope_id = g.scope_id AND m.workspace_id = %(workspace_id)s AND {counts_for_g}
 ) AS made, LATERAL (
     SELECT sum(calls) AS calls, count(*) AS runs, max(at) AS at FROM (
-        SELECT max(m.calls_lost) AS calls, max(m.at) AS at FROM hark.evidence m
+        SELECT max(CASE WHEN m.claim ->> 'about' IS NULL THEN greatest(m.calls_lost, 1) ELSE 0 END) AS calls, max(m.at) AS at
+        FROM hark.evidence m
         WHERE made.ever = 0 AND m.key = ANY(g.keys) AND m.scope_id = g.scope_id AND m.workspace_id = %(workspace_id)s
           AND m.supports AND {counts_for_g} AND {in_period}
         GROUP BY m.run_id
