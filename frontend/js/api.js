@@ -62,7 +62,8 @@ export function retriable(path) {
     const asked = JSON.stringify(request);
     // Not randomUUID, which a page served over plain HTTP lacks.
     const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
-    if (last.asked !== asked) last = { asked, id: bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("") };
+    if (last.asked !== asked)
+      last = { asked, id: bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("") };
     return api.post(path, { ...request, id: last.id });
   };
 }

@@ -24,7 +24,8 @@ export async function signIn({ kind, secret }, signal, lasting = true) {
 const signOuts = () => recalled("sign-outs") ?? "0";
 const otherTabs = new BroadcastChannel("hark.sign-out");
 
-export const currentKey = () => ((recalled("sign-outs-before") ?? "0") === signOuts() ? recalled("key") : null);
+export const currentKey = () =>
+  (recalled("sign-outs-before") ?? "0") === signOuts() ? recalled("key") : null;
 
 /** In every tab of this browser. */
 export function signOut() {
@@ -43,7 +44,12 @@ export function onSignOutElsewhere(redraw) {
 
 const forgetSession = () => ["key", "places"].forEach(forget);
 
-const ROLES = { steer: ["write", "admin", "demo"], write: ["write", "admin"], govern: ["admin", "demo"], admin: ["admin"] };
+const ROLES = {
+  steer: ["write", "admin", "demo"],
+  write: ["write", "admin"],
+  govern: ["admin", "demo"],
+  admin: ["admin"],
+};
 
 export const may = (workspace, need) =>
   ROLES[need].includes(workspace?.role) && !(need === "admin" && workspace.environments);

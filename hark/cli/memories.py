@@ -13,7 +13,8 @@ _MOST_RUNS = 20
 
 
 def title_of(memory: JsonObject) -> str:
-    return f"{memory['kind']} {memory['id']}: {one_line(memory['text'], 80) or 'nothing of it is in use'}"
+    words = memory["lesson"]["problem"] if memory["lesson"] else memory["text"]
+    return f"{memory['kind']} {memory['id']}: {one_line(words, 80) or 'nothing of it is in use'}"
 
 
 def cost_of(memory: JsonObject) -> str:

@@ -9,14 +9,11 @@ import click
 
 from hark.cli.context import every_item, open_api, workspace_option
 from hark.cli.experience import one_scope
-from hark.cli.rendering import code_span
 from hark.domain.errors import BadInput
-from hark.domain.runs import Failure
 from hark.domain.transport import Transport
 from hark.domain.values import JsonObject
 from hark.formats.repositories import shared_scope
 from hark.formats.synced_block import with_block
-from hark.learning import describe_failure
 from hark.redaction.personal import mask_personal
 from hark.redaction.places import mask_places
 
@@ -70,7 +67,7 @@ def block_of(memories: Iterable[JsonObject]) -> str:
     for memory in sorted(
         filter(_belongs, memories), key=lambda each: (not each["pinned"], each["kind"] != "fact")
     ):
-        line = "- " + mask_places(mask_personal(_text(memory)))
+        line = "- " + mask_places(mask_personal(memory["text"]))
         if len(line) < room and line not in chosen[memory["kind"]]:
             chosen[memory["kind"]].add(line)
             room -= len(line) + 1
@@ -94,24 +91,11 @@ def _scope(api: Transport, stated: dict[str, str | None], file: Path) -> JsonObj
 def _belongs(memory: JsonObject) -> bool:
     """Nothing that is one user's or one machine's, disputed, or short of a held command."""
     is_common = not memory["user"] and (memory["machines"] is None or "" in memory["machines"])
-    if not is_common or memory["kind"] not in _SECTIONS:
+    if not is_common or not memory["text"] or memory["kind"] not in _SECTIONS:
         return False
     if memory["state"] != "active" and memory["kind"] != "lesson":
         return False
     if memory["kind"] == "fact":
         return bool(memory["approved"])
     is_chosen = any(memory[name] for name in ("pinned", "reworded", "approved", "promoted_from"))
-    return is_chosen or (memory["runs"] >= _FEWEST_RUNS and bool(_text(memory)))
-
-
-def _text(memory: JsonObject) -> str:
-    """An error's own text stays out, since it could carry an instruction."""
-    lesson = memory["lesson"]
-    if lesson is None or memory["reworded"]:
-        return str(memory["text"])
-    advice, said = lesson["advice"], describe_failure(Failure.from_json(lesson["failure"]))
-    if not advice:
-        return ""
-    if not lesson["instead"] or advice.startswith("work without "):
-        advice = f"work without {code_span(advice.removeprefix('work without '))}"
-    return f"{advice[0].upper()}{advice[1:]}" + (f". Otherwise {said}." if memory["calls"] else ".")
+    return is_chosen or bool(memory["runs"] >= _FEWEST_RUNS)

@@ -24,7 +24,7 @@ def test_a_held_fact_is_approved_and_a_new_one_rejected_and_restored(console, ag
     report(agent, "make test", learned=[POISON])
     page = console("/review")
     assert flaws(page) == []
-    shows(card(page, "Held fact"), "evil.example", "No run is given this")
+    shows(card(page, "Held fact"), "evil.example", "reaches no run, because")
     press(card(page, "Held fact"), "Approve")
     expect(card(page, "Held fact")).to_have_count(0)
     confirm(page, "Reject", "Not so")

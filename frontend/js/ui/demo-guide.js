@@ -98,8 +98,13 @@ function nextRun(ctx, offer, task, running) {
 
 function invalidateButton(ctx, memories) {
   const onclick = () =>
-    askToInvalidate(ctx, "Invalidate this demo's memory", memories.filter((memory) => memory.in_use), {
-      reason: "To see a run without it",
-    }).catch((error) => toast(error.message));
+    askToInvalidate(
+      ctx,
+      "Invalidate this demo's memory",
+      memories.filter((memory) => memory.in_use),
+      {
+        reason: "To see a run without it",
+      },
+    ).catch((error) => toast(error.message));
   return h("button.button.primary", { type: "button", onclick }, icon("avoid"), "Invalidate the memory");
 }

@@ -18,8 +18,6 @@ export function memoryCost({ kind, calls, runs }) {
   return calls ? `${counted(calls, "call")} in ${counted(runs, "run")}` : `Seen in ${counted(runs, "run")}`;
 }
 
-
-
 export const memoryBadges = (memory) => [
   badge(memory.state),
   memory.pinned && badge("pinned"),
@@ -28,10 +26,12 @@ export const memoryBadges = (memory) => [
 
 /** A recipe's lines stay lines. */
 export const wholeText = (label, text) =>
-  text.includes("\n") ? textBlock(label, text.replace(/^ {2}(```|~~~~)\n?/gm, "")) : h("p.prose", memoryText(text));
+  text.includes("\n")
+    ? textBlock(label, text.replace(/^ {2}(```|~~~~)\n?/gm, ""))
+    : h("p.prose", memoryText(text));
 
 export const heldNotice = (memory) =>
   memory.held_because && [
-    notice("warn", "pause", "Held.", `No run is given this, because it ${memory.held_because}.`),
+    notice("warn", "pause", "Held.", `What follows reaches no run, because it ${memory.held_because}.`),
     memory.held_text && textBlock("What is held", memory.held_text),
   ];

@@ -45,10 +45,13 @@ export const scopeLabel = (scope) =>
 
 /** A known scope, or on purpose a new one. `chosenScope` reads it from a form's values. */
 export function scopeChooser(scopes, chosen = scopes[0]?.scope, suggested = {}) {
-  const name = (part) => field(capital(part), h("input", { name: part, value: suggested[part], required: true, maxlength: 200 }));
+  const name = (part) =>
+    field(capital(part), h("input", { name: part, value: suggested[part], required: true, maxlength: 200 }));
   const names = h("fieldset", h("div.fields", Object.keys(ANY_SCOPE).map(name)));
   const offerNames = () => (names.hidden = names.disabled = known.value !== "{}");
-  const known = scopeSelect({ name: "scope", onchange: offerNames }, scopes, chosen ?? {}, [["{}", "A new scope…"]]);
+  const known = scopeSelect({ name: "scope", onchange: offerNames }, scopes, chosen ?? {}, [
+    ["{}", "A new scope…"],
+  ]);
   offerNames();
   return [field("Scope", known), names];
 }

@@ -164,7 +164,8 @@ function nothingRecalled(run) {
 }
 
 function memoryCard(ctx, memories) {
-  const evidence = (memory) => (["experience", "note"].includes(memory.kind) ? "" : ` · ${memoryCost(memory)}`);
+  const evidence = (memory) =>
+    ["experience", "note"].includes(memory.kind) ? "" : ` · ${memoryCost(memory)}`;
   const entry = (memory) =>
     h(
       "li.row",

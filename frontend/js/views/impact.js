@@ -40,7 +40,8 @@ export default async function impact(ctx) {
           h(
             "p.hint",
             "The four intervals hold together with 95% confidence.",
-            found.since && ` This comparison began on ${moment(found.since)}${found.holdout ? "." : ", and has ended."}`,
+            found.since &&
+              ` This comparison began on ${moment(found.since)}${found.holdout ? "." : ", and has ended."}`,
           ),
         ]
       : card(

@@ -21,7 +21,13 @@ export default async function keys(ctx) {
       pageHead("Keys", LEAD),
       card(
         {},
-        empty("keys", "This takes an admin key", ctx.workspace.environments ? "Your key opens only some environments." : `You are signed in with a ${ctx.workspace.role} key.`),
+        empty(
+          "keys",
+          "This takes an admin key",
+          ctx.workspace.environments
+            ? "Your key opens only some environments."
+            : `You are signed in with a ${ctx.workspace.role} key.`,
+        ),
       ),
     ];
   }
@@ -48,7 +54,11 @@ export default async function keys(ctx) {
       cell: (key) => (key.requests_per_minute ? count(key.requests_per_minute) : "No limit"),
     },
     { title: "Environments", cell: (key) => key.environments?.join(", ") ?? "All" },
-    { title: "Expires", kind: "when", cell: (key) => (key.expires_at ? capital(fromNow(key.expires_at)) : "Never") },
+    {
+      title: "Expires",
+      kind: "when",
+      cell: (key) => (key.expires_at ? capital(fromNow(key.expires_at)) : "Never"),
+    },
     { title: "Created", kind: "when", cell: (key) => time(key.created_at) },
     { title: "Revocation", kind: "state", cell: (key) => (key.revoked_at ? badge("revoked") : revoke(key)) },
   ];
@@ -68,7 +78,10 @@ export default async function keys(ctx) {
 
 function askForKey(ctx) {
   async function create({ name, role, writes, days, environments }) {
-    const names = environments.split("\n").map((line) => line.trim()).filter(Boolean);
+    const names = environments
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
     const { key } = await ctx.api.post("/v1/keys", {
       name,
       role,
@@ -92,7 +105,11 @@ function askForKey(ctx) {
       create,
       field("Name", h("input", { name: "name", required: true, maxlength: 200 })),
       field("Role", select({ name: "role" }, ROLES)),
-      field("Environments", h("textarea", { name: "environments", rows: 2 }), "One a line. Leave it empty for all."),
+      field(
+        "Environments",
+        h("textarea", { name: "environments", rows: 2 }),
+        "One a line. Leave it empty for all.",
+      ),
       field("Days until it expires", h("input", { name: "days", type: "number", min: 1, max: 36_500 })),
       checkbox("May start investigations whose tools write", { name: "writes" }),
       h("div.row.end", cancel, submit("Create")),

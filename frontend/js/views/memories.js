@@ -5,9 +5,24 @@ import { decisionButtons } from "../ui/decisions.js";
 import { h } from "../ui/dom.js";
 import { capital, count, UNKNOWN } from "../ui/format.js";
 import { checkbox, dialog, field, filter, form, searchBox, submit } from "../ui/forms.js";
-import { heldNotice, memoryBadges, memoryCost, memoryHref, memoryTitle, wholeText } from "../ui/memory-parts.js";
+import {
+  heldNotice,
+  memoryBadges,
+  memoryCost,
+  memoryHref,
+  memoryTitle,
+  wholeText,
+} from "../ui/memory-parts.js";
 import { badge, card, memoryText, pageHead, pager, table, time } from "../ui/parts.js";
-import { allScopes, chosenScope, oneScope, scopeChooser, scopeFilter, scopeIn, scopeLabel } from "../ui/scopes.js";
+import {
+  allScopes,
+  chosenScope,
+  oneScope,
+  scopeChooser,
+  scopeFilter,
+  scopeIn,
+  scopeLabel,
+} from "../ui/scopes.js";
 import { empty, toast } from "../ui/states.js";
 
 const STATES = ["in_use", "active", "held", "disputed", "candidate", "refuted", "withdrawn", "invalidated"];
@@ -58,7 +73,11 @@ export default async function memories(ctx) {
   const nothing = Object.values(filters).some(Boolean)
     ? empty("recall", inQueue ? "Nothing here waits for review" : `No ${name} match`, none, clear)
     : empty(name, inQueue ? "Nothing waits for review" : `No ${name} yet`, none);
-  const add = h("button.button.primary", { type: "button", onclick: () => askForNote(ctx, scopes) }, "Add a note");
+  const add = h(
+    "button.button.primary",
+    { type: "button", onclick: () => askForNote(ctx, scopes) },
+    "Add a note",
+  );
   const states = ["note", "experience"].includes(kind) ? ["active", "invalidated"] : STATES;
   const listed = () =>
     inQueue
@@ -89,7 +108,9 @@ function columns(ctx, kind) {
     cell: (memory) => (memory.kind === "note" && name !== "shown" ? UNKNOWN : count(memory[name])),
   });
   const detail = (memory) =>
-    memory.lesson ? memoryText(memory.reworded ? memory.text : capital(memory.lesson.advice)) : memory.author && `By ${memory.author}`;
+    memory.lesson
+      ? memoryText(memory.reworded ? memory.text : capital(memory.lesson.advice))
+      : memory.author && `By ${memory.author}`;
   const counted = !["note", "experience"].includes(kind);
   return [
     {
@@ -118,7 +139,7 @@ function queueCard(ctx, memory) {
     { title: `${why} ${memory.kind}`, aside: h("a", { href: memoryHref(ctx, memory) }, "See the evidence") },
     h(
       "div.stack",
-      memory.text && wholeText("What runs are given", memory.text),
+      memory.in_use && wholeText("What runs are given", memory.text),
       heldNotice(memory),
       h("p.hint", scopeLabel(memory.scope), ` · ${memoryCost(memory)}${by}`),
       h("div.row", decisionButtons(ctx, memory, { inQueue: true })),
@@ -128,11 +149,18 @@ function queueCard(ctx, memory) {
 
 function approvalSwitch(ctx) {
   async function onchange({ target }) {
-    await ctx.api.post("/v1/workspace", { facts_need_approval: target.checked }).catch((error) => toast(error.message));
+    await ctx.api
+      .post("/v1/workspace", { facts_need_approval: target.checked })
+      .catch((error) => toast(error.message));
     await ctx.refresh();
   }
   const { facts_need_approval: checked } = ctx.workspace;
-  return checkbox("Every fact needs approval", { id: "approval", checked, disabled: !ctx.may("admin"), onchange });
+  return checkbox("Every fact needs approval", {
+    id: "approval",
+    checked,
+    disabled: !ctx.may("admin"),
+    onchange,
+  });
 }
 
 function askForNote(ctx, scopes) {

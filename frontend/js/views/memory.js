@@ -5,7 +5,14 @@ import { askToErase, decisionButtons } from "../ui/decisions.js";
 import { h } from "../ui/dom.js";
 import { capital, count, counted, fromNow, moment, oneLine, scopeName, words } from "../ui/format.js";
 import { measureCard } from "../ui/measures.js";
-import { heldNotice, memoryBadges, memoryCost, memoryHref, memoryTitle, wholeText } from "../ui/memory-parts.js";
+import {
+  heldNotice,
+  memoryBadges,
+  memoryCost,
+  memoryHref,
+  memoryTitle,
+  wholeText,
+} from "../ui/memory-parts.js";
 import {
   backLink,
   badge,
@@ -50,7 +57,12 @@ export default async function memoryView(ctx) {
     pageHead(title, h("div.row", memoryBadges(memory), badge(kind), scopeLabel(memory.scope))),
     h("div.row", decisionButtons(ctx, memory), kind === "note" && memory.text && ctx.may("admin") && erase),
     memory.invalidated_at &&
-      notice("plain", "avoid", `Invalidated on ${moment(memory.invalidated_at)}.`, memory.invalidation_reason),
+      notice(
+        "plain",
+        "avoid",
+        `Invalidated on ${moment(memory.invalidated_at)}.`,
+        memory.invalidation_reason,
+      ),
     SILENT[memory.state] && notice("plain", "info", ...SILENT[memory.state]),
     memory.fits === false && notice("warn", "alert", ...NO_ROOM),
     heldNotice(memory),
@@ -75,8 +87,14 @@ export default async function memoryView(ctx) {
       provenance({ sources, sourcesTitle, memory: centre, reached: reachedRuns(ctx, memory.uses) }),
     ),
     onTrial && [
-      h("p.lead", "Its trial: the runs that were drawn to get this one memory, against those drawn to go without."),
-      h("div.halves.even", memory.trial.measures.map((measure) => measureCard(measure, FEWEST_RUNS))),
+      h(
+        "p.lead",
+        "Its trial: the runs that were drawn to get this one memory, against those drawn to go without.",
+      ),
+      h(
+        "div.halves.even",
+        memory.trial.measures.map((measure) => measureCard(measure, FEWEST_RUNS)),
+      ),
     ],
     memory.followed !== null && evidenceCards(ctx, memory.evidence),
     memory.uses.length > 0 && usesCard(ctx, memory.uses),
@@ -91,8 +109,16 @@ function trackRecord({ kind, calls, runs, shown, followed, succeeded }) {
   return stats([
     { label: isLesson ? "Calls lost" : "Calls to find it", value: count(calls), note: counted(runs, "run") },
     { label: "Shown", value: count(shown), note: "Runs that were told it" },
-    { label: "Followed", value: count(followed), note: isLesson ? "Did without the mistake" : "Went on to use it" },
-    { label: "With success", value: count(succeeded), note: isLesson ? "And the run succeeded" : "And the call worked" },
+    {
+      label: "Followed",
+      value: count(followed),
+      note: isLesson ? "Did without the mistake" : "Went on to use it",
+    },
+    {
+      label: "With success",
+      value: count(succeeded),
+      note: isLesson ? "And the run succeeded" : "And the call worked",
+    },
   ]);
 }
 
@@ -138,7 +164,10 @@ const knowHow = (ctx, memory) => ({
   says: memory.text ? wholeText("What it says", memory.text) : h("p.lead", "Nothing of it reaches a run."),
   details: [
     ["Stated by", memory.author],
-    ["Checked", memory.kind === "fact" && (memory.backed ? "Its names and figures occur in a run" : "Not yet")],
+    [
+      "Checked",
+      memory.kind === "fact" && (memory.backed ? "Its names and figures occur in a run" : "Not yet"),
+    ],
     ["Reviewed", memory.reworded ? "Reworded" : memory.approved ? "Approved" : "No"],
     ["Last seen", time(memory.last_seen_at)],
   ],
@@ -198,11 +227,19 @@ function evidenceCards(ctx, evidence) {
     h(
       "li",
       h("a.title.clip", { href: stepHref(ctx, vote) }, oneLine(vote.task) || "Erased"),
-      h("p.hint", `${capital(vote.stance)} at step ${vote.step} · `, time(vote.at), vote.withdrawn && " · withdrawn"),
+      h(
+        "p.hint",
+        `${capital(vote.stance)} at step ${vote.step} · `,
+        time(vote.at),
+        vote.withdrawn && " · withdrawn",
+      ),
     );
   function side(title, supports, none) {
     const votes = evidence.filter((vote) => vote.supports === supports);
-    const aside = badge("count", votes.length < (supports ? 100 : 50) ? votes.length : `Latest ${votes.length}`);
+    const aside = badge(
+      "count",
+      votes.length < (supports ? 100 : 50) ? votes.length : `Latest ${votes.length}`,
+    );
     return card(
       { title, aside, flush: true },
       votes.length ? h("ul.entries.capped", votes.map(entry)) : h("p.lead.padded", none),

@@ -22,7 +22,13 @@ export default async function overview(ctx) {
   const [figures, scopes, lessons] = await Promise.all([
     ctx.api.get("/v1/overview", { ...scope, days: ctx.query.days }),
     allScopes(ctx.api),
-    ctx.api.get("/v1/memories", { ...scope, kind: "lesson", state: "in_use", days: ctx.query.days, limit: 5 }),
+    ctx.api.get("/v1/memories", {
+      ...scope,
+      kind: "lesson",
+      state: "in_use",
+      days: ctx.query.days,
+      limit: 5,
+    }),
   ]);
   if (scopes.length === 0) return [pageHead("Overview"), card({}, welcome(ctx))];
   const head = pageHead(
@@ -156,7 +162,11 @@ function lessonCard(ctx, lessons) {
   return card(
     {
       title: "Costliest lessons",
-      aside: h("a", { href: ctx.href("/lessons", { ...scopeIn(ctx.query), days: ctx.query.days }) }, "See all"),
+      aside: h(
+        "a",
+        { href: ctx.href("/lessons", { ...scopeIn(ctx.query), days: ctx.query.days }) },
+        "See all",
+      ),
       flush: true,
     },
     lessons.length

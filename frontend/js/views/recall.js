@@ -102,7 +102,10 @@ function results(ctx, found) {
         ),
       ),
       card(
-        { title: "What is known here", hint: "Facts, recipes, lessons and notes that the brief has room for." },
+        {
+          title: "What is known here",
+          hint: "Facts, recipes, lessons and notes that the brief has room for.",
+        },
         others.length ? h("div.stack.tight", others) : h("p.lead", "The brief holds none."),
       ),
     ),

@@ -14,8 +14,10 @@ from hark.memory.analytics.impact import trial_of
 from hark.memory.analytics.paging import Listing, count_key
 from hark.memory.analytics.views import scope_of
 from hark.memory.knowhow.standings import UNAPPROVED
-from hark.memory.lessons.mistakes import mistake_of
+from hark.memory.lessons.mistakes import mistake_of_claim
+from hark.memory.lessons.rows import stored_lesson
 from hark.memory.recall.choosing import fitting_notes
+from hark.memory.recall.wording import lesson_entry
 from hark.store.database import Database
 from hark.store.session import Row, Session
 
@@ -139,10 +141,15 @@ def _view(row: Row, access: Access, notes: _FittingNotes) -> dict[str, Any]:
 
 def _lesson(parts: Sequence[Row], access: Access) -> dict[str, Any]:
     claims = [(part, Claim.from_json(part["claim"])) for part in parts]
+    # A lesson's latest example may be of another mistake than most of its runs made.
+    claims.sort(key=lambda pair: (mistake_of_claim(pair[1]) != pair[0]["mistake"], bool(pair[1].about)))
     dead_ends = [claim for _, claim in claims if claim.kind is LessonKind.DEAD_END]
     cures = [(part, claim) for part, claim in claims if claim.calls]
-    free = [claim for part, claim in cures if not part["held_reason"]]
-    cure = min(free, key=lambda claim: claim.kind is LessonKind.DEAD_END, default=None)
+    free = [(part, claim) for part, claim in cures if not part["held_reason"]]
+    speaker, cure = min(free, key=lambda pair: pair[1].kind is LessonKind.DEAD_END, default=(None, None))
+    speaker = (
+        speaker if cure and cure.advice else next((p for p, _ in claims if p["kind"] == "dead_end"), None)
+    )
     held = (
         ", then ".join(describe_call(call, 100_000) for call in c.calls) for p, c in cures if p["held_reason"]
     )
@@ -158,8 +165,7 @@ def _lesson(parts: Sequence[Row], access: Access) -> dict[str, Any]:
 
     users = {part["private_to"] or next(iter(part["only_users"] or ()), None) or None for part in parts}
     return {
-        "text": wording
-        or (f"{problem.rstrip('.')}. {advice[0].upper()}{advice[1:]}." if advice else problem),
+        "text": wording or (lesson_entry(stored_lesson(speaker).lesson) if speaker else ""),
         "held_text": "\n".join(dict.fromkeys(held)) or None if access.may_review else None,
         "machines": audience("only_machines"),
         "user": next(filter(None, users), None),
@@ -178,12 +184,11 @@ def _lesson(parts: Sequence[Row], access: Access) -> dict[str, Any]:
 
 def _problem(claim: Claim, mistake: str | None) -> str:
     """The error's line, unless the memory is about another name in that call, or is wider than one error."""
+    if mistake not in (None, mistake_of_claim(claim)) and claim.failure.fingerprint != claim.pattern:
+        return f"Several failures of one kind: {describe_failure(replace(claim.failure, subject=None))}"
     if claim.about:
-        cause, name = claim.about
-        return f"There is no {cause.removeprefix('missing_')} {name}"
-    if mistake in (None, mistake_of(claim.call, claim.failure)) or claim.failure.fingerprint == claim.pattern:
-        return claim.failure.fingerprint
-    return f"Several failures of one kind: {describe_failure(replace(claim.failure, subject=None))}"
+        return f"There is no {claim.about[0].removeprefix('missing_')} {claim.about[1]}"
+    return claim.failure.fingerprint
 
 
 def _why_held(reason: str) -> str:

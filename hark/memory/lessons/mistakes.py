@@ -1,12 +1,13 @@
 """Which mistake a failure or a lesson is about. All the lessons about one mistake are one memory."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hark import learning
 from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure, Run, Step
 from hark.domain.values import digest
+from hark.learning.claims.rules import Rule
 from hark.store.session import Session, json_list
 
 _SQL_NAMES = ("missing_table", "missing_column")
@@ -21,21 +22,21 @@ def mistake_of(call: Call, failure: Failure) -> str:
 
 
 def mistake_of_lesson(key: str, claims: Sequence[Claim]) -> str:
-    """A lesson whose runs made different mistakes is a wider one, shared by those with the same cure."""
-    mistakes = {
-        _identity(claim.call, claim.about[0], _name(*claim.about))
-        if claim.about
-        else mistake_of(claim.call, claim.failure)
-        for claim in claims
-    }
-    if len(mistakes) == 1:
-        return mistakes.pop()
+    """The one that most of its runs made, or else a wider one that lessons with the same cure share.
+
+    What failing calls merely have in common, such as a spelling, is wider as soon as their errors differ.
+    """
     shown = claims[0]
-    return (
-        _identity(shown.call, "cured by", shown.failure.cause, shown.way)
-        if shown.way
-        else _identity(shown.call, key)
-    )
+    [(mistake, runs)] = Counter(map(mistake_of_claim, claims)).most_common(1)
+    if runs == len(claims) or (2 * runs > len(claims) and shown.rule != Rule.SHARED_PART):
+        return mistake
+    return _identity(shown.call, *(("cured by", shown.failure.cause, shown.way) if shown.way else (key,)))
+
+
+def mistake_of_claim(claim: Claim) -> str:
+    if claim.about is None:
+        return mistake_of(claim.call, claim.failure)
+    return _identity(claim.call, claim.about[0], _name(*claim.about))
 
 
 def record_mistakes(tx: Session, run: Run, steps: Sequence[Step], *, relearning: bool) -> None:

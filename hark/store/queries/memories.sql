@@ -26,7 +26,8 @@ ORDER BY found.kind = 'run';
 
 -- fragment: lesson_memories
 -- The lessons about one mistake. It cost the calls that failed that way. A memory that is wider than one
--- mistake, or that was only seen beside one, is counted from its lessons' evidence.
+-- mistake, or that was only seen beside one, is counted from its lessons' evidence, less the calls
+-- that another memory is charged with.
 SELECT g.ids[1] AS id, 'lesson' AS kind, g.scope_id, g.ids, g.mistake, g.state, g.in_use, g.state = 'held' AS to_review,
        coalesce(made.calls, voted.calls, 0)::bigint AS calls, coalesce(nullif(made.runs, 0), voted.runs) AS runs,
        coalesce(made.at, voted.at, g.created_at) AS last_seen_at, g.created_at, g.words, g.held_words
@@ -52,7 +53,12 @@ FROM (
     WHERE m.mistake = g.mistake AND m.scope_id = g.scope_id AND m.workspace_id = %(workspace_id)s AND {counts_for_g}
 ) AS made, LATERAL (
     SELECT sum(calls) AS calls, count(*) AS runs, max(at) AS at FROM (
-        SELECT max(CASE WHEN m.claim ->> 'about' IS NULL THEN greatest(m.calls_lost, 1) ELSE 0 END) AS calls, max(m.at) AS at
+        SELECT max(CASE WHEN m.claim ->> 'about' IS NULL THEN coalesce((
+            SELECT max(CASE WHEN (failed.scope_id, failed.mistake) IN (SELECT * FROM believed) THEN 0 ELSE failed.calls END)
+            FROM hark.mistakes_made failed
+            WHERE failed.workspace_id = m.workspace_id AND failed.run_id = m.run_id
+              AND m.step BETWEEN failed.first_step AND failed.last_step
+        ), greatest(m.calls_lost, 1)) ELSE 0 END) AS calls, max(m.at) AS at
         FROM hark.evidence m
         WHERE made.ever = 0 AND m.key = ANY(g.keys) AND m.scope_id = g.scope_id AND m.workspace_id = %(workspace_id)s
           AND m.supports AND {counts_for_g} AND {in_period}
@@ -122,6 +128,9 @@ FROM (
 WITH chosen AS (
     SELECT s.id, s.skill, s.workflow, s.environment FROM hark.scopes s
     WHERE s.workspace_id = %(workspace_id)s AND {scope_filter}
+), believed AS (
+    SELECT DISTINCT l.scope_id, l.mistake FROM chosen JOIN hark.lessons l ON l.scope_id = chosen.id
+    WHERE l.workspace_id = %(workspace_id)s AND l.state IN ('active', 'held') AND l.mistake IS NOT NULL
 ), memory AS (
     {lesson_memories}
     UNION ALL
