@@ -47,7 +47,7 @@ const forgetSession = () => ["key", "places"].forEach(forget);
 const ROLES = {
   steer: ["write", "admin", "demo"],
   write: ["write", "admin"],
-  govern: ["admin", "demo"],
+  govern: ["admin"],
   admin: ["admin"],
 };
 

@@ -16,10 +16,10 @@ from aws_lambda_powertools.event_handler.api_gateway import Route
 
 from hark.api import bodies
 from hark.api.answers import SECURITY_HEADERS, Invalid, MethodNotAllowed, error_answer, require_sendable
-from hark.api.context import CURRENT, Request, Terms, path_id, require, terms_of
+from hark.api.context import CURRENT, Need, Request, Terms, path_id, require, terms_of
 from hark.api.resolver import Resolver
 from hark.domain.access import Access
-from hark.domain.errors import HarkError, NotFound, Unauthorized
+from hark.domain.errors import Forbidden, HarkError, NotFound, Unauthorized
 from hark.redaction import redact
 from hark.services import Services
 
@@ -117,7 +117,7 @@ class Api:
             if need is not None and access is not None:
                 require(access, need)
                 if access.environments is not None:
-                    self._require_within(access, path)
+                    self._require_within(access, terms, path)
                 if (query := event.get("queryStringParameters")) and not terms.raw:
                     _require_known(query, route)
             body = bodies.raw_body(event, terms.body_limit)
@@ -133,8 +133,10 @@ class Api:
                 self.services.keys.authenticate(key)
             raise
 
-    def _require_within(self, access: Access, path: str) -> None:
+    def _require_within(self, access: Access, terms: Terms, path: str) -> None:
         """To a key for some environments, a run or a memory of another does not exist."""
+        if terms.need is Need.ADMIN and not terms.scoped:
+            raise Forbidden("This concerns the whole workspace, and the key opens only some environments.")
         if (named := _SUBJECT_ID.match(path)) is None:
             return
         subject_id = path_id("run or memory", unquote(named[1]))

@@ -27,9 +27,7 @@ class Need(Enum):
     REPORT = (Role.REPORT, Role.WRITE, Role.ADMIN)
     # Add a note, set a holdout.
     WRITE = (Role.WRITE, Role.ADMIN)
-    # Approve, pin, promote or restore a memory. No agent's key should have this.
-    GOVERN = (Role.ADMIN, Role.DEMO)
-    # The whole workspace, so also no key that is limited to some environments.
+    # No agent's key should have this, since it approves what agents state.
     ADMIN = (Role.ADMIN,)
 
 
@@ -44,18 +42,25 @@ class Terms:
     # It reads `current().body` itself.
     raw: bool
     body_limit: int
+    # Though it takes an admin, it concerns one scope, so a key for some environments may call it.
+    scoped: bool
 
 
 _TERMS: dict[object, Terms] = {}
 
 
 def needs(
-    need: Need | None, *, hot: bool = False, raw: bool = False, body_limit: int = limits.BODY_BYTES
+    need: Need | None,
+    *,
+    hot: bool = False,
+    raw: bool = False,
+    body_limit: int = limits.BODY_BYTES,
+    scoped: bool = False,
 ) -> Callable[[_Handler], _Handler]:
     """Goes under every route's `@router` line. A route without it is never served."""
 
     def declare(handler: _Handler) -> _Handler:
-        _TERMS[handler] = Terms(need, hot, raw, body_limit)
+        _TERMS[handler] = Terms(need, hot, raw, body_limit, scoped)
         return handler
 
     return declare
@@ -108,8 +113,6 @@ def require(access: Access, need: Need) -> None:
     if access.role not in need.value:
         holder = "A demo link" if access.in_demo else f"A {access.role} key"
         raise Forbidden(f"{holder} may not do this. It takes a key with the role {need.value[0]}.")
-    if need is Need.ADMIN and access.environments is not None:
-        raise Forbidden("This concerns the whole workspace, and the key opens only some environments.")
 
 
 def path_id(kind: str, text: str) -> UUID:

@@ -151,8 +151,14 @@ def _server_state(setup: Setup) -> str:
         workspace = destination.request("GET", "/v1/workspace")
     except HarkError as error:
         return f"not reached, so steps will wait in the spool. {error.message}"
-    if workspace["role"] not in ("write", "admin"):
+    if workspace["role"] not in ("report", "write", "admin"):
         return "reached, but HARK_API_KEY may not record runs. Use a key with the role write."
+    if workspace["role"] == "admin" and os.environ.get("HARK_API_KEY"):
+        click.echo(
+            "HARK_API_KEY is an admin key, with which an agent could approve what it states. "
+            "`hark keys create --role write` makes a safer one.",
+            err=True,
+        )
     health = Health()
     health.forget_trouble()
     Outbox(destination, seconds, health.note_trouble).catch_up(_CATCH_UP_SECONDS)

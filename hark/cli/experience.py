@@ -42,7 +42,10 @@ def note(text: str, author: str, workspace: str | None, **scope: str | None) -> 
         added = api.request(
             "POST", "/v1/notes", {"scope": one_scope(api, scope), "text": text, "author": author}
         )
+        fits = api.request("GET", f"/v1/memories/{added['id']}")["fits"]
     click.echo(f"Added note {added['id']}.")
+    if not fits:
+        click.echo("Briefs have no room for it. Write a shorter one, or unpin another.", err=True)
 
 
 @click.command()

@@ -34,7 +34,7 @@ class Access:
 
     @property
     def may_review(self) -> bool:
-        return self.role in (Role.ADMIN, Role.DEMO)
+        return self.role is Role.ADMIN
 
     @property
     def bounds(self) -> dict[str, Any]:

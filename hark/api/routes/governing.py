@@ -113,7 +113,7 @@ def invalidate_memory(id: str, body: Invalidation) -> Invalidated:
 
 
 @router.post("/v1/memories/<id>/restore", summary="Undo an invalidation", tags=_TAGS)
-@needs(Need.GOVERN)
+@needs(Need.ADMIN, scoped=True)
 def restore_memory(id: str, body: Restoration) -> MemoryDetail:
     request = current()
     restoration.restore(
@@ -123,7 +123,7 @@ def restore_memory(id: str, body: Restoration) -> MemoryDetail:
 
 
 @router.post("/v1/memories/<id>/approve", summary="Approve a memory, or reword it", tags=_TAGS)
-@needs(Need.GOVERN)
+@needs(Need.ADMIN, scoped=True)
 def approve_memory(id: str, body: Approval) -> MemoryDetail:
     request, memory_id = current(), path_id("memory", id)
     interval = request.services.memory.probe_after
@@ -138,7 +138,7 @@ def approve_memory(id: str, body: Approval) -> MemoryDetail:
 
 
 @router.post("/v1/memories/<id>/pin", summary="Keep a memory in every brief, or stop", tags=_TAGS)
-@needs(Need.GOVERN)
+@needs(Need.ADMIN, scoped=True)
 def pin_memory(id: str, body: Pin) -> MemoryDetail:
     access, memory_id = current().access, path_id("memory", id)
     _write(lambda tx: review.pin(tx, access, memory_id, body.why, pinned=body.pinned))
@@ -148,7 +148,7 @@ def pin_memory(id: str, body: Pin) -> MemoryDetail:
 @router.post(
     "/v1/memories/<id>/promote", summary="Copy a memory to another scope; gives the copy", tags=_TAGS
 )
-@needs(Need.GOVERN)
+@needs(Need.ADMIN, scoped=True)
 def promote_memory(id: str, body: Promotion) -> MemoryDetail:
     request, memory_id = current(), path_id("memory", id)
     scope, interval = inputs.safe_scope(body.scope.value()), request.services.memory.probe_after
