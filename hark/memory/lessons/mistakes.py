@@ -18,7 +18,7 @@ def mistake_of(call: Call, failure: Failure) -> str:
     subject = failure.subject
     if not subject or subject not in failure.fingerprint:
         return _identity(call, failure.fingerprint)
-    return _identity(call, failure.cause, _name(failure.cause, subject))
+    return _about(call, failure.cause, subject)
 
 
 def mistake_of_lesson(key: str, claims: Sequence[Claim]) -> str:
@@ -36,7 +36,7 @@ def mistake_of_lesson(key: str, claims: Sequence[Claim]) -> str:
 def mistake_of_claim(claim: Claim) -> str:
     if claim.about is None:
         return mistake_of(claim.call, claim.failure)
-    return _identity(claim.call, claim.about[0], _name(*claim.about))
+    return _about(claim.call, *claim.about)
 
 
 def record_mistakes(tx: Session, run: Run, steps: Sequence[Step], *, relearning: bool) -> None:
@@ -61,8 +61,10 @@ def record_mistakes(tx: Session, run: Run, steps: Sequence[Step], *, relearning:
         tx.execute("record_mistakes", **where, made=json_list(made))
 
 
-def _name(cause: str, subject: str) -> str:
-    return subject.rpartition(".")[2].lower() if cause in _SQL_NAMES else subject
+def _about(call: Call, cause: str, subject: str) -> str:
+    name = subject.rpartition(".")[2].lower() if cause in _SQL_NAMES else subject
+    # The shell and `python -m` have different words for one missing program.
+    return _identity(call, "missing_program" if cause == "missing_module" else cause, name)
 
 
 def _identity(call: Call, *words: str) -> str:
