@@ -20,6 +20,8 @@ from hark.learning.outcomes import Status, StepReading
 _VERSION_CONTROL = vocabulary("git gh glab hg svn jj")
 # An agent's tools for keeping itself in order.
 _HOUSEKEEPING = vocabulary("task todo todos plan think skill agent ask")
+# In a repository of many packages, each has its own jobs.
+_CHOOSES_PACKAGE = vocabulary("--filter --workspace --project --prefix --package --manifest-path")
 _COMPUTES = vocabulary("awk jq yq")
 _STARTS = vocabulary("start up serve server login signin activate")
 _SETS_UP = _STARTS | vocabulary("setup bootstrap init migrate seed generate gen codegen prepare configure")
@@ -88,7 +90,8 @@ def operands_of(command: Command, task: Task) -> Iterator[tuple[Word, str]]:
     before = ""
     for word in command.words[command.program_at + 1 :]:
         value = word.value
-        if value not in command.entry and re.fullmatch(r"[^\s$<>|-][^\s$<>]{0,299}", value):
+        is_part_of_job = value in command.entry or before in _CHOOSES_PACKAGE
+        if not is_part_of_job and re.fullmatch(r"[^\s$<>|-][^\s$<>]{0,299}", value):
             is_option = before.startswith("-") and "=" not in before and len(before) > 2
             if is_option or is_operand(value, task):
                 yield word, before.lstrip("-") if is_option else ""
@@ -228,7 +231,9 @@ def _job_words(command: Command, task: Task) -> list[str]:
     entry = command.entry[-1:] if command.interprets else command.entry
     values = {word for word, _ in operands_of(command, task)}
     rest = (word.value for word in command.words[command.program_at + 1 :] if word not in values)
-    subcommands = [word for word in rest if word not in command.entry and re.fullmatch(r"[a-z][\w:-]*", word)]
+    subcommands = [
+        word for word in rest if word not in command.entry and re.fullmatch(r"[@a-z][\w:/.-]*", word)
+    ]
     return [posixpath.basename(entry[0]), *entry[1:], *subcommands[:2]]
 
 

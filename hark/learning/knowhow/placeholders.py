@@ -31,7 +31,7 @@ _IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|
 _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
 # What a place insists on, whatever a task happens to say.
 _SETTINGS = re.compile(r"(?i)limit|size|per_?page|time_?out|port|version|tags?$|format|output|accept|type$")
-_POSITIONS = re.compile(r"(?i)(?:^|_)(?:cursor|offset|after|page(?:_?token)?|next)$")
+_POSITIONS = re.compile(r"(?i)(?:^|_)(?:cursor|offset|after|page(?:_?token)?|next)$|pattern$")
 _VERBS = vocabulary(
     "list show get status run start stop check test tests build lint describe report export search "
     "query count all info history logs diff view"

@@ -163,7 +163,10 @@ class _Reader:
         needed, kept = set(attempt.pipeline.takes), list[int]()
         for at in reversed(range(max(0, place - _LOOKS_BACK), place)):
             earlier = self.attempts[at]
-            is_repeat = any(self.attempts[other].text == earlier.text for other in kept)
+            is_repeat = any(
+                (self.attempts[other].job or self.attempts[other].text) == (earlier.job or earlier.text)
+                for other in kept
+            )
             # The rest of a call that got as far as its job did its part, whether or not that shows.
             did_its_part = earlier.status is Status.WORKED or (
                 earlier.step == attempt.step and earlier.status is Status.UNKNOWN

@@ -18,7 +18,8 @@ from hark.memory.runs.uses import lesson_details
 from hark.store.session import Row
 
 # What runs have needed less often than this, against what they need most, must bear on the task.
-_LEAST_NEED = 0.15
+_LEAST_NEED = 0.08
+_LEAST_NEED_OF_ONE_RUN = 0.2
 _NEED_IF_RELATED = 0.6
 _MOST = {"fact": 24, "recipe": 10, "lesson": 5}
 # Queries and requests differ with every task, so a few show the way as well as many.
@@ -103,7 +104,8 @@ def _know_how_offers(known: Known, task: str) -> Iterator[_Offer]:
         if row["source_run_id"] in similar_runs or len(named) > 1 or not all(map(str.isalpha, named)):
             need = max(need, _NEED_IF_RELATED) * 1.5
         # Nothing tells when a fact in plain words is used, so a fact does not fade for want of use.
-        if need >= _LEAST_NEED or row["kind"] == "fact" or row["pinned"]:
+        least = _LEAST_NEED if row["supporting_runs"] > 1 else _LEAST_NEED_OF_ONE_RUN
+        if need >= least or row["kind"] == "fact" or row["pinned"]:
             worth = (
                 _PINNED
                 if row["pinned"]
