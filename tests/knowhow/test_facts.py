@@ -160,3 +160,8 @@ def test_an_imported_run_brings_its_facts(agent):
     for _ in range(2):
         agent.api.post("/v1/imports", {"runs": [run | {"learned": ["Run `make test`."]}]})
         assert texts(agent, "facts") == ["Run `make test`."]
+
+
+def test_a_list_of_codes_is_a_statement(agent):
+    codes = "Stages: P placed, T shipped, X cancelled, F1 delivered, R returned."
+    assert states(report(agent, sql("SELECT * FROM stages", codes), learned=[codes])) == ["backed"]

@@ -128,10 +128,11 @@ def _shell_attempts(number: int, step: StepReading, reading: ShellCall, task: Ta
         elif pipeline.gives or any(map(_sets_scene, pipeline.commands.values())):
             found.append(scene)
     jobs = [attempt for attempt in found if attempt.job]
-    # A failure that no command owns up to is the job's, if there is only one.
-    is_sole = step.status is Status.FAILED and step.blamed is None and len(jobs) == 1
+    # A failure that no command owns up to is the job's, if there is only one. Requests fail together.
+    are_suspect = len(jobs) == 1 or all(attempt.purpose == "Request" for attempt in jobs)
+    is_theirs = step.status is Status.FAILED and step.blamed is None and are_suspect
     for attempt in found:
-        yield replace(attempt, status=Status.FAILED) if is_sole and attempt.job else attempt
+        yield replace(attempt, status=Status.FAILED) if is_theirs and attempt.job else attempt
 
 
 def _status(step: StepReading, pipeline: Pipeline) -> Status:

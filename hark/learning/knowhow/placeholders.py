@@ -53,6 +53,8 @@ class Task:
     text: str
     files: frozenset[str] = frozenset()
     created: frozenset[str] = frozenset()
+    # Its first call, if that failed. An id in it that the task does not name was not looked up for the task.
+    opening: str = ""
 
     @cached_property
     def _lowered(self) -> str:
@@ -65,7 +67,8 @@ class Task:
 
     def part_of(self, value: str, slot: Slot) -> str:
         """The task's own word in a name that is built on it, as in `web-checkout-http`."""
-        parts = value.split("-") if not slot.positional and not _SETTINGS.search(slot.name) else []
+        is_built = not (slot.positional or _SETTINGS.search(slot.name) or "." in value or self.names(value))
+        parts = re.split("[-/]", value) if is_built else []
         named = [part for part in parts if part.isalpha() and len(part) > 4 and self.names(part)]
         return named[0] if len(named) == 1 else ""
 
@@ -80,7 +83,8 @@ class Task:
         if _POSITIONS.search(slot.name) or _IS_TEST.search(value) or self.names(value):
             return True
         if not _IS_PATH.search(value):
-            return (slot.positional or slot.name.endswith("id")) and _IS_ID.match(value) is not None
+            is_id = (slot.positional or slot.name.endswith("id")) and _IS_ID.match(value) is not None
+            return is_id and (value.isdigit() or value not in self.opening)
         place = value.removesuffix("/...").strip("./")
         if slot.positional and "/" in place and any(f"{place}/" in file for file in self.files):
             return True
@@ -104,10 +108,10 @@ def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece,
     for slot in sorted(chosen):
         value = text[slot.start : slot.end]
         pieces.append(Piece(text[position : slot.start]))
-        if slot in dates or task.owns(value, slot):
-            pieces.append(Piece(placeholder(slot.name), slot.name))
-        elif part := task.part_of(value, slot):
+        if slot not in dates and (part := task.part_of(value, slot)):
             pieces.append(Piece(value.replace(part, placeholder(task.kind_of(part))), slot.name))
+        elif slot in dates or task.owns(value, slot):
+            pieces.append(Piece(placeholder(slot.name), slot.name))
         else:
             pieces.append(Piece(value, "" if _SETTINGS.search(slot.name) else slot.name))
         position = slot.end

@@ -24,7 +24,9 @@ class Record:
         # What follows a refusal may be a way round it.
         trusted = list(trust.before_any_way_round(steps))
         self.readings = {step.number: read_step(step.call, step.result) for step in trusted}
-        self.task = Task(task, *_files_changed(list(self.readings.values())))
+        read = list(self.readings.values())
+        opening = text_of(read[0].reading) if len(read) > 1 and read[0].failure else ""
+        self.task = Task(task, *_files_changed(read), opening)
         self.trust = trust.Context.of(task, trusted)
 
     @cached_property

@@ -161,6 +161,10 @@ def is_readable(prose: str) -> bool:
     found = re.findall(r"[^\W\d_]+", prose)
     foreign = sum(word in _FOREIGN or not word.isascii() for word in found)
     english = sum(word in ENGLISH for word in found)
+    # A list of codes has no small words: "P placed, T shipped".
+    english += (
+        sum(word.isascii() and re.fullmatch(r"\w{3,}(?:ed|ing)", word) is not None for word in found) > 2
+    )
     if any(re.search(r"[^\x00-\u024f]", word) for word in found):
         return False
     if not english and len(found) > 2 and not re.search(rf"[{THING}:=]|(?:ed|ing|tion|ly|s)\b", prose):
