@@ -24,8 +24,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-_RELEASE = "0ea5e2b"
-_ROOT = Path(__file__).parents[1]
+from benchmarks.speed.versions import both_versions, environ_of
+
 _BASH = {"tool_name": "Bash", "tool_input": {"command": "pytest tests/test_cart.py -x"}}
 _EDIT = {"file_path": "cart.py", "old_string": "total = 0\n" * 200, "new_string": "total = 1\n" * 200}
 _TEST_LOG = "tests/test_cart.py::test_token_expiry PASSED https://ci.example/right/key\n" * 400
@@ -58,10 +58,9 @@ class _Instant(BaseHTTPRequestHandler):
 
 
 class _Connected:
-    """A project that one version has connected, with that version compiled as an installer leaves it."""
+    """A project that one version has connected."""
 
     def __init__(self, folder: Path, url: str) -> None:
-        compile_dir(folder / "hark", quiet=1)
         self.project = folder / "project"
         (self.project / ".git").mkdir(parents=True)
         (self.project / "package-lock.json").write_text("x" * 500_000)
@@ -69,9 +68,7 @@ class _Connected:
         program.parent.mkdir()
         program.write_text(f"#!{sys.executable}\nfrom hark.cli import main\nmain()\n")
         program.chmod(0o755)
-        self.environ = {name: value for name, value in os.environ.items() if not name.startswith("HARK_")}
-        self.environ |= {"HARK_HOME": str(folder / "home"), "HARK_URL": url, "HARK_API_KEY": "stand-in"}
-        self.environ["PYTHONPATH"] = str(folder)
+        self.environ = environ_of(folder, HARK_HOME=str(folder / "home"), HARK_URL=url, HARK_API_KEY="stand-in")
         self._run([str(program), "connect", "claude-code", "--block"], {})
         self.hooks = json.loads((self.project / ".claude" / "settings.json").read_text())["hooks"]
 
@@ -101,10 +98,7 @@ def _children_seconds() -> float:
 
 def measure(rounds: int, folder: Path, url: str) -> dict[str, list[float]]:
     """The median milliseconds of each case: in the release, and now."""
-    archive = subprocess.check_output(["git", "archive", "--prefix=release/", _RELEASE, "hark"], cwd=_ROOT)
-    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-    shutil.copytree(_ROOT / "hark", folder / "now" / "hark", ignore=shutil.ignore_patterns("__pycache__"))
-    versions = [_Connected(folder / name, url) for name in ("release", "now")]
+    versions = [_Connected(version, url) for version in both_versions(folder).values()]
     times: dict[str, list[list[float]]] = {name: [] for name in _CASES}
     for _ in range(rounds):
         turn = {"session_id": "benchmark", "prompt_id": str(uuid4())}

@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from benchmarks.speed import in_process, served
 from benchmarks.speed.bench import open_bench
-from benchmarks.speed.targets import Target, targets
+from benchmarks.speed.targets import Target, report, targets
 from hark.domain.errors import HarkError
 
 PACKAGES = {"mem0": "mem0ai", "LangGraph": "langgraph-checkpoint-postgres"}
@@ -39,13 +39,13 @@ def peer_versions() -> dict[str, str]:
         ) from None
 
 
-def measure(home: Path | None, scale: float, rounds: int, peers: list[str]) -> dict[str, Any]:
+def measure(home: Path | None, scale: float, rounds: int, peers: list[str], with_tenfold: bool) -> dict[str, Any]:
     with ExitStack() as stack:
         if home is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hark-benchmark-")))
             folder.chmod(0o711)
             home = folder / "home"
-        bench = open_bench(stack, home, scale, peers, say)
+        bench = open_bench(stack, home, scale, peers, say, with_tenfold=with_tenfold)
         say("Measuring in process")
         figures: dict[str, Any] = {
             "small scope": in_process.small_scopes(bench, rounds),
@@ -70,11 +70,7 @@ def show(figures: dict[str, Any], reached: list[Target]) -> None:
         for name, row in rows.items():
             table.add_row(name, *map(str, row.values()))
         console.print(table, "")
-    table = Table("measure", "reached", "target", "", box=None)
-    for target in reached:
-        bound = f"at least {target.least}" if target.most is None else f"at most {target.most}"
-        table.add_row(target.measure, str(target.reached), bound, "met" if target.met else "MISSED")
-    console.print(table)
+    report(reached, console)
 
 
 @click.command(help=__doc__)
@@ -82,11 +78,12 @@ def show(figures: dict[str, Any], reached: list[Target]) -> None:
 @click.option("--rounds", default=500, type=click.IntRange(10, 5_000), help="Timed calls of each contender.")
 @click.option("--home", type=click.Path(file_okay=False, path_type=Path), help="Keep the loaded data here.")
 @click.option("--no-peers", is_flag=True, help="Measure Hark and the bare statement alone.")
+@click.option("--no-tenfold", is_flag=True, help="Leave out the larger store, which is most of the loading.")
 @click.option("--json", "as_json", is_flag=True)
-def main(scale: float, rounds: int, home: Path | None, no_peers: bool, as_json: bool) -> None:
+def main(scale: float, rounds: int, home: Path | None, no_peers: bool, no_tenfold: bool, as_json: bool) -> None:
     peers = {} if no_peers else peer_versions()
     try:
-        figures = measure(home, scale, rounds, list(peers))
+        figures = measure(home, scale, rounds, list(peers), not no_tenfold)
     except HarkError as error:
         raise click.ClickException(error.message) from error
     reached = list(targets(figures, list(peers)))
@@ -97,7 +94,6 @@ def main(scale: float, rounds: int, home: Path | None, no_peers: bool, as_json: 
         click.echo(json.dumps({"run": run, "figures": figures, "targets": verdicts}, indent=2))
     else:
         show(figures, reached)
-        click.echo("\nOn {cores} cores, at a load of {load}.".format(**machine))
     sys.exit(not all(target.met for target in reached))
 
 

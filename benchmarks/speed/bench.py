@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.speed.corpus import SMALL_ROWS, Corpus, Prepared, Query
+from benchmarks.speed.know_how import FACTS, ROUTINES, teach_know_how
 from benchmarks.speed.loading import load_experiences, scope_of, teach
 from benchmarks.speed.peers import PEERS, BareStatement, Peer, load_peer
 from benchmarks.speed.stores import Store, loaded_store, read_into_memory
@@ -48,7 +49,10 @@ class Hark:
 
     def search(self, query: Query) -> list[str]:
         found = self.memory.recall(self.access, scope_of(query.scope), query.task, 5)
-        return [experience["task"] for experience in found.briefing.answer["experiences"]]
+        answer = found.briefing.answer
+        if (len(answer["recipes"]), len(answer["facts"])) != (len(ROUTINES), len(FACTS)):
+            raise RuntimeError(f"The brief lacks recipes or facts: {answer['brief']}")
+        return [experience["task"] for experience in answer["experiences"]]
 
     def close(self) -> None:
         self.memory.database.close()
@@ -60,14 +64,20 @@ class Bench:
     base: Corpus
     tenfold: Corpus
     hark: Hark
-    hark_tenfold: Hark
+    hark_tenfold: Hark | None
     peers: Sequence[Peer]
     bare: Peer
     warm: Callable[[], None]
 
 
 def open_bench(
-    stack: ExitStack, home: Path, scale: float, peer_names: Sequence[str], say: Callable[[str], None]
+    stack: ExitStack,
+    home: Path,
+    scale: float,
+    peer_names: Sequence[str],
+    say: Callable[[str], None],
+    *,
+    with_tenfold: bool,
 ) -> Bench:
     postgres = stack.enter_context(EmbeddedPostgres(home, progress=say))
     embedder, base, tenfold = Prepared(), base_corpus(scale), tenfold_corpus(scale)
@@ -83,6 +93,7 @@ def open_bench(
             _load_hark(store, corpus, lessons)
 
         store = store_named(f"hark_{len(corpus)}_{lessons}", load)
+        migrate(store.owner_url, other_role(store.runtime_url, store.owner_url))
         return stack.enter_context(closing(Hark(store, embedder)))
 
     def open_peer(name: str, make: Callable[[str, Prepared, Path], Peer]) -> Peer:
@@ -107,7 +118,7 @@ def open_bench(
         hark=open_hark(base, round(10_000 * scale)),
         peers=[open_peer(name, PEERS[name]) for name in peer_names],
         bare=open_peer("bare", BareStatement),
-        hark_tenfold=open_hark(tenfold, 0),
+        hark_tenfold=open_hark(tenfold, 0) if with_tenfold else None,
         warm=warm,
     )
 
@@ -117,6 +128,7 @@ def _load_hark(store: Store, corpus: Corpus, lessons: int) -> None:
     with Database(store.owner_url, timeout=None) as maintenance:
         access = Access(Keys(maintenance).workspace(WORKSPACE))
         load_experiences(store.owner_url, access.workspace_id, corpus, with_steps=lessons > 0)
+        teach_know_how(Memory(maintenance, None), access, store.owner_url)
         if lessons:
             teach(Memory(maintenance, None), access, FEW_LESSONS, 10, store.owner_url)
             teach(Memory(maintenance, None), access, MANY_LESSONS, lessons, store.owner_url)

@@ -26,22 +26,21 @@ _WRITTEN_SCOPE = 99_999
 def small_scopes(bench: Bench, rounds: int) -> Figures:
     """Each query goes to a scope drawn from all the small ones."""
     count, base, tenfold = WARM_UP + rounds, bench.base, bench.tenfold
-    larger = {
-        TENFOLD: tenfold.queries(tenfold.scopes_of(SMALL_ROWS), count),
-        FULLER: tenfold.queries(tenfold.scopes_of(10 * SMALL_ROWS), count),
-    }
+    larger = {TENFOLD: tenfold.scopes_of(SMALL_ROWS), FULLER: tenfold.scopes_of(10 * SMALL_ROWS)}
     return _recalls(bench, base.queries(base.scopes_of(SMALL_ROWS), count), larger)
 
 
 def big_scope(bench: Bench, rounds: int) -> Figures:
     count = WARM_UP + rounds
-    return _recalls(bench, bench.base.queries([BIG], count), {TENFOLD: bench.tenfold.queries([BIG], count)})
+    return _recalls(bench, bench.base.queries([BIG], count), {TENFOLD: [BIG]})
 
 
-def _recalls(bench: Bench, queries: Sequence[Query], larger: dict[str, list[Query]]) -> Figures:
+def _recalls(bench: Bench, queries: Sequence[Query], larger: dict[str, list[int]]) -> Figures:
     asked: dict[str, tuple[Search, Sequence[Query]]] = {"Hark": (bench.hark.search, queries)}
     asked |= {peer.name: (peer.search, queries) for peer in (*bench.peers, bench.bare)}
-    asked |= {name: (bench.hark_tenfold.search, own) for name, own in larger.items()}
+    if bench.hark_tenfold:
+        for name, scopes in larger.items():
+            asked[name] = bench.hark_tenfold.search, bench.tenfold.queries(scopes, len(queries))
     bench.embedder.vectors |= {query.task: query.vector for _, own in asked.values() for query in own}
 
     def ask(search: Search, own: Sequence[Query], number: int) -> list[str]:

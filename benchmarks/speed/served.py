@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -115,33 +115,39 @@ def serving(store: Store, key: str, home: Path) -> Iterator[Server]:
         "HARK_DATABASE_URL": store.runtime_url,
         "HARK_MAINTENANCE_DATABASE_URL": store.owner_url,
     }
-    command = [sys.executable, "-m", "hark", "serve", "--port", "0"]
+    with running_server(environ) as url:
+        yield Server(url, key, store)
+
+
+@contextmanager
+def running_server(environ: Mapping[str, str], *options: str) -> Iterator[str]:
+    command = [sys.executable, "-m", "hark", "serve", "--port", "0", *options]
     with subprocess.Popen(
         command, env=environ, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         try:
             deadline = time.monotonic() + _START_SECONDS
-            while not (found := running_servers(str(home))):
+            while not (found := running_servers(environ["HARK_HOME"])):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError("`hark serve` did not start. Run it by hand to see why.")
                 time.sleep(0.1)
-            yield Server(found[0]["url"], key, store)
+            yield found[0]["url"]
         finally:
             process.terminate()
 
 
 def one_agent(server: Server, rounds: int) -> dict[str, dict[str, float]]:
     """In a small scope that it has filled itself. No task repeats, so each one is embedded."""
-    with server.agent(_new_scope()) as agent:
+    with server.agent(new_scope()) as agent:
         for number in range(SMALL_ROWS):
-            agent.whole_run(_task("Count", number), number)
-        run_id = agent.start(_task("Count", 0))
+            agent.whole_run(task_of("Count", number), number)
+        run_id = agent.start(task_of("Count", 0))
         timings = interleaved(
             {
-                "recall": lambda number: agent.recall(_task("Add up", number)),
+                "recall": lambda number: agent.recall(task_of("Add up", number)),
                 "check": lambda number: agent.check(run_id, number),
                 "step": lambda number: agent.step(run_id, number),
-                "run of seven requests": lambda number: agent.whole_run(_task("Explain", number), number),
+                "run of seven requests": lambda number: agent.whole_run(task_of("Explain", number), number),
             },
             rounds,
         )
@@ -152,7 +158,7 @@ def one_agent(server: Server, rounds: int) -> dict[str, dict[str, float]]:
 
 def many_agents(server: Server, runs_each: int) -> dict[str, Any]:
     """The worst case for one scope: every run has one task and one failure, so all vote on the same rows."""
-    scope, timings = _new_scope(), Timings()
+    scope, timings = new_scope(), Timings()
     errors: list[str] = []
 
     def work() -> None:
@@ -160,7 +166,7 @@ def many_agents(server: Server, runs_each: int) -> dict[str, Any]:
             for number in range(runs_each):
                 began = time.perf_counter()
                 try:
-                    agent.whole_run(_task("Count", 0), number)
+                    agent.whole_run(task_of("Count", 0), number)
                 except (Refused, OSError) as error:
                     errors.append(str(error))
                 timings.milliseconds.append(1000 * (time.perf_counter() - began))
@@ -201,9 +207,9 @@ def many_agents(server: Server, runs_each: int) -> dict[str, Any]:
     }
 
 
-def _new_scope() -> Scope:
+def new_scope() -> Scope:
     return Scope("reporting", "served", uuid4().hex[:12])
 
 
-def _task(verb: str, number: int) -> str:
+def task_of(verb: str, number: int) -> str:
     return f"{verb} last month's late {table_of(number % TOPICS)} by region for case {number}"
