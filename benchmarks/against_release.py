@@ -86,7 +86,9 @@ def _children_seconds() -> float:
 
 @click.command(help=__doc__)
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
-@click.option("--rounds", default=5, type=click.IntRange(min=0), help="Of the agents' runs. 0 leaves them out.")
+@click.option(
+    "--rounds", default=5, type=click.IntRange(min=0), help="Of the agents' runs. 0 leaves them out."
+)
 def main(paths: Sequence[Path], rounds: int) -> None:
     open_embedder("local", lambda _: None).prepare(click.echo)
     with tempfile.TemporaryDirectory(prefix="hark-benchmark-") as name:

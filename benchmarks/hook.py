@@ -10,15 +10,12 @@ call costs more than in the release. It needs the git history.
 
 import argparse
 import json
-import os
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
-from compileall import compile_dir
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -68,7 +65,9 @@ class _Connected:
         program.parent.mkdir()
         program.write_text(f"#!{sys.executable}\nfrom hark.cli import main\nmain()\n")
         program.chmod(0o755)
-        self.environ = environ_of(folder, HARK_HOME=str(folder / "home"), HARK_URL=url, HARK_API_KEY="stand-in")
+        self.environ = environ_of(
+            folder, HARK_HOME=str(folder / "home"), HARK_URL=url, HARK_API_KEY="stand-in"
+        )
         self._run([str(program), "connect", "claude-code", "--block"], {})
         self.hooks = json.loads((self.project / ".claude" / "settings.json").read_text())["hooks"]
 

@@ -39,7 +39,9 @@ def peer_versions() -> dict[str, str]:
         ) from None
 
 
-def measure(home: Path | None, scale: float, rounds: int, peers: list[str], with_tenfold: bool) -> dict[str, Any]:
+def measure(
+    home: Path | None, scale: float, rounds: int, peers: list[str], with_tenfold: bool
+) -> dict[str, Any]:
     with ExitStack() as stack:
         if home is None:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hark-benchmark-")))
@@ -80,7 +82,9 @@ def show(figures: dict[str, Any], reached: list[Target]) -> None:
 @click.option("--no-peers", is_flag=True, help="Measure Hark and the bare statement alone.")
 @click.option("--no-tenfold", is_flag=True, help="Leave out the larger store, which is most of the loading.")
 @click.option("--json", "as_json", is_flag=True)
-def main(scale: float, rounds: int, home: Path | None, no_peers: bool, no_tenfold: bool, as_json: bool) -> None:
+def main(
+    scale: float, rounds: int, home: Path | None, no_peers: bool, no_tenfold: bool, as_json: bool
+) -> None:
     peers = {} if no_peers else peer_versions()
     try:
         figures = measure(home, scale, rounds, list(peers), not no_tenfold)

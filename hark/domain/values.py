@@ -7,11 +7,12 @@ from typing import Any
 from uuid import UUID
 
 JsonObject = Mapping[str, Any]
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
 def canonical(value: object) -> str:
     """One spelling for each JSON value. Stored digests depend on it, so it never changes."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return _CANONICAL.encode(value)
 
 
 def digest(*parts: object) -> str:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import takewhile
 
 from hark.domain.runs import Call, Failure, Result
@@ -35,7 +36,13 @@ class StepReading:
 
 
 def read_step(call: Call, result: Result) -> StepReading:
-    reading = read_call(call)
+    return _read_step(read_call(call), result)
+
+
+# A step is read when it is stored, and by both the lessons and the know-how of its run.
+@lru_cache(maxsize=512)
+def _read_step(reading: Reading, result: Result) -> StepReading:
+    call = reading.call
     commands = reading.commands if isinstance(reading, ShellCall) else ()
     unknown = (Status.UNKNOWN,) * len(commands)
     is_background = any(call.arguments.get(name) is True for name in _BACKGROUND_ARGUMENTS)

@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from hark import learning
@@ -127,6 +128,8 @@ def _warm_up(instance: LocalInstance) -> None:
     instance.services.memory.index.vector("warm up")
     for arguments in ({"query": "SELECT 1 FROM t"}, {"command": "ls -l"}):
         learning.call_keys(Call("warm_up", arguments))
+    import_module("hark.memory.runs.ingest")
+    learning.derive([])
     # What is loaded by now stays for good, so the collector need not keep looking through it.
     gc.freeze()
 

@@ -1,4 +1,7 @@
-"""The memory service: start, check, step and finish. Reported and hosted runs both come through here."""
+"""The memory service: start, check, step and finish. Reported and hosted runs both come through here.
+
+What only a finish or a person needs is imported on first use, which keeps a cold start short.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,11 +23,7 @@ from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, Origin, Result, Run, RunStatus, Scope, Setting, Start
 from hark.domain.values import JsonObject, digest
 from hark.formats import inputs
-from hark.memory import backlog
-from hark.memory.derivation import experience_id, learn
-from hark.memory.knowhow import reminders, statements
-from hark.memory.knowhow.standings import judge_know_how
-from hark.memory.knowhow.testimony import testify
+from hark.memory.knowhow import reminders
 from hark.memory.lessons import advice
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
@@ -204,6 +203,10 @@ class Memory:
         finished_at: datetime | None = None,
     ) -> UUID:
         """Write the outcome, the experience and the evidence in one transaction, and judge what changed."""
+        from hark.memory import backlog
+        from hark.memory.derivation import experience_id, learn
+        from hark.memory.knowhow import statements
+
         known = records.get_run(self.database, access.workspace_id, run_id)
         vector = self.index.vector(known.task) if known.status == "running" else None
         summary = inputs.safe_text(summary) if summary else None
@@ -230,6 +233,10 @@ class Memory:
 
     def state(self, access: Access, run_id: UUID, learned: Sequence[Statement]) -> list[JsonObject]:
         """Take what a run has learned, while it lasts or afterwards, and say what became of each fact."""
+        from hark.memory.knowhow import statements
+        from hark.memory.knowhow.standings import judge_know_how
+        from hark.memory.knowhow.testimony import testify
+
         said = [statements.safe_statement(each) for each in learned]
 
         def write(tx: Session) -> list[JsonObject]:
@@ -244,6 +251,8 @@ class Memory:
 
     def facts_of(self, access: Access, run_id: UUID, learned: Sequence[Statement]) -> list[JsonObject]:
         """What became of statements that came with a finish."""
+        from hark.memory.knowhow import statements
+
         said = [statements.safe_statement(each) for each in learned]
         return self.database.run(lambda on: statements.fact_states(on, access.workspace_id, run_id, said))
 

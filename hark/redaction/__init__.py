@@ -24,6 +24,9 @@ _ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 # A mask can uncover what another rule looks for. Repeating makes a second redaction change nothing.
 _MOST_ROUNDS = 4
+# Most strings are names and paths that keep coming back. Only those that hold no secret are remembered.
+_harmless: "set[str]" = set()
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 1_000, 10_000
 
 
 def clean(text: str) -> str:
@@ -39,6 +42,17 @@ def clean(text: str) -> str:
 
 def redact(text: str) -> str:
     """Clean the text and mask its secrets. JSON text stays JSON."""
+    if text in _harmless:
+        return text
+    redacted = _redacted(text)
+    if redacted == text and len(text) <= _LONGEST_REMEMBERED:
+        if len(_harmless) >= _MOST_REMEMBERED:
+            _harmless.clear()
+        _harmless.add(text)
+    return redacted
+
+
+def _redacted(text: str) -> str:
     text = clean(text)
     for _ in range(_MOST_ROUNDS):
         before, text = text, _redact_once(text)

@@ -31,6 +31,13 @@ SELECT version() AS version, pg_backend_pid() AS pid,
         WHERE e.extname = 'vector' AND NOT n.nspname::text = ANY (current_schemas(true)::text[])
        ) AS vector_schema
 """
+# Left to itself, Postgres plans many statements anew each time, which takes longer than running them. A plan
+# that is kept must suit a table that has grown since, so it is steered to indexes. Where a scan cannot be
+# avoided, the penalty on it would set off the compiler.
+_KEEP_PLANS = (
+    "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET random_page_cost = 1; "
+    "SET jit = off"
+)
 
 
 class DatabaseHung(psycopg.OperationalError):
@@ -47,6 +54,8 @@ class Connection(psycopg.Connection[DictRow]):
     # pgvector's schema, quoted, when this role's search path lacks it.
     vector_schema: str | None = None
     timeout: float | None = None
+    # A statement is planned once, without its values.
+    keeps_plans = False
     # Wall-clock time, which unlike the monotonic clock keeps running while Lambda is frozen.
     used_at = 0.0
 
@@ -169,6 +178,8 @@ def _adapt_to_server(connection: Connection) -> None:
         connection.prepared_max = 256
         if connection.timeout is not None and not on_cockroach:
             _end_statements_with_the_connection(connection)
+            connection.execute(_KEEP_PLANS, prepare=False)
+            connection.keeps_plans = True
 
 
 def _end_statements_with_the_connection(connection: Connection) -> None:

@@ -15,11 +15,8 @@ from hark.store.statements import Engine, statements
 
 Row = dict[str, Any]
 
-# A cursor that runs its statement again keeps its converters, which saves a tenth of a request's time.
-# It also keeps its last answer, so only these, whose answers are small, get one.
-_HOT = frozenset(
-    {"recall", "recall_by_index", "dead_ends_for_call", "recoveries_for_failure", "append_steps"}
-)
+# No one plan suits a statement that has a filter which may be left out.
+_OPTIONAL_FILTER = re.compile(r"%\((?!key_id)\w+\)s::[\w\[\]]+ IS NULL\s+OR")
 
 
 @dataclass(frozen=True)
@@ -45,14 +42,18 @@ class Session:
         return self.connection.engine
 
     def all(self, name: str, /, **parameters: object) -> list[Row]:
-        return self._run(name, parameters).fetchall()
+        cursor = self._run(name, parameters)
+        rows = cursor.fetchall()
+        if cursor.pgresult is not None:
+            cursor.pgresult.clear()  # the cursor is kept, and would keep the answer
+        return rows
 
     def one(self, name: str, /, **parameters: object) -> Row | None:
-        return self._run(name, parameters).fetchone()
+        return next(iter(self.all(name, **parameters)), None)
 
     def only(self, name: str, /, **parameters: object) -> Row:
         """For a statement that always gives exactly one row."""
-        [row] = self._run(name, parameters).fetchall()
+        [row] = self.all(name, **parameters)
         return row
 
     def execute(self, name: str, /, **parameters: object) -> int:
@@ -60,13 +61,15 @@ class Session:
         return self._run(name, parameters).rowcount
 
     def _run(self, name: str, parameters: Mapping[str, object]) -> psycopg.Cursor[Row]:
-        sql = self.connection.qualified(statement_text(self.engine, name, parameters))
-        if name not in _HOT:
-            return self.connection.execute(sql, parameters)
-        cursors = self.connection.kept_cursors
-        if name not in cursors:
-            cursors[name] = self.connection.cursor()
-        return cursors[name].execute(sql, parameters)
+        connection = self.connection
+        sql = connection.qualified(statement_text(self.engine, name, parameters))
+        # A cursor that runs its statement again keeps its converters, which saves a tenth of the time.
+        if name not in connection.kept_cursors:
+            needs_values = connection.keeps_plans and _OPTIONAL_FILTER.search(sql)
+            connection.kept_cursors[name] = (psycopg.ClientCursor if needs_values else psycopg.Cursor)(
+                connection
+            )
+        return connection.kept_cursors[name].execute(sql, parameters)
 
 
 def statement_text(engine: Engine, name: str, parameters: Mapping[str, object]) -> str:

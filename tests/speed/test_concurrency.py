@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.speed.loading import dead_end
 from hark.domain.runs import Call, Result, Scope
-from hark.memory import backlog, service
+from hark.memory import backlog, derivation
 from hark.memory.derivation import experience_id, learn
 from hark.memory.governance.erasure import erase_run
 from tests.support.clients import SCOPE
@@ -76,7 +76,7 @@ def test_finishes_on_one_lesson_pass_one_that_holds_its_locks(
         may_go_on.wait(120)
         return applied
 
-    monkeypatch.setattr(service, "learn", learn_and_stall)
+    monkeypatch.setattr(derivation, "learn", learn_and_stall)
     with ThreadPoolExecutor() as pool:
         try:
             waiting = [pool.submit(memory.finish, access, stalling, "failed")]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hark.domain.runs import Call
 from hark.learning.calls import HttpCall, PlainCall, Reading, ShellCall, read_call
@@ -20,7 +21,12 @@ _RUNS_CODE = vocabulary("run exec execute eval evaluate shell bash terminal pyth
 
 
 def effects_of(call: Call) -> list[Effect]:
-    reading = read_call(call)
+    return list(_effects(read_call(call)))
+
+
+@lru_cache(maxsize=512)
+def _effects(reading: Reading) -> list[Effect]:
+    call = reading.call
     found = [effect for leaf in leaves(call.arguments) for effect in _argument(leaf, reading)]
     if isinstance(reading, ShellCall):
         return found + [effect for _, effects in script_effects(reading.text) for effect in effects]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum, auto
 from typing import Any
-from uuid import UUID
 
 from hark.domain.lessons import Claim, Evidence, Lesson, LessonKind, LessonState
 from hark.domain.runs import Run, Setting
@@ -15,7 +14,7 @@ from hark.memory.lessons import probes
 from hark.memory.lessons.audiences import Audience, judge_with_audience
 from hark.memory.lessons.mistakes import mistake_of_lesson
 from hark.memory.lessons.probes import Schedule
-from hark.memory.lessons.rows import advice_digest, evidence_from_row, fingerprint_digest, stored_lesson
+from hark.memory.lessons.rows import advice_digest, evidence_by_lesson, fingerprint_digest, stored_lesson
 from hark.memory.queueing import Queue
 from hark.store.session import Row, Session, json_list
 
@@ -63,9 +62,7 @@ def judge_queued(tx: Session, batch: Sequence[tuple[Occasion, Changes]], *, reco
     if not rows:
         return
     ids = [row["id"] for row in rows]
-    evidence: dict[UUID, list[Evidence]] = defaultdict(list)
-    for item in tx.all("recent_evidence", **where, ids=ids):
-        evidence[item["lesson_id"]].append(evidence_from_row(item))
+    evidence = evidence_by_lesson(tx.all("recent_evidence", **where, ids=ids))
     any_held = any(item.claim and item.claim.held for items in evidence.values() for item in items)
     approved = {row["advice_digest"] for row in tx.all("scope_approvals", **where)} if any_held else set()
     judged = json_list(

@@ -1,5 +1,7 @@
 """Lessons as they come from the database, whether as a row or nested in one as JSON."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -56,10 +58,16 @@ def with_shared_counts(found: Sequence[StoredLesson]) -> Iterator[StoredLesson]:
         yield StoredLesson(lesson, replace(stored.schedule, runs_held_back=max(counts))) if counts else stored
 
 
-def evidence_from_row(row: Row) -> Evidence:
-    claim = row["claim"] and Claim.from_json(row["claim"])
-    worked = tuple(map(frozenset, row["worked"] or ()))
-    return Evidence(row["run_id"], row["step"], row["at"], claim, worked, row["machine"], row["end_user"])
+def evidence_by_lesson(rows: Sequence[Row]) -> dict[UUID, list[Evidence]]:
+    """From `recent_evidence`. Many runs make the very same claim, which is read once."""
+    claims = {text: Claim.from_json(json.loads(text)) for text in {row["claim"] for row in rows} if text}
+    found = defaultdict(list)
+    for row in rows:
+        claim, worked = claims.get(row["claim"]), tuple(map(frozenset, row["worked"] or ()))
+        found[row["lesson_id"]].append(
+            Evidence(row["run_id"], row["step"], row["at"], claim, worked, row["machine"], row["end_user"])
+        )
+    return found
 
 
 def advice_digest(claim: Claim) -> str:

@@ -1,6 +1,8 @@
 """Stores runs that happened elsewhere, each in one transaction. Storing one again adds only what is new."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -60,8 +62,13 @@ class Receipt:
 
 def ingest(memory: Memory, access: Access, parts: Sequence[Part]) -> list[Receipt]:
     """A part that is refused costs the others nothing."""
-    importer = _Importer(memory, access)
-    return [importer.take(part) for part in parts]
+    with ThreadPoolExecutor(1, thread_name_prefix="hark-embedding") as ahead:
+        importer = _Importer(memory, access, ahead)
+        try:
+            importer.embed_ahead(parts)
+            return [importer.take(part) for part in parts]
+        finally:
+            ahead.shutdown(cancel_futures=True)
 
 
 def compare(
@@ -140,10 +147,26 @@ def _concludes(part: Part, stored: Run) -> bool:
 
 
 class _Importer:
-    def __init__(self, memory: Memory, access: Access) -> None:
+    def __init__(self, memory: Memory, access: Access, embedding: Executor) -> None:
         self._memory = memory
         self._access = access
         self._embedder_answers = True
+        self._embedding = embedding
+        self._vectors: dict[str, Future[Vector | None]] = {}
+
+    def embed_ahead(self, parts: Sequence[Part]) -> None:
+        """The tasks of new runs, while the runs before them are being stored."""
+        if len(parts) < 2:
+            return
+        where = {"workspace_id": self._access.workspace_id, "ids": [part.run.id for part in parts]}
+        known = {row["id"] for row in self._memory.database.all("existing_runs", **where)}
+        for part in parts:
+            with suppress(BadInput):
+                if (
+                    part.run.id not in known
+                    and (task := inputs.safe_task(part.run.task)) not in self._vectors
+                ):
+                    self._vectors[task] = self._embedding.submit(self._vector, task)
 
     def take(self, part: Part) -> Receipt:
         receipt = self._take_steps(part)
@@ -175,7 +198,8 @@ class _Importer:
             return _refused("Its id names a run in an environment that this key does not open.")
         if receipt.status not in ("created", "grown"):
             return receipt
-        vector = self._vector(stored.task if stored else part.run.task)
+        task = stored.task if stored else part.run.task
+        vector = self._vectors[task].result() if task in self._vectors else self._vector(task)
         return self._memory.database.transaction(
             lambda tx: self._store(tx, part, steps, vector, stored is None)
         )

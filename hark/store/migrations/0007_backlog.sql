@@ -23,3 +23,8 @@ CREATE INDEX IF NOT EXISTS runs_to_erase ON hark.runs (workspace_id, finished_at
 CREATE INDEX IF NOT EXISTS experiences_to_invalidate ON hark.experiences (workspace_id, created_at)
     WHERE invalidated_at IS NULL;
 CREATE INDEX IF NOT EXISTS lessons_by_source ON hark.lessons (source_run_id);
+CREATE INDEX IF NOT EXISTS testimony_of_use ON hark.testimony (know_how_id, workspace_id, at) WHERE stance <> 'stated';
+
+-- With the workspace first, a planner without statistics walked this index to find a run by its id.
+CREATE INDEX IF NOT EXISTS runs_in_scope ON hark.runs (scope_id, workspace_id, started_at);
+DROP INDEX IF EXISTS hark.runs_by_scope;

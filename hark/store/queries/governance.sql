@@ -1,3 +1,5 @@
+-- IS TRUE keeps a test from being used on an index. Otherwise the planner may walk a whole workspace.
+
 -- name: clock
 SELECT clock_timestamp() AS now;
 
@@ -76,7 +78,7 @@ FROM hark.lessons l LEFT JOIN LATERAL (
     ORDER BY e.at DESC
     LIMIT 1
 ) AS other ON true
-WHERE l.workspace_id = %(workspace_id)s AND l.source_run_id = ANY(%(run_ids)s::uuid[]);
+WHERE (l.workspace_id = %(workspace_id)s) IS TRUE AND l.source_run_id = ANY(%(run_ids)s::uuid[]);
 
 -- name: replace_lesson_claims
 UPDATE hark.lessons AS l
@@ -90,12 +92,13 @@ UPDATE hark.uses SET snapshot = NULL WHERE {of_runs} AND snapshot IS NOT NULL;
 
 -- name: erase_uses
 UPDATE hark.uses SET snapshot = NULL
-WHERE workspace_id = %(workspace_id)s AND source_run_id = ANY(%(run_ids)s::uuid[])
+WHERE (workspace_id = %(workspace_id)s) IS TRUE AND source_run_id = ANY(%(run_ids)s::uuid[])
 RETURNING run_id;
 
 -- name: erase_quoted_recoveries
 UPDATE hark.step_contents SET recovery = NULL
-WHERE recovery IS NOT NULL AND recovery ->> 'source_run_id' = ANY(%(sources)s::text[]) AND workspace_id = %(workspace_id)s;
+WHERE recovery IS NOT NULL AND recovery ->> 'source_run_id' = ANY(%(sources)s::text[])
+  AND (workspace_id = %(workspace_id)s) IS TRUE;
 
 -- name: replace_openings
 UPDATE hark.runs SET opening = %(openings)s::jsonb -> id::text

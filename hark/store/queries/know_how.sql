@@ -146,6 +146,7 @@ k.id, k.kind, k.text, k.source_run_id, k.place, k.backed, k.cost, k.heat, k.pinn
 
 -- fragment: reminders
 -- Needs a CTE `run`. What its call touches, and neither it nor its conversation has been told.
+-- IS TRUE keeps the planner from walking through all the uses of one memory.
 SELECT json_agg(to_json(found)) FROM (
     SELECT {know_how_entry}
     FROM (
@@ -164,7 +165,7 @@ SELECT json_agg(to_json(found)) FROM (
         ) AS told (id)
         WHERE told.id = k.source_run_id OR EXISTS (
             SELECT 1 FROM hark.uses u
-            WHERE u.workspace_id = run.workspace_id AND u.run_id = told.id AND u.memory_id = k.id
+            WHERE u.workspace_id = run.workspace_id AND u.run_id = told.id AND (u.memory_id = k.id) IS TRUE
               AND (u.effect <> 'held_out' OR u.run_id = run.id)
         )
     )

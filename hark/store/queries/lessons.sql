@@ -114,7 +114,7 @@ UPDATE hark.lessons SET probe_run_id = %(run_id)s, probe_until = now() + %(hold)
 WHERE workspace_id = %(workspace_id)s AND id = ANY(%(ids)s::uuid[]);
 
 -- name: probed_keys
-SELECT l.key FROM hark.uses u JOIN hark.lessons l ON l.workspace_id = u.workspace_id AND l.id = u.memory_id
+SELECT (SELECT key FROM hark.lessons WHERE workspace_id = u.workspace_id AND id = u.memory_id) AS key FROM hark.uses u
 WHERE u.workspace_id = %(workspace_id)s AND u.run_id = %(run_id)s AND u.effect = 'probed';
 
 -- name: delete_votes
@@ -178,7 +178,7 @@ WHERE e.key = l.key AND e.scope_id = l.scope_id AND e.workspace_id = l.workspace
 
 -- name: recent_evidence
 -- What a promoted lesson borrows is no newer than its promotion, so that runs here can refute it.
-SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user
+SELECT l.id AS lesson_id, e.run_id, e.step, e.at, e.claim::text AS claim, e.worked, e.machine, e.end_user
 FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
     SELECT e.run_id, e.step, e.at, e.claim, e.worked, e.machine, e.end_user {live_evidence} AND e.supports = side.supports
     ORDER BY e.at DESC

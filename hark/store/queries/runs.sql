@@ -55,7 +55,9 @@ workspace_id = %(workspace_id)s AND run_id = ANY(%(run_ids)s::uuid[])
 
 -- fragment: runs_with_scopes
 SELECT r.*, s.skill, s.workflow, s.environment, now() AS now
-FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+FROM hark.runs r, LATERAL (
+    SELECT skill, workflow, environment FROM hark.scopes WHERE workspace_id = r.workspace_id AND id = r.scope_id LIMIT 1
+) AS s
 WHERE r.workspace_id = %(workspace_id)s
 
 -- fragment: run
@@ -179,10 +181,11 @@ RETURNING status, summary, findings, dollars, finish_digest, finished_at, step_c
 -- Run before the run's own votes are stored, and again after it has grown.
 UPDATE hark.runs SET repeat_count = (
     SELECT count(*) FROM unnest(%(fingerprint_digests)s::text[]) AS f (digest)
-    WHERE EXISTS (
-        SELECT 1 FROM hark.lessons l
+    WHERE (
+        SELECT true FROM hark.lessons l
         WHERE l.fingerprint_digest = f.digest AND l.scope_id = %(scope_id)s AND l.workspace_id = %(workspace_id)s
           AND (l.source_run_id <> %(run_id)s OR l.supporting_runs > 1)
+        LIMIT 1
     )
 )
 WHERE workspace_id = %(workspace_id)s AND id = %(run_id)s;
