@@ -4,7 +4,7 @@ from uuid import UUID
 
 import psycopg
 
-_OF_A_RUN = ("steps", "step_contents", "step_readings", "evidence", "testimony", "uses")
+_OF_A_RUN = ("steps", "step_contents", "step_readings", "evidence", "mistakes_made", "testimony", "uses")
 _COPY = """
 INSERT INTO hark.{table}
 SELECT copy.* FROM hark.{table} t, generate_series(1, %(count)s) AS n,

@@ -31,6 +31,9 @@ ALTER TABLE hark.lessons
     -- The lesson of another environment whose evidence counts here too.
     ADD COLUMN IF NOT EXISTS promoted_from UUID,
     ADD COLUMN IF NOT EXISTS promoted_at TIMESTAMPTZ;
+CREATE INDEX IF NOT EXISTS lessons_to_brief ON hark.lessons (scope_id, workspace_id, pinned, calls_lost, id)
+    WHERE state = 'active';
+DROP INDEX IF EXISTS hark.lessons_by_cost;
 CREATE INDEX IF NOT EXISTS lessons_by_origin ON hark.lessons (promoted_from) WHERE promoted_from IS NOT NULL;
 
 ALTER TABLE hark.know_how

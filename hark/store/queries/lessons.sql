@@ -28,7 +28,7 @@ AND (l.scope_id = r.scope_id OR (
 
 -- fragment: current_lesson
 -- Ends a lookup of one key. Only lessons_by_key gives this order, so it is used whatever the statistics
--- say. A test for `active` in here would invite a walk through the scope's lessons_by_cost.
+-- say. A test for `active` in here would invite a walk through the scope's lessons_to_brief.
 AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 
 -- fragment: run_and_lessons
@@ -186,7 +186,7 @@ FROM hark.lessons l, (VALUES (true), (false)) AS side (supports), LATERAL (
 ) AS e
 WHERE l.workspace_id = %(workspace_id)s AND l.id = ANY(%(ids)s::uuid[])
 UNION ALL
-SELECT copy.id, e.run_id, e.step, least(e.at, copy.promoted_at), e.claim, e.worked, e.machine, e.end_user
+SELECT copy.id, e.run_id, e.step, least(e.at, copy.promoted_at), e.claim::text, e.worked, e.machine, e.end_user
 FROM hark.lessons copy, LATERAL (
     SELECT * FROM hark.lessons WHERE workspace_id = copy.workspace_id AND id = copy.promoted_from LIMIT 1
 ) AS l, LATERAL (

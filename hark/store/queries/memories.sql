@@ -230,13 +230,23 @@ ORDER BY t.stance = 'stated' DESC, t.at DESC
 LIMIT 100;
 
 -- name: uses_of_memory
-SELECT u.run_id, u.effect, u.at, u.snapshot -> 'similarity' AS similarity, left(r.task, 300) AS task, r.status
-FROM hark.uses u JOIN hark.runs r ON r.workspace_id = u.workspace_id AND r.id = u.run_id
-WHERE u.workspace_id = %(workspace_id)s AND u.memory_id = ANY(
-    %(ids)s::uuid[] || ARRAY(SELECT id FROM hark.lessons WHERE successor_id = ANY(%(ids)s::uuid[]) AND workspace_id = %(workspace_id)s)
-)
-ORDER BY u.at DESC
-LIMIT 100;
+SELECT u.run_id, u.effect, u.at, u.similarity, r.task, r.status
+FROM (
+    SELECT u.* FROM (
+        SELECT unnest(%(ids)s::uuid[]) UNION
+        SELECT id FROM hark.lessons WHERE successor_id = ANY(%(ids)s::uuid[]) AND workspace_id = %(workspace_id)s
+    ) AS memory (id), LATERAL (
+        SELECT run_id, effect, at, snapshot -> 'similarity' AS similarity FROM hark.uses
+        WHERE memory_id = memory.id AND workspace_id = %(workspace_id)s
+        ORDER BY at DESC
+        LIMIT 100
+    ) AS u
+    ORDER BY u.at DESC
+    LIMIT 100
+) AS u, LATERAL (
+    SELECT left(task, 300) AS task, status FROM hark.runs WHERE workspace_id = %(workspace_id)s AND id = u.run_id LIMIT 1
+) AS r
+ORDER BY u.at DESC;
 
 -- name: promoted_copies
 SELECT id FROM hark.lessons WHERE promoted_from = ANY(%(ids)s::uuid[]) AND workspace_id = %(workspace_id)s
