@@ -15,9 +15,6 @@ from hark.store.statements import Engine, statements
 
 Row = dict[str, Any]
 
-# No one plan suits a statement that has a filter which may be left out.
-_OPTIONAL_FILTER = re.compile(r"%\((?!key_id)\w+\)s::[\w\[\]]+ IS NULL\s+OR")
-
 
 @dataclass(frozen=True)
 class Inlined:
@@ -63,13 +60,26 @@ class Session:
     def _run(self, name: str, parameters: Mapping[str, object]) -> psycopg.Cursor[Row]:
         connection = self.connection
         sql = connection.qualified(statement_text(self.engine, name, parameters))
+        if connection.keeps_plans and _has_optional_filter(sql):
+            return psycopg.ClientCursor(connection).execute(sql, parameters)
         # A cursor that runs its statement again keeps its converters, which saves a tenth of the time.
         if name not in connection.kept_cursors:
-            needs_values = connection.keeps_plans and _OPTIONAL_FILTER.search(sql)
-            connection.kept_cursors[name] = (psycopg.ClientCursor if needs_values else psycopg.Cursor)(
-                connection
-            )
-        return connection.kept_cursors[name].execute(sql, parameters)
+            connection.kept_cursors[name] = psycopg.RawCursor(connection)
+        numbered, names = _numbered(sql)
+        return connection.kept_cursors[name].execute(numbered, [parameters[each] for each in names])
+
+
+@lru_cache(maxsize=1_024)
+def _has_optional_filter(sql: str) -> bool:
+    """No one plan suits such a statement, so it is sent with its values."""
+    return re.search(r"%\((?!key_id)\w+\)s::[\w\[\]]+ IS NULL\s+OR", sql) is not None
+
+
+@lru_cache(maxsize=1_024)
+def _numbered(sql: str) -> tuple[bytes, list[str]]:
+    """With $1 for the first name, and so on. The driver would work this out each time for a long text."""
+    names = list(dict.fromkeys(re.findall(r"%\((\w+)\)s", sql)))
+    return (sql % {name: f"${place}" for place, name in enumerate(names, 1)}).encode(), names
 
 
 def statement_text(engine: Engine, name: str, parameters: Mapping[str, object]) -> str:

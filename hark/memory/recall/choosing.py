@@ -54,8 +54,10 @@ def choose(known: Known, task: str, now: datetime, told: Collection[str] | None 
     room = ROOM - sum(room_for(entry.text) for entry in notes)
     leads: list[Experience] = []
     for experience in known.experiences:
+        if not _is_lead(experience, task, known, told):
+            continue
         cost = room_for(wording.experience_text(experience))
-        if _is_lead(experience, task, known, told) and cost <= room and (not leads or cost <= room // 2):
+        if cost <= (room // 2 if leads else room):
             leads.append(experience)
             room -= cost
     offers = [*_know_how_offers(known, task), *_lesson_offers(known, task, now)]
@@ -89,8 +91,9 @@ def _is_lead(experience: Experience, task: str, known: Known, told: Collection[s
     if experience.content["findings"]:
         return True
     summary = experience.content["summary"]
-    has_figures = summary and any(figure not in task for figure in re.findall(r"(?<![\w.])\d+", summary))
-    return bool(summary) and not has_figures and not known.know_how and told is None
+    if not summary or known.know_how or told is not None:
+        return False
+    return all(figure in task for figure in re.findall(r"(?<![\w.])\d+", summary))
 
 
 def _know_how_offers(known: Known, task: str) -> Iterator[_Offer]:
