@@ -46,7 +46,7 @@ def test_commands_reach_a_server_through_hark_url(hark, agent, server_url):
     run, remote = agent.start(), {"HARK_URL": server_url, "HARK_DATABASE_URL": None}
     assert [found["id"] for found in json.loads(hark("runs", "--json", **remote))] == [run.id]
     assert "not known" in hark("runs", fails=True, **remote | {"HARK_API_KEY": "wrong"})
-    assert "HARK_DATABASE_URL" in hark("verify", fails=True, **remote)
+    assert "Verified 1 run" in hark("verify", **remote)
 
 
 @pytest.mark.parametrize(

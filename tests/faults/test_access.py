@@ -23,7 +23,7 @@ ONLY_READ = {"POST /v1/recall", "POST /v1/tools/best", "POST /mcp"}
 STEER = {
     "POST /v1/investigations",
     "POST /v1/investigations/{id}/cancel",
-    *(f"POST /v1/{kind}/{{id}}/invalidate" for kind in ("experiences", "lessons", "notes")),
+    *(f"POST /v1/{kind}/{{id}}/invalidate" for kind in ("experiences", "lessons", "notes", "memories")),
 }
 BODIES = {
     "POST /v1/runs": ASKED,
@@ -40,6 +40,12 @@ BODIES = {
     "POST /v1/imports": {"runs": [{"id": str(uuid4()), **ASKED, "steps": []}]},
     "POST /v1/traces": {"resourceSpans": []},
     "POST /mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
+    "POST /v1/memories/{id}/promote": {"scope": SCOPE},
+    "POST /v1/policies": {"action": "erase", "older_than_days": 90},
+    "POST /v1/verify": {},
+    "POST /v1/workspace": {"facts_need_approval": True},
+    "POST /v1/runs/{id}/erase": REASON,
+    **{f"POST /v1/memories/{{id}}/{action}": REASON for action in ("restore", "approve", "pin", "erase")},
     **{route: REASON for route in STEER if route.endswith("invalidate")},
 }
 OPERATIONS = {
@@ -80,8 +86,11 @@ def owner(instance):
         "notes": api.post("/v1/notes", {"scope": SCOPE, "text": PRIVATE})["id"],
         "keys": api.post("/v1/keys", {"name": PRIVATE})["id"],
         "runs": agent.start(PRIVATE).id,
+        "policies": api.post("/v1/policies", {"action": "erase", "environment": PRIVATE})["id"],
     }
-    return Owner(api, api.get("/v1/workspace")["id"], ids | {"investigations": ids["runs"]})
+    return Owner(
+        api, api.get("/v1/workspace")["id"], ids | {"investigations": ids["runs"], "memories": ids["notes"]}
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +127,9 @@ def statuses(owner, key, routes=GUARDED, **changes):
 
 
 def needs_more_than_reading(route):
-    return "/v1/keys" in route or not (route.startswith("GET") or route in ONLY_READ)
+    return re.search("/v1/(keys|policies|export)", route) or not (
+        route.startswith("GET") or route in ONLY_READ
+    )
 
 
 def test_the_document_says_which_routes_are_public():

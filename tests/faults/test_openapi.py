@@ -63,6 +63,8 @@ def one_of_everything(api):
         "lessons": api.get("/v1/lessons")["items"][0]["id"],
         "notes": api.post("/v1/notes", {"scope": SCOPE, "text": "A note"})["id"],
         "keys": api.post("/v1/keys", {})["id"],
+        "memories": api.get("/v1/memories")["items"][0]["id"],
+        "policies": api.post("/v1/policies", {"action": "erase", "older_than_days": 90})["id"],
         "runs": agent.start().id,
         "investigations": run.id,
     }

@@ -45,7 +45,10 @@ def test_notes_and_impact(remote, tmp_path, agent):
     warehouse = agent.elsewhere(environment="warehouse")
     agent.start().finish()
     warehouse.start().finish()
-    scripts = re.findall(r"^```sh\n(.*?)^```", (DOCS / "impact.md").read_text(), re.MULTILINE | re.DOTALL)
+    notes = (DOCS / "governing.md").read_text().partition("## Notes")[2].partition("\n## ")[0]
+    scripts = re.findall(
+        r"^```sh\n(.*?)^```", notes + (DOCS / "impact.md").read_text(), re.MULTILINE | re.DOTALL
+    )
 
     printed = shell("".join(scripts), tmp_path)
 

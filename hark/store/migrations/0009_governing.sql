@@ -47,6 +47,8 @@ ALTER TABLE hark.notes
     ADD COLUMN IF NOT EXISTS pinned BOOLEAN NOT NULL DEFAULT false,
     ADD COLUMN IF NOT EXISTS promoted_from UUID,
     ADD COLUMN IF NOT EXISTS erased_at TIMESTAMPTZ;
+CREATE INDEX IF NOT EXISTS notes_to_brief ON hark.notes (workspace_id, scope_id, pinned, created_at)
+    WHERE invalidated_at IS NULL;
 
 -- How often a finished run made each mistake. A memory's cost is counted from these.
 CREATE TABLE IF NOT EXISTS hark.mistakes_made (
