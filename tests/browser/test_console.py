@@ -162,7 +162,7 @@ def test_recall_shows_what_passes_what_misses_and_why(console, agent):
         expect(page.get_by_label("Task")).to_have_value(task)
         shows(card(page, "Just misses"), "Rotate the mail", "Below the threshold")
         shows(card(page, "Passes"), "invoices")
-        shows(card(page, "What is known here"), "Work without")
+        shows(card(page, "What is known here"), "billing_invoices")
 
 
 @pytest.mark.slow
@@ -281,7 +281,11 @@ def test_the_snippets_run_as_copied(console, api, key, tmp_path):
 
     runs = [(run["status"], run["tool_calls"]) for run in api.get("/v1/runs")["items"]]
     assert runs == [("failed", 1), ("succeeded", 1)]
-    for way, manual in (("Claude Code", "claude-code"), ("MCP", "mcp"), ("OpenTelemetry", "opentelemetry")):
+    for way, manual in (
+        ("Coding agents", "coding-agents"),
+        ("MCP", "mcp"),
+        ("OpenTelemetry", "opentelemetry"),
+    ):
         follow(page, way)
         for snippet in page.locator(".source pre").all_inner_texts():
             assert snippet in (DOCS / f"{manual}.md").read_text()

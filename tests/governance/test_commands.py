@@ -186,8 +186,11 @@ def test_policies_and_relearning_work_from_afar(hark, agent):
     assert "No policies" in hark("policy", "list")
 
 
-def test_investigate_goes_to_the_server(hark):
-    assert "query-regression" in hark("investigate", "no-such-workflow", "Why?", status=1)
+@pytest.mark.slow
+def test_investigate_runs_on_the_server_and_says_when_it_does_not(hark, api):
+    report = json.loads(hark("investigate", "ci-triage", "Why does the build fail?", "--json"))
+    assert api.get(f"/v1/runs/{report['id']}")["status"] == report["status"] == "succeeded"
+    assert "on this machine" in hark("investigate", "no-such-workflow", "Why?", "--target", "x", status=1)
 
 
 def test_local_agents_cannot_approve_and_sign_in_outlives_a_revoked_key(services, tmp_path):

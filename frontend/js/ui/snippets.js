@@ -51,13 +51,16 @@ export const WAYS = [
   },
   {
     name: "claude-code",
-    title: "Claude Code",
+    title: "Coding agents",
     text: "This adds hooks to the project's settings, with no key in them. Each prompt gets a brief, and each failure its recovery.",
     snippets: [
-      ["In your project", "hark connect claude-code"],
       [
-        "For a team: share lessons, and deny sure dead ends",
-        "hark connect claude-code --block --environment acme/shop",
+        "In your project, one of these",
+        ["claude-code", "codex", "gemini-cli", "opencode"].map((name) => `hark connect ${name}`).join("\n"),
+      ],
+      [
+        "For a team: share memory, and deny sure dead ends",
+        `echo 'environment = "acme/shop"' > .hark.toml\nhark connect claude-code --block --accept`,
       ],
     ],
   },
