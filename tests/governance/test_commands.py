@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -25,13 +26,19 @@ from tests.governance.deciding import FACT, POISON, decide, only, taught
 from tests.knowhow.runs import report, texts
 
 
-@pytest.fixture(scope="module")
-def deployed_url(services):
-    """As on Lambda, the process that answers has no maintenance role."""
-    with LocalServer(Api(replace(services, maintenance=None)), 0) as server:
+@contextmanager
+def served(api):
+    with LocalServer(api, 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server.url
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def deployed_url(services):
+    """As on Lambda, the process that answers has no maintenance role."""
+    with served(Api(replace(services, maintenance=None))) as url:
+        yield url
 
 
 @pytest.fixture
@@ -187,8 +194,15 @@ def test_policies_and_relearning_work_from_afar(hark, agent):
 
 
 @pytest.mark.slow
-def test_investigate_runs_on_the_server_and_says_when_it_does_not(hark, api):
-    report = json.loads(hark("investigate", "ci-triage", "Why does the build fail?", "--json"))
+def test_investigate_runs_on_the_server_and_says_when_it_does_not(
+    hark, api, make_instance, postgres, services, monkeypatch
+):
+    target = services.investigations.catalog.demo().seed(postgres.superuser_url, uuid4().hex)
+    offer = api.get("/v1/site")["demo"]
+    with served(make_instance(HARK_DEMO_TARGET_URL=target).api) as url:
+        monkeypatch.setenv("HARK_URL", url)
+        asked = (offer["workflow"], offer["task"], "--environment", offer["environment"])
+        report = json.loads(hark("investigate", *asked, "--json"))
     assert api.get(f"/v1/runs/{report['id']}")["status"] == report["status"] == "succeeded"
     assert "on this machine" in hark("investigate", "no-such-workflow", "Why?", "--target", "x", status=1)
 
