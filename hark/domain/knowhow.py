@@ -136,6 +136,8 @@ class Usage:
     words: tuple[str, ...] = ()
     # The key of the recipe that worked instead.
     instead: str = ""
+    # The error itself named them.
+    blamed: bool = False
     # The failure says something of this machine only.
     local: bool = False
 

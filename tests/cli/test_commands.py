@@ -53,8 +53,8 @@ def test_commands_reach_a_server_through_hark_url(hark, agent, server_url):
     ("command", "settings", "said"),
     [
         ("verify", {"HARK_DATABASE_URL": None}, "HARK_DATABASE_URL is not"),
-        ("runs", {"HARK_PROBE_AFTER_SECONDS": "1e12"}, "1,000,000,000 or less"),
-        ("runs", {"HARK_DEMO_DAYS": "9999999"}, "36,500 or less"),
+        ("runs", {"HARK_PROBE_AFTER_SECONDS": "1e12"}, "less than or equal to 1000000000"),
+        ("runs", {"HARK_DEMO_DAYS": "9999999"}, "less than or equal to 36500"),
         (
             "migrate --runtime-role app",
             {"HARK_DATABASE_URL": None, "HARK_MAINTENANCE_DATABASE_URL": None},

@@ -125,7 +125,7 @@ def test_output_is_bounded(bench):
 
 
 def test_a_report_covers_the_steps_beyond_the_first_page(bench, monkeypatch):
-    monkeypatch.setattr("hark.memory.analytics.views._PAGE_BYTES", 1)
+    monkeypatch.setattr("hark.memory.analytics.sizes.reply_bytes", lambda _: 10**9)
     bench.denied = {"b"}
     run = bench.run()
     assert (len(run["steps"]), run["report"]["error_codes"]) == (1, ["42501"])

@@ -233,3 +233,27 @@ def test_a_name_that_is_built_on_the_tasks_word_keeps_its_form(agent):
     assert texts(agent, "recipes") == [
         'Call, with the tool count: `{"upstream": "web-<service>-http", "day": "<YYYYMMDD>"}`'
     ]
+
+
+def test_a_value_that_a_later_run_had_to_change_outdates_the_runs_that_used_it(agent):
+    def call(source, metric):
+        return {"tenant": "t-web", "source": source, "metric": metric, "ring": "live"}
+
+    for metric in ("resp_all", "resp_bad", "resp_bad"):
+        wrong = ("count", {"metric": metric}, "invalid call: tenant is required", False)
+        report(agent, wrong, ("count", call("prom-04", metric), "", True))
+    gone = ("count", call("prom-04", "resp_all"), "data source 'prom-04' not found", False)
+    report(agent, gone, ("count", call("mim-07", "resp_all"), "", True))
+    [recipe] = texts(agent, "recipes")
+    assert "mim-07" in recipe
+
+
+def test_an_error_that_names_a_part_disputes_all_that_relies_on_it(agent):
+    fact = "The tools are in /opt/envs/platform-311/bin."
+    for _ in range(2):
+        report(agent, "E=/opt/envs/platform-311; $E/bin/ruff check; $E/bin/pytest", learned=[fact])
+    gone = "bash: /opt/envs/platform-311/bin/pytest: No such file or directory"
+    report(agent, ("E=/opt/envs/platform-311; ls; $E/bin/pytest", gone, False), "/opt/tools/bin/pytest")
+    lint, test = sorted(texts(agent, "recipes"))
+    assert (lint.startswith("Lint (disputed"), test) == (True, "Test: `/opt/tools/bin/pytest`")
+    assert "disputed" in texts(agent, "facts")[0]

@@ -9,10 +9,9 @@ from hark.formats.terms import terms_of, terms_seen
 from hark.learning import trust
 from hark.learning.calls import read_call
 from hark.learning.calls.arguments import short_hash
-from hark.learning.knowhow import effort
+from hark.learning.causes import cause_of
 from hark.learning.knowhow.record import Record, names_in, subjects_of, text_of, things_in
 from hark.learning.knowhow.sentences import gist
-from hark.learning.outcomes import Status
 
 _MOST_SUBJECTS = 400
 
@@ -40,19 +39,16 @@ def checked(fact: Fact, record: Record) -> Fact:
 
 
 def reaction(relied_on: Sequence[str], record: Record) -> Testimony | None:
-    """A run disputes a fact by failing on a name that the fact relies on, and then doing without it."""
+    """A run disputes know-how by failing on a name that it relies on, and then doing without it."""
     used = _among(relied_on, list(record.passing_texts.values()))
-    for attempt in reversed(record.attempts):
-        failure = attempt.reading.failure
-        if attempt.status is not Status.FAILED or failure is None or not effort.condemns(attempt.reading):
-            continue
-        tried = _among(relied_on, [attempt.text])
+    for number, failure, text in reversed(record.condemned):
+        tried = _among(relied_on, [text])
         dropped = [name for name in tried if name not in used]
         blamed = _among(dropped, [failure.fingerprint, failure.subject or ""])
-        went_on = any(number > attempt.step for number in record.passing_texts)
+        went_on = any(later > number for later in record.passing_texts)
         if blamed or (dropped and went_on and 2 * len(tried) >= len(relied_on)):
-            usage = Usage(blamed or tuple(dropped), local=effort.is_local(attempt.reading))
-            return Testimony(Stance.FAILED, attempt.step, usage)
+            usage = Usage(blamed or tuple(dropped), blamed=bool(blamed), local=cause_of(failure).local)
+            return Testimony(Stance.FAILED, number, usage)
     if used and 2 * len(used) >= len(relied_on):
         step = next(number for number, text in record.passing_texts.items() if _among(used, [text]))
         return Testimony(Stance.CONFIRMED, step, Usage(used))

@@ -124,7 +124,7 @@ def placeholder(name: str) -> str:
 
 def words_of(text: str) -> frozenset[str]:
     """What another call must hold to count as following it: no placeholder, filter or short option."""
-    essential = re.sub(r"(?m)<[\w./-]+(?:, such as \w+)?>| \| .*|^cd \S+", " ", text)
+    essential = re.sub(r"(?m)(?<![\w-])[\w-]*<[\w./-]+(?:, such as \w+)?>[\w-]*| \| .*|^cd \S+", " ", text)
     return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
 
 

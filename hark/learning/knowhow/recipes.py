@@ -88,7 +88,7 @@ class _Reader:
         later = (each for each in self.attempts[place + 1 :] if each.step <= attempt.step + _LOOKS_AHEAD)
         instead = next((each for each in later if each.purpose == attempt.purpose and self._ran(each)), None)
         usage = Usage(
-            self._tried(place), self.key(instead) if instead else "", effort.is_local(attempt.reading)
+            self._tried(place), self.key(instead) if instead else "", local=effort.is_local(attempt.reading)
         )
         return Testimony(Stance.FAILED, attempt.step, usage, self.key(attempt))
 
@@ -164,8 +164,8 @@ class _Reader:
         for at in reversed(range(max(0, place - _LOOKS_BACK), place)):
             earlier = self.attempts[at]
             is_repeat = any(
-                (self.attempts[other].job or self.attempts[other].text) == (earlier.job or earlier.text)
-                for other in kept
+                other.text == earlier.text or (other.job and other.job == earlier.job)
+                for other in map(self.attempts.__getitem__, kept)
             )
             # The rest of a call that got as far as its job did its part, whether or not that shows.
             did_its_part = earlier.status is Status.WORKED or (

@@ -1,10 +1,12 @@
 """A run as know-how reads it: each step once, with its attempts at jobs."""
 
 import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from hark.domain.runs import Step
+from hark.domain.runs import Failure, Step
 from hark.formats.terms import terms_of
 from hark.learning import trust
 from hark.learning.calls import Activity, PlainCall, Reading, ShellCall, SqlCall
@@ -16,6 +18,7 @@ from hark.learning.outcomes import Status, StepReading, read_step
 
 _MOST_NAMES = 40
 _LONGEST_TEXT = 4_000
+_VERSIONED = re.compile(r"[a-z][a-z_-]*\d")
 
 
 class Record:
@@ -41,11 +44,23 @@ class Record:
         return {number: spent for number, step in self.readings.items() if (spent := effort.effort_of(step))}
 
     @cached_property
+    def condemned(self) -> list[tuple[int, Failure, str]]:
+        """The steps whose failure speaks against their call, each with what in it may have failed."""
+        texts: dict[int, list[str]] = defaultdict(list)
+        for attempt in self.attempts:
+            if effort.condemns(attempt.reading) and (attempt.status is not Status.WORKED or not attempt.job):
+                texts[attempt.step].append(attempt.text)
+        failures = ((number, self.readings[number].failure) for number in texts)
+        return [(number, failure, "\n".join(texts[number])) for number, failure in failures if failure]
+
+    @cached_property
     def passing_texts(self) -> dict[int, str]:
         """By step, what worked and did more than look around."""
         texts: dict[int, str] = {}
         for attempt in self.attempts:
-            if attempt.status is Status.WORKED or effort.finds_fault(attempt.reading):
+            # Setting a variable works whatever it is set to.
+            got_through = attempt.status is Status.WORKED and (attempt.job or not attempt.reading.failure)
+            if got_through or effort.finds_fault(attempt.reading):
                 tool = attempt.reading.reading.call.tool
                 texts[attempt.step] = f"{texts.get(attempt.step, tool)}\n{attempt.text}"
         return texts
@@ -81,10 +96,16 @@ def tables_in(reading: Reading) -> set[str]:
 
 
 def names_in(text: str) -> list[str]:
-    """Its terms that are no figures or options, with the last part of each path."""
-    names = [term for term in terms_of(text[:_LONGEST_TEXT]) if len(term) > 2 and _is_name(term)]
-    ends = (posixpath.basename(name) for name in names if "/" in name)
-    return list(dict.fromkeys((*names, *(end for end in ends if len(end) > 3 and _is_name(end)))))
+    """Its terms that are no figures or options, with the last part of each path and any that is a version."""
+    terms = terms_of(text[:_LONGEST_TEXT])
+    paths = [term.split("/") for term in terms if "/" in term]
+    parts = [
+        part
+        for path in paths
+        for part in path
+        if (part == path[-1] and len(part) > 3) or _VERSIONED.match(part)
+    ]
+    return list(dict.fromkeys(filter(_is_name, (*(term for term in terms if len(term) > 2), *parts))))
 
 
 def subjects_of(reading: Reading) -> list[str]:

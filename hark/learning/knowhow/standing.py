@@ -63,7 +63,9 @@ def _of_recipe(
 
     followed = words_of("\n".join(texts))
     newer = takewhile(lambda each: each.stance is not Stance.WORKED, testimony)
-    failures = [usage for usage in _failures(list(newer), testimony) if followed.issubset(usage.words)]
+    failures = [
+        usage for usage in _failures(list(newer), testimony) if usage.blamed or followed.issubset(usage.words)
+    ]
     if not (advised or cost or (recipe.routine and has_worked and len(recipes) > 1)):
         state = KnowHowState.CANDIDATE
     elif len(failures) > 1 or any(usage.instead for usage in failures):
@@ -75,6 +77,9 @@ def _of_recipe(
     remarks = ["its checks ran, and found faults in the code"] * (not has_worked)
     remarks += [f"written after reading {', '.join(recipe.consulted)}"] * bool(recipe.consulted)
     remarks += ["disputed: it failed in the last run that tried it"] * bool(failures)
+    subjects = tuple(
+        sorted(name for name in recipe.subjects if name in " ".join((recipe.tool, *shown)).lower())
+    )
     return Standing(
         state,
         source,
@@ -84,9 +89,9 @@ def _of_recipe(
         awaiting=tuple(approval_digest(line.text) for line in held),
         backed=True,
         cost=cost,
-        subjects=tuple(
-            sorted(name for name in recipe.subjects if name in " ".join((recipe.tool, *shown)).lower())
-        ),
+        subjects=subjects,
+        # A program's plain name can be missing from the PATH and still work as the recipe calls it.
+        relied_on=tuple(name for name in subjects if not name.isalpha()),
     )
 
 
@@ -144,13 +149,17 @@ def _failures(newer: Sequence[StoredTestimony], testimony: Sequence[StoredTestim
 def _not_outdated(recipes: Sequence[_Said]) -> list[_Said]:
     """Less the ways that a later run tried, and had to change."""
     kept: list[_Said] = []
-    dead: list[frozenset[str]] = []
+    # What a later run failed with, and those of its words that it then did without.
+    corrections: list[tuple[frozenset[str], frozenset[str]]] = []
     for said, recipe in recipes:
-        words = _words(recipe)
-        if not any(words <= tried for tried in dead):
+        words, tried = _words(recipe), frozenset(recipe.failed_with)
+        if not any(
+            words <= old or (words & gone and len(words & old) >= 0.7 * len(words))
+            for old, gone in corrections
+        ):
             kept.append((said, recipe))
-        if not words.issubset(recipe.failed_with):
-            dead.append(frozenset(recipe.failed_with))
+        if tried and not words <= tried:
+            corrections.append((tried, tried - words))
     return kept
 
 

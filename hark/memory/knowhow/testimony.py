@@ -79,10 +79,17 @@ def _derived(tx: Session, run: Run, record: knowhow.Record, facts: Mapping[UUID,
         return says
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "user": run.origin.user}
     stated = [each.content for each in facts.values() if isinstance(each.content, Fact)]
-    for row in tx.all("facts_touched", **where, run_id=run.id, subjects=subjects):
-        if not (found := knowhow.reaction(row["relied_on"], record)):
+    for row in tx.all("know_how_touched", **where, run_id=run.id, subjects=subjects):
+        is_fact = row["kind"] == KnowHowKind.FACT
+        # A recipe for another job is disputed only by an error that names a part of it.
+        if not (is_fact or record.condemned) or (not is_fact and row["id"] in says):
             continue
-        is_replaced = found.stance is Stance.FAILED and knowhow.takes_the_place_of(stated, row["full_text"])
+        found = knowhow.reaction(row["relied_on"], record)
+        if found is None or not (is_fact or (isinstance(found.content, Usage) and found.content.blamed)):
+            continue
+        is_replaced = (
+            is_fact and found.stance is Stance.FAILED and knowhow.takes_the_place_of(stated, row["full_text"])
+        )
         says[row["id"]] = (
             Say(Stance.REPLACED, found.step, None, times[found.step]) if is_replaced else say(found)
         )

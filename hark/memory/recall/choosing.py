@@ -125,7 +125,13 @@ def _lesson_offers(known: Known, task: str, now: datetime) -> Iterator[_Offer]:
     said: set[str] = set()
     for lesson in sorted(
         known.lessons,
-        key=lambda each: (not each.pinned, not each.wording, not each.claim.advice, -each.supporting_runs),
+        key=lambda each: (
+            not each.pinned,
+            not each.wording,
+            not each.claim.advice,
+            each.claim.kind,
+            -each.supporting_runs,
+        ),
     ):
         claim = lesson.claim
         is_recovery = claim.kind is LessonKind.RECOVERY

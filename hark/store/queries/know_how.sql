@@ -2,10 +2,10 @@
 SELECT know_how_id, stance, step, content, at FROM hark.testimony
 WHERE workspace_id = %(workspace_id)s AND run_id = %(run_id)s;
 
--- name: facts_touched
+-- name: know_how_touched
 -- Also those that the run has answered before, which may have left the briefs because of it.
 -- With a limit inside, each is looked up by its key however few rows the planner expects.
-SELECT k.id, k.full_text, k.relied_on
+SELECT k.id, k.kind, k.full_text, k.relied_on
 FROM (
     SELECT DISTINCT id FROM hark.know_how_subjects
     WHERE subject = ANY(%(subjects)s::text[]) AND scope_id = %(scope_id)s AND workspace_id = %(workspace_id)s
@@ -18,7 +18,7 @@ FROM (
     WHERE workspace_id = %(workspace_id)s AND id = s.id
     LIMIT 1
 ) AS k
-WHERE k.kind = 'fact' AND (k.end_user IS NULL OR k.end_user = %(user)s::text);
+WHERE k.end_user IS NULL OR k.end_user = %(user)s::text;
 
 -- name: facts_to_merge_with
 SELECT id, full_text FROM hark.know_how

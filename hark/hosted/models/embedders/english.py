@@ -27,7 +27,8 @@ _FILES = (
 )
 _COMMON_WORDS = re.compile(
     r"\b(?:the|and|is|are|of|with|that|this|why|what|how|from|it|not|you|should|when"
-    r"|fix|add|run|bump|upgrade|remove|check|debug|make|find|show|write|use)\b"
+    r"|fix|add|run|bump|upgrade|remove|check|debug|make|find|show|write|use"
+    r"|delete|create|update|rename|refactor|list|get|read|send|search)\b"
 )
 _MOST_TOKENS = 256
 _LEAST_WORDS = 3

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from hark.domain.embeddings import Embedder
-from hark.domain.errors import Unavailable
+from hark.domain.errors import Unavailable, UnreadableText
 from hark.domain.workflows import ToolSpec
 
 _DESCRIPTION_CHARACTERS = 500
@@ -50,7 +50,10 @@ class ToolRanker:
             return self._embedder.embed(text, left)
 
         def keep(text: str) -> None:
-            vectors[text] = embed(text)
+            try:
+                vectors[text] = embed(text)
+            except UnreadableText:  # words alone rank this one, and the others lose nothing by it
+                vectors[text] = [0.0] * len(wanted)
 
         wanted = embed(query)
         with ThreadPoolExecutor(4) as pool:
