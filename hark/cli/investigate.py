@@ -26,7 +26,9 @@ from hark.cli.rendering import report_lines
 from hark.domain.access import Access
 from hark.domain.errors import BadInput
 from hark.domain.transport import Transport
+from hark.domain.workflows import AUTO
 from hark.hosted.runs.jobs import Job, Writes
+from hark.redaction import clean
 from hark.settings import Settings
 
 if TYPE_CHECKING:
@@ -60,21 +62,24 @@ def investigate(
 ) -> None:
     """Run one investigation: on the server at HARK_URL if that is set, or else on this machine.
 
-    WORKFLOW is an installed workflow's name, or a folder. A folder and --target keep the run on this machine.
-    Exits with 1 when the run fails.
+    WORKFLOW is an installed workflow's name, a folder, or `auto` to have one chosen for the task.
+    A folder and --target keep the run on this machine. Exits with 1 when the run fails.
     """
     if target is not None and not target.strip():
         raise BadInput("--target is empty. Give it a value, or leave it out.")
     why_here = "--target" if target is not None else "A workflow's folder" if _is_folder(workflow) else None
     if is_from_afar() and not why_here:
-        asked = {"workflow": workflow, "environment": environment, "task": task}
+        asked: dict[str, Any] = {"workflow": workflow, "environment": environment, "task": task}
+        # Sent only when asked for, since an older server does not know it.
+        asked |= {"run_code": True} if run_code else {}
         with open_api(workspace) as api:
+            asked["workflow"] = _chosen(api, workflow, task)
             run = _run_from_afar(api, asked | {"allow_write": allow_write, "dry_run": dry_run})
     else:
         if is_from_afar():
             progress(f"{why_here} keeps this run on this machine, in the local store. HARK_URL is not used.")
         writes: Writes = "simulate" if dry_run else "allow" if allow_write else "refuse"
-        run = _run_here(workflow, task, target, environment, writes, workspace)
+        run = _run_here(workflow, task, target, environment, writes, run_code, workspace)
     if as_json:
         print_json(run["report"])
     else:
@@ -97,6 +102,26 @@ def _is_folder(workflow: str) -> bool:
     )
 
 
+def _chosen(api: Transport, workflow: str, task: str) -> str:
+    """The workflow that `auto` stands for. When that is unclear, it asks."""
+    if workflow != AUTO or any(each["name"] == AUTO for each in api.request("GET", "/v1/workflows")["items"]):
+        return workflow
+    found = api.request("POST", "/v1/workflows/classify", {"task": task})
+    if found["workflow"]:
+        progress(f"Chose {found['workflow']}.")
+        return str(found["workflow"])
+    candidates = found["candidates"]
+    listed = (
+        clean(f"  {n}. {each['workflow']}: {each['description']}") for n, each in enumerate(candidates, 1)
+    )
+    question = "\n".join(["It is unclear which workflow this task is for.", *listed])
+    if not (candidates and sys.stdin.isatty()):
+        raise BadInput(f"{question}\nName one in place of `auto`.")
+    click.echo(question, err=True)
+    number = click.prompt("Which one", type=click.IntRange(1, len(candidates)), err=True)
+    return str(candidates[number - 1]["workflow"])
+
+
 def _run_from_afar(api: Transport, asked: dict[str, Any]) -> Any:
     """Polled, since a run can outlast one request. An interrupt cancels it."""
     run = api.request("POST", "/v1/investigations", asked | {"id": str(uuid4())})
@@ -116,8 +141,10 @@ def _run_here(
     target: str | None,
     environment: str | None,
     writes: Writes,
+    run_code: bool,
     workspace: str | None,
 ) -> Any:
+    from hark.api.events import InProcessTransport
     from hark.hosted.workflows import locate
 
     settings = Settings()
@@ -125,10 +152,14 @@ def _run_here(
     settings = Settings({**settings.environ, "HARK_WORKFLOWS": os.pathsep.join(map(str, folders))})
     # What a workflow's own Python prints is no part of the report.
     with redirect_stdout(sys.stderr), open_instance(settings) as instance:
+        access = local_access(instance, workspace)
+        if name == AUTO:
+            instance.prepare_embedder()
+            name = _chosen(InProcessTransport(instance.api, access), name, task)
         resolved = instance.services.investigations.catalog.resolve(name, environment)
         instance.prepare_investigations()
-        job = Job(*resolved, writes=writes, own_target=target is not None)
-        return run_to_end(instance, local_access(instance, workspace), job, task, target)
+        job = Job(*resolved, writes=writes, own_target=target is not None, run_code=run_code)
+        return run_to_end(instance, access, job, task, target)
 
 
 def run_to_end(

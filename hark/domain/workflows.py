@@ -10,6 +10,8 @@ from hark.domain.values import JsonObject
 
 # Looks a secret up by name: in the environment, or in SSM on Lambda.
 Secrets = Callable[[str], str | None]
+# In place of a workflow's name, to have one chosen for the task.
+AUTO = "auto"
 # The step that tries a patch, and its error code when the patch is at fault.
 VERIFY_TOOL = "verify_patch"
 PATCH_REJECTED = "patch_rejected"
@@ -122,6 +124,8 @@ class WorkflowSummary:
     problem: str | None = None
     # For each environment that lacks a target, the secrets that would hold it.
     missing_targets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # More wordings of what it is for, by which a task is classified.
+    tasks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

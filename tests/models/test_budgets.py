@@ -1,10 +1,11 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 
+from hark.cli.investigate import run_to_end
 from hark.domain.access import Access
 from hark.domain.errors import SetupError, Unavailable
 from hark.domain.workflows import Limits
@@ -13,9 +14,12 @@ from hark.hosted.models.embedders import open_budgeted_embedder
 from hark.hosted.models.failures import ModelFailure
 from hark.hosted.models.messages import Usage
 from hark.hosted.models.prices import Prices
+from hark.hosted.runs.jobs import Job
+from hark.hosted.runs.reports import run_view
 from hark.settings import Settings
 from tests.models.loopback.common import Say
 from tests.models.rig import COMPETENT, GEMINI, NOVA, OPENAI, answer, call, route_of, script
+from tests.workflows.authoring import READ, Author
 
 DEAR = json.dumps({OPENAI: {"input": 10, "output": 100}})
 
@@ -197,3 +201,27 @@ def test_a_hosted_embedder_has_a_budget_of_its_own(rig, name):
         "Raise HARK_EMBEDDER_REQUESTS_PER_DAY" in each.message and each.retry_after for each in refusals
     )
     assert route_of(rig.run()) == [(GEMINI, "ok")] * 3
+
+
+def test_children_spend_the_budget_of_the_run_at_the_top(rig, make_instance, access, store, tmp_path):
+    folder = (
+        Author(tmp_path / "trial")
+        .write(f'{READ}[tools.hand]\ndescription = "On."\nworkflow = "trial"')
+        .folder
+    )
+
+    def mind(shown):
+        if shown.turn:
+            return call("answer", summary="All is well (step 1).", findings=[])
+        return call("hand", task="Below") if "Above" in shown.heard[0] else call("read", path="SKILL.md")
+
+    rig.providers.minds[OPENAI.partition(":")[2]] = mind
+    instance = make_instance(HARK_MODELS=OPENAI, HARK_WORKFLOWS=str(folder))
+    parent = run_to_end(instance, access, Job("trial", "live"), "Above")
+    child = run_view(instance.services.database, access.workspace_id, UUID(parent["children"][0]["id"]))
+    used = sum(run["report"][name] for run in (parent, child) for name in ("input_tokens", "output_tokens"))
+    spent = store.sql(
+        "SELECT period, tokens FROM hark.model_spending WHERE workspace_id = %s AND left(period, 3) = 'run'",
+        access.workspace_id,
+    )
+    assert spent == [(f"run:{parent['id']}", used)]

@@ -10,6 +10,8 @@ from hark.hosted.runs.jobs import Job
 from hark.hosted.workflows.modules import load_function
 from hark.settings import bundled
 from tests.models.rig import GEMINI, NOVA, OPENAI, call, script
+from tests.workflows.authoring import serving
+from tests.workflows.search_services import Services, issue, workflow_for
 
 
 @pytest.fixture
@@ -57,3 +59,26 @@ def test_ci_triage(investigate):
     mind = script(call("list_files"), call("make_test"), found)
     report = investigate(OPENAI, mind, "ci-triage", "local", bundled("workflows") / "ci-triage/example")
     assert (report["status"], report["failures"], report["confidence"]) == ("succeeded", 0, 0.83)
+
+
+@pytest.mark.parametrize(
+    ("said", "added"),
+    [
+        (call("answer", summary="It is still open (step 1).", findings=[]), "\n\nIt is still open (step 1)."),
+        (call("answer", summary="It was fixed in `made_up` 9.9 (step 1).", findings=[]), ""),
+        (call("search_errors", text="something private"), ""),
+        ("outage", ""),
+    ],
+)
+def test_upstream_search_is_only_explained(rig, make_instance, access, tmp_path, said, added):
+    rig.providers.minds[OPENAI.partition(":")[2]] = lambda _: said
+    with serving() as server:
+        workflow_for(server, bundled("workflows") / "upstream-search", tmp_path / "search")
+        Services(server).issues.append(issue("pools/pool", 1, "PoolError exhausted"))
+        instance = make_instance(
+            HARK_MODELS=OPENAI, HARK_WORKFLOWS=str(tmp_path / "search"), GITHUB_TOKEN="", BRAVE_API_KEY=""
+        )
+        report = run_to_end(instance, access, Job("trial", "public"), "PoolError: exhausted")["report"]
+    assert report["diagnosis"].endswith(f"BRAVE_API_KEY is not set.{added}")
+    assert (report["status"], len(report["findings"]), len(server.requests)) == ("succeeded", 1, 1)
+    assert "pools/pool" in rig.shown(OPENAI)[0].heard[0]

@@ -100,6 +100,7 @@ def test_the_runner_that_memory_knows_goes_first_and_a_failed_patch_teaches_noth
     assert (warm["tool_calls"], warm["withheld"], warm["steps"][1]["recovery"]) == (4, [], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("later", "tries"), [(None, 3), (answer(), 1), ("outage", 1)])
 def test_a_patch_that_never_passes_is_withheld_with_its_advice(triage, later, tries):
     cheat = answer(edit("20", "180", "tests/test_prices.py"))

@@ -123,6 +123,7 @@ def test_other_tools_run_side_by_side_where_they_say_so(family, web):
     assert [step["ok"] for step in family.work(family.start())["steps"]] == [True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("survived", range(1, 12))
 def test_a_kill_at_any_point_repeats_no_call_of_a_child(family, store, access, monkeypatch, survived):
     family.write("parent", "[limits]\nat_once = 1\n" + handing_on("leaf", "a", "b"))
@@ -214,6 +215,7 @@ def test_a_workflow_that_is_not_installed_is_named_and_makes_no_dead_end(family,
     assert "tools.hand" in said and "There is no workflow 'absent'" in said
 
 
+@pytest.mark.slow
 def test_database_triage_ranks_a_lock_above_a_query_and_cites_both(investigate, postgres):
     stage = load_function(bundled("workflows") / "database-triage", "", "stage.py:busy_shop")
     with contextmanager(stage)(postgres.superuser_url) as url:
@@ -226,3 +228,12 @@ def test_database_triage_ranks_a_lock_above_a_query_and_cites_both(investigate, 
     ]
     assert cold.diagnosis.startswith("1. From lock-contention") and "CREATE INDEX" in cold.diagnosis
     assert all(str(child["id"]) in cold.diagnosis for child in cold.view["children"])
+
+
+def test_a_key_sees_only_the_children_in_its_environments(api, agent):
+    parent = agent.start().read()
+    for place in (parent["scope"]["environment"], "elsewhere"):
+        agent.elsewhere(environment=place).start(f"Help in {place}", parent_run_id=parent["id"])
+    terms = {"name": "narrow", "role": "read", "environments": [parent["scope"]["environment"]]}
+    narrow = api.with_key(api.post("/v1/keys", terms)["key"])
+    assert [len(each.get(f"/v1/runs/{parent['id']}")["children"]) for each in (api, narrow)] == [2, 1]

@@ -1,6 +1,7 @@
 // Starts an investigation on any installed workflow.
 
 import { fill, h } from "../ui/dom.js";
+import { autoCard } from "../ui/auto-start.js";
 import { oneLine } from "../ui/format.js";
 import { field, form, select, submit, taskField } from "../ui/forms.js";
 import { card, facts, pageHead } from "../ui/parts.js";
@@ -42,6 +43,7 @@ export default async function investigate(ctx) {
   const tools = Object.entries(chosen.tools).map(([name, text]) => [h("code.plain", name), text]);
   return [
     head,
+    items.length > 1 && ctx.may("write") && autoCard(ctx),
     h("nav.options", { "aria-label": "Workflows" }, items.map(option)),
     card(
       { title: chosen.name },

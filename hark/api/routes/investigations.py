@@ -1,6 +1,7 @@
 """Hosted runs."""
 
 import time
+from dataclasses import asdict
 from uuid import UUID
 
 from aws_lambda_powertools.event_handler import Response
@@ -12,8 +13,10 @@ from hark.api.schemas.common import Body, Name, Task
 from hark.api.schemas.runs import Run
 from hark.domain.access import Role
 from hark.domain.errors import Forbidden
+from hark.hosted import classifying
 from hark.hosted.runs.jobs import Job, Writes
-from hark.hosted.runs.reports import run_view
+from hark.hosted.runs.reports import view_for
+from hark.memory.runs.records import get_run
 
 router = Router()
 _TAGS = ["Investigations"]
@@ -23,7 +26,7 @@ _LONGEST_WAIT_SECONDS = 900
 
 
 class InvestigationRequest(Body):
-    workflow: Name
+    workflow: Name = Field(description="`auto` chooses one for the task, or answers 409 `unclear_task`.")
     environment: Name | None = Field(None, description="The workflow's first, if left out.")
     task: Task
     id: UUID | None = Field(None, description="Makes a retry return the same run.")
@@ -47,6 +50,21 @@ class WorkflowSummary(BaseModel):
     )
 
 
+class ClassifyRequest(Body):
+    task: Task
+
+
+class Candidate(BaseModel):
+    workflow: str
+    description: str
+    score: float
+
+
+class Classification(BaseModel):
+    workflow: str | None = Field(description="Null when it is unclear.")
+    candidates: list[Candidate] = Field(description="Every workflow, the likeliest first.")
+
+
 class Workflows(BaseModel):
     items: list[WorkflowSummary]
 
@@ -67,7 +85,7 @@ def start_investigation(body: InvestigationRequest) -> Response[Run]:
     investigations = services.investigations
     if body.run_code and (access.in_demo or not access.allow_write):
         raise Forbidden("run_code takes a key with the right to write: `hark keys create --allow-write`.")
-    resolved = investigations.catalog.resolve(body.workflow, body.environment)
+    resolved = investigations.catalog.resolve(_workflow(request, body), body.environment)
     job = Job(*resolved, writes=_writes(request, body), run_code=body.run_code)
     if access.role is Role.DEMO:
         run_id = services.demos.start(access, request.client, job, body.task, body.id)
@@ -101,6 +119,26 @@ def list_workflows() -> Workflows:
     return Workflows(items=[WorkflowSummary.model_validate(vars(summary)) for summary in summaries])
 
 
+@router.post("/v1/workflows/classify", summary="Choose the workflow for a task", tags=_TAGS)
+@needs(Need.WRITE)
+def classify_task(body: ClassifyRequest) -> Classification:
+    request = current()
+    chosen = classifying.classify(request.services.investigations, request.access, body.task)
+    return Classification.model_validate(asdict(chosen))
+
+
+def _workflow(request: Request, body: InvestigationRequest) -> str:
+    investigations, access = request.services.investigations, request.access
+    if not classifying.is_auto(body.workflow, investigations.catalog):
+        return body.workflow
+    if access.in_demo:
+        return request.services.demos.plan.workflow if request.services.demos.plan else body.workflow
+    # A retry must not be classified anew: memory may have changed since.
+    if body.id and investigations.was_started(access, body.id):
+        return get_run(request.services.database, access.workspace_id, body.id).scope.workflow
+    return classifying.classify(investigations, access, body.task).require()
+
+
 def _writes(request: Request, body: InvestigationRequest) -> Writes:
     if body.dry_run:
         return "simulate"
@@ -110,7 +148,7 @@ def _writes(request: Request, body: InvestigationRequest) -> Writes:
 
 
 def _read(request: Request, run_id: UUID) -> Run:
-    return Run.model_validate(run_view(request.services.database, request.access.workspace_id, run_id))
+    return Run.model_validate(view_for(request.services.database, request.access, run_id))
 
 
 def _finished_in_time(request: Request, run_id: UUID) -> Run:

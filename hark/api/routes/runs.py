@@ -15,7 +15,7 @@ from hark.api.schemas.runs import Run, RunSummary
 from hark.domain import limits
 from hark.domain.knowhow import Statement
 from hark.domain.runs import RunKind, RunStatus
-from hark.hosted.runs.reports import run_view
+from hark.hosted.runs.reports import view_for
 from hark.memory.analytics import views
 
 router = Router()
@@ -111,7 +111,7 @@ def get_run(
     limit: Annotated[int, Query(ge=1, le=limits.STEPS_PER_PAGE)] = limits.STEPS_PER_PAGE,
 ) -> Run:
     request = current()
-    view = run_view(request.services.database, request.access.workspace_id, path_id("run", id), after, limit)
+    view = view_for(request.services.database, request.access, path_id("run", id), after, limit)
     return Run.model_validate(view)
 
 

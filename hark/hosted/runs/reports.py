@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from hark.domain import limits
+from hark.domain.access import Access
 from hark.domain.planning import VERIFIED_PATCH, Attempt, Decision
 from hark.domain.runs import Run
 from hark.domain.values import JsonObject
@@ -62,6 +63,14 @@ def _view(tx: Session, workspace_id: UUID, run_id: UUID, after: int, limit: int)
         every_step = steps if after == 0 and next_after is None else all_steps(tx, run)
         view["report"] = _report(tx, run, view, every_step, decisions, entries)
     return view
+
+
+def view_for(
+    database: Database, access: Access, run_id: UUID, after: int = 0, limit: int = limits.STEPS_PER_PAGE
+) -> dict[str, Any]:
+    """Without the children in environments that the key does not open."""
+    view = run_view(database, access.workspace_id, run_id, after, limit)
+    return view | {"children": [each for each in view["children"] if access.opens(each["environment"])]}
 
 
 def _descendants(tx: Session, run: Run) -> list[Row]:

@@ -1,11 +1,10 @@
 """The [verify] table of workflow.toml."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from pydantic import Field
 
-from hark.hosted.tools.commands import CommandTool
 from hark.hosted.tools.tables import Mistake, Regex, Table, unknown
 
 _Name = Annotated[str, Field(pattern=r"^\.?[\w-][\w.-]*$")]
@@ -39,13 +38,9 @@ class VerifyTable(Table):
     def runners(self) -> list[str]:
         return list(dict.fromkeys(name for check in self.checks for name in check.tools))
 
-    def mistakes(self, tools: Mapping[str, object]) -> Iterator[Mistake]:
+    def mistakes(self, tools: Collection[str]) -> Iterator[Mistake]:
         for position, check in enumerate(self.checks):
             key = f"checks.{position}"
             if bool(check.commands) == bool(check.tools):
                 yield key, "Give it either commands or tools."
             yield from unknown(f"{key}.tools", check.tools, tools, "tool")
-            for name in check.tools:
-                tool = tools.get(name)
-                if tool and (not isinstance(tool, CommandTool) or tool.parameters):
-                    yield f"{key}.tools", f"{name} cannot run the tests. Name a command without parameters."

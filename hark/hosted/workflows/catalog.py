@@ -128,12 +128,20 @@ def _summary(name: str, folder: Path, secrets: Secrets) -> WorkflowSummary:
     tools = {name: tool.description or "" for name, tool in manifest.tools.items()}
     for label, server in manifest.mcp.items():
         tools |= {server.local_name(tool): f"From the MCP server {label}." for tool in server.tools}
-    tasks = [example.task for example in manifest.examples]
+    shown = [example.task for example in manifest.examples] or manifest.tasks[:3]
+    tasks = [*manifest.tasks, *(example.taught_by for example in manifest.examples if example.taught_by)]
     missing = {
         each: unset for each in manifest.environments if (unset := unset_targets(manifest, each, secrets))
     }
     return WorkflowSummary(
-        name, manifest.description, list(manifest.environments), tasks, tools, missing_targets=missing
+        name,
+        manifest.description,
+        list(manifest.environments),
+        shown,
+        tools,
+        None,
+        missing,
+        [task for task in tasks if task not in shown],
     )
 
 

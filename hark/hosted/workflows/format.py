@@ -11,6 +11,7 @@ from hark.hosted.tools.declarations import Declaration, Targeted
 from hark.hosted.tools.files import FilesTool
 from hark.hosted.tools.http import HttpTool
 from hark.hosted.tools.mcp_servers import McpServer
+from hark.hosted.tools.search import SearchTool
 from hark.hosted.tools.sql import SqlTool
 from hark.hosted.tools.tables import A_FUNCTION, FUNCTION, Function, Identifier, Table, ToolName
 from hark.hosted.tools.workflows import WorkflowTool
@@ -50,6 +51,7 @@ TOOL_KINDS: dict[str, type[Table]] = {
     "files": FilesTool,
     "python": PythonTool,
     "workflow": WorkflowTool,
+    "search": SearchTool,
 }
 
 
@@ -140,6 +142,7 @@ class Manifest(Table):
     format: Literal[1] = Field(description="1, the only format that this version of Hark reads")
     name: Name = Field(description="up to 64 letters, digits, dots, hyphens and underscores")
     description: str = Field(min_length=1, description="a sentence on what the workflow finds out")
+    tasks: list[Task] = Field([], max_length=30, description="a list of up to 30 tasks that it is for")
     skill: _Skill = Field("SKILL.md", description=_A_SKILL)
     procedure: Annotated[str | ProcedureTable, PlainValidator(_procedure)] | None = Field(
         None, description=A_FUNCTION

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hark.domain.values import JsonObject
+from hark.hosted.tools.commands import CommandTool
 from hark.hosted.tools.declarations import Declaration
 from hark.hosted.tools.tables import Mistake, unknown, within
 from hark.hosted.workflows.drafts import Draft, read_draft
@@ -96,6 +97,12 @@ def _mistakes(manifest: Manifest) -> Iterator[Mistake]:
     yield from _environment_mistakes(manifest)
     if manifest.verify:
         yield from within("verify", manifest.verify.mistakes(manifest.tools))
+        for name, tool in manifest.tools.items():
+            if name in manifest.verify.runners and (not isinstance(tool, CommandTool) or tool.parameters):
+                yield (
+                    f"tools.{name}",
+                    "[verify] runs the tests with it. Make it a command without parameters.",
+                )
     if manifest.model == "explains" and manifest.procedure is None:
         yield "model", "There is no procedure whose answer it could explain. Declare one, or remove this."
     if isinstance(manifest.procedure, ProcedureTable):

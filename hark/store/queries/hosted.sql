@@ -54,8 +54,25 @@ SELECT id FROM hark.runs
 WHERE workspace_id = %(workspace_id)s AND parent_run_id = %(run_id)s AND kind = 'hosted' AND status = 'running';
 
 -- name: child_runs
-SELECT r.id, r.parent_run_id, s.workflow, left(r.task, 200) AS task, r.status, r.step_count AS tool_calls, r.dollars
+SELECT r.id, r.parent_run_id, s.workflow, s.environment, left(r.task, 200) AS task, r.status,
+       r.step_count AS tool_calls, r.dollars
 FROM hark.runs r JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
 WHERE r.workspace_id = %(workspace_id)s AND r.parent_run_id = ANY(%(parents)s::uuid[])
 ORDER BY r.started_at, r.id
 LIMIT %(limit)s;
+
+-- name: nearest_successes
+-- A run that found no cause may have been the wrong workflow, and a child's task was chosen by its parent.
+SELECT workflow, max(1 - (embedding <=> %(vector)s::vector)) AS similarity
+FROM (
+    SELECT s.workflow, e.embedding
+    FROM hark.experiences e
+    JOIN hark.runs r ON r.workspace_id = e.workspace_id AND r.id = e.run_id
+    JOIN hark.scopes s ON s.workspace_id = r.workspace_id AND s.id = r.scope_id
+    WHERE e.workspace_id = %(workspace_id)s AND e.space = %(space)s AND e.invalidated_at IS NULL
+      AND e.embedding IS NOT NULL AND r.kind = 'hosted' AND r.status = 'succeeded' AND r.parent_run_id IS NULL
+      AND r.findings -> 0 ->> 'kind' NOT IN ('nothing_wrong', 'inconclusive')
+    ORDER BY e.created_at DESC
+    LIMIT 500
+) AS successes
+GROUP BY workflow;
