@@ -48,7 +48,7 @@ def test_the_example_of_add_workflow_runs(hark, tmp_path, store, monkeypatch):
 
 def test_the_reference_s_declarations_are_valid_and_it_names_every_key():
     manifest = parse_manifest(ROOT, "\n".join([HEAD, ENVIRONMENT, *blocks("docs/workflows.md", "toml")]))
-    assert len(manifest.tools) == 4
+    assert len(manifest.tools) == 6
     text, tables = (ROOT / "docs/workflows.md").read_text(), Table.__subclasses__()
     for table in tables:
         tables += table.__subclasses__()
