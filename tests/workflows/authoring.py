@@ -89,3 +89,11 @@ def serving(tls=None):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def without_search(folder):
+    """HARK_WORKFLOWS in which an empty workflow hides upstream-search, so that `auto` reaches no service."""
+    hiding = folder.with_name("upstream-search")
+    hiding.mkdir(exist_ok=True)
+    (hiding / "workflow.toml").write_text("")
+    return f"{folder}:{hiding}"

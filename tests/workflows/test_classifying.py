@@ -12,7 +12,7 @@ from hark.hosted.classifying import classify
 from hark.memory.service import Memory
 from tests.support.clients import Client
 from tests.support.commands import hark
-from tests.workflows.authoring import READ
+from tests.workflows.authoring import READ, without_search
 
 TASKS = json.loads(Path(__file__).with_name("tasks_to_classify.json").read_text())
 ODD = "Quarterly kumquat reconciliation looks wrong"
@@ -31,7 +31,7 @@ summary = "Read."
 @pytest.fixture
 def site(make_instance, author):
     author.write(FINDS.replace("{kind}", "seen"), top='tasks = ["Is the greenhouse thermostat broken?"]')
-    return Client.in_new_workspace(make_instance(HARK_WORKFLOWS=str(author.folder)))
+    return Client.in_new_workspace(make_instance(HARK_WORKFLOWS=without_search(author.folder)))
 
 
 def chosen(site, task):
@@ -97,7 +97,8 @@ def test_a_workflow_that_is_named_auto_keeps_its_name(site, author):
 @pytest.mark.slow
 def test_the_command_says_what_it_chose_and_without_a_terminal_lists_the_choices(author):
     author.write(FINDS.replace("{kind}", "seen"), top='tasks = ["Is the greenhouse thermostat broken?"]')
-    done = hark("investigate", "auto", "The greenhouse thermostat", HARK_WORKFLOWS=str(author.folder))
+    installed = {"HARK_WORKFLOWS": without_search(author.folder)}
+    done = hark("investigate", "auto", "The greenhouse thermostat", **installed)
     assert "Chose trial." in done.stderr and "succeeded" in done.stdout
-    unclear = hark("investigate", "auto", ODD, check=False)
+    unclear = hark("investigate", "auto", ODD, check=False, **installed)
     assert unclear.returncode and "It is unclear" in unclear.stderr and "ci-triage" in unclear.stderr
