@@ -45,7 +45,7 @@ def test_a_visitor_sees_memory_change_a_run_and_takes_it_away(make_site, visit):
     press(page, "Invalidate the memory")
     press(page.get_by_role("dialog"), "Invalidate")
     shows(page, "Run it again, without memory")
-    expect(card(page, "What Hark learned").get_by_text("Invalidated")).to_have_count(3)
+    expect(card(page, "What Hark learned").get_by_text("Invalidated")).to_have_count(4)
     press(page, "Run")
     shows(again, "No experience recalled", "Denied", "Succeeded")
     expect(bars(page, "Tool calls")).to_have_text(["4", "3", "4"])
@@ -109,7 +109,8 @@ def test_a_run_that_ends_while_the_page_loads_shows_what_it_taught(make_site, vi
     page.route("**/v1/runs/*", finish_first, times=1)
     press(page, "Start the investigation")
     shows(page, "Succeeded")
-    assert card(page, "What Hark learned").get_by_role("link").count() == 2
+    assert card(page, "What Hark learned").get_by_role("link").count() == 3
+    shows(card(page, "What Hark learned"), "Lesson · 1 call in 1 run", "Borne out by 1 run")
     shows(page, "Now ask something related")
 
 
