@@ -1,10 +1,8 @@
 """Exporting, verifying and erasing, and the policies that erase. Each request does a bounded part."""
 
-import json
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
-from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field, StrictBool
@@ -21,6 +19,12 @@ from hark.store.session import Session
 router = Router()
 _TAGS = ["Data"]
 _MOST_SECONDS = 10
+
+
+class ExportPage(BaseModel):
+    header: dict[str, Any]
+    rows: list[list[Any]] = Field(description="Each is a table's name and a row of it.")
+    next_cursor: str | None
 
 
 class VerifyRequest(Body):
@@ -76,10 +80,10 @@ class Applied(BaseModel):
 
 @router.get("/v1/export", summary="Read a page of the workspace's rows, for `hark export`", tags=_TAGS)
 @needs(Need.ADMIN)
-def export_page(cursor: Annotated[str | None, Query(max_length=4_000)] = None) -> Response[str]:
+def export_page(cursor: Annotated[str | None, Query(max_length=4_000)] = None) -> ExportPage:
     request = current()
     found = exports.export_page(request.services.database, request.access.workspace_id, cursor)
-    return Response(200, "application/json", json.dumps(found))
+    return ExportPage(**found)
 
 
 @router.post("/v1/verify", summary="Check the hash chains of a page of runs, for `hark verify`", tags=_TAGS)
