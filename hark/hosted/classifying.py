@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from hark.domain.access import Access
 from hark.domain.errors import Conflict
 from hark.domain.workflows import AUTO, Catalog, ToolSpec
 from hark.formats.inputs import safe_task
-from hark.hosted.planners.model.ranking import ToolRanker
-from hark.hosted.runs.investigations import Investigations
 from hark.memory.service import Memory
+
+if TYPE_CHECKING:
+    from hark.hosted.planners.model.ranking import ToolRanker
+    from hark.hosted.runs.investigations import Investigations
 
 # Scores are cosine similarities, raised by up to 0.2 for shared words. The floor is a share of the
 # embedder's recall threshold, since embedders differ in how alike they find unrelated texts.
@@ -23,7 +26,7 @@ _SECONDS = 10
 _MOST_OFFERED = 3
 
 # By the embedder's space. A ranker keeps the vectors of the wordings that it has seen.
-_rankers: dict[str, ToolRanker] = {}
+_rankers: dict[str, "ToolRanker"] = {}
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,10 @@ def is_auto(name: str, catalog: Catalog) -> bool:
     return name == AUTO and all(each.name != AUTO for each in catalog.summaries())
 
 
-def classify(investigations: Investigations, access: Access, task: str) -> Classification:
+def classify(investigations: "Investigations", access: Access, task: str) -> Classification:
     """Without a working embedder no score reaches the floor, so the choice is left to a person."""
+    from hark.hosted.planners.model.ranking import ToolRanker
+
     memory = investigations.memory
     embedder, task = memory.index.embedder, safe_task(task)
     usable = [each for each in investigations.catalog.summaries() if not each.problem]

@@ -15,6 +15,7 @@ from hark.hosted.verification.sandbox import Sandbox
 from hark.hosted.workflows import WorkflowCatalog
 from hark.settings import bundled
 from tests.models.rig import call, script
+from tests.support.commands import hark
 from tests.workflows.authoring import data, serving
 
 FAST, STRONG = "openai:gpt-4o-mini", "openai:gpt-4.1"
@@ -210,3 +211,13 @@ def test_the_code_has_no_network_no_secrets_and_none_of_the_user_s_files(tmp_pat
 def test_the_copy_leaves_out_the_repository_s_credentials(verify, repository):
     (repository / ".env").write_text("A=1\n")
     assert "No such file" in verify(edit("open('.env')\ndef total", "def total")).output
+
+
+@sandboxed
+def test_the_command_prints_the_verified_patch(rig, repository):
+    rig.providers.minds[STRONG.partition(":")[2]] = script(call("make_test"), answer(FIX))
+    done = hark(
+        "investigate", "ci-triage", "Fix it", "--target", repository, "--run-code", HARK_MODELS=STRONG
+    )
+    subprocess.run(["git", "apply"], input=done.stdout.encode(), cwd=repository, check=True)
+    assert FIX["new"] in (repository / SOURCE).read_text()
