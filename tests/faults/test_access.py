@@ -26,6 +26,7 @@ STEER = {
     *(f"POST /v1/{kind}/{{id}}/invalidate" for kind in ("experiences", "lessons", "notes", "memories")),
 }
 BODIES = {
+    "POST /v1/workflows/classify": {"task": "Why do the tests fail?"},
     "POST /v1/runs": ASKED,
     "POST /v1/runs/{id}/check": CALL,
     "POST /v1/runs/{id}/steps": CALL | {"ok": True},
