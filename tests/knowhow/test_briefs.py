@@ -64,3 +64,17 @@ def test_a_long_note_is_whole_and_does_not_keep_a_short_one_out(agent):
         agent.api.post("/v1/notes", {"scope": agent.scope, "text": text, "author": "ops"})
     brief = agent.recall("Anything")["brief"]
     assert [text in brief for text in notes] == [True, False, True]
+
+
+def test_a_lesson_says_what_cured_the_error_and_none_of_the_tasks_other_changes(agent):
+    wrong = (
+        "sql",
+        {"query": "SELECT life_expectancy FROM countries"},
+        'relation "countries" does not exist',
+        False,
+    )
+    for _ in range(3):
+        report(agent, wrong, ("sql", {"query": "SELECT lifespan FROM country"}, "", True))
+    [lesson] = [text for text in texts(agent, "lessons") if "countries" in text]
+    assert "use `country` in place of `countries`" in lesson
+    assert "life" not in lesson

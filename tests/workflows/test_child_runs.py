@@ -230,6 +230,13 @@ def test_database_triage_ranks_a_lock_above_a_query_and_cites_both(investigate, 
     assert all(str(child["id"]) in cold.diagnosis for child in cold.view["children"])
 
 
+def test_a_child_starts_only_where_the_key_of_its_parent_could(family):
+    refused = family.work(family.start(environments=["elsewhere"]))
+    assert refused["children"] == []
+    assert "does not open the environment live" in refused["steps"][0]["output"]
+    assert len(family.work(family.start(environments=["live"]))["children"]) == 2
+
+
 def test_a_key_sees_only_the_children_in_its_environments(api, agent):
     parent = agent.start().read()
     for place in (parent["scope"]["environment"], "elsewhere"):

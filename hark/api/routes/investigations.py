@@ -86,7 +86,12 @@ def start_investigation(body: InvestigationRequest) -> Response[Run]:
     if body.run_code and (access.in_demo or not access.allow_write):
         raise Forbidden("run_code takes a key with the right to write: `hark keys create --allow-write`.")
     resolved = investigations.catalog.resolve(_workflow(request, body), body.environment)
-    job = Job(*resolved, writes=_writes(request, body), run_code=body.run_code)
+    job = Job(
+        *resolved,
+        writes=_writes(request, body),
+        run_code=body.run_code,
+        environments=access.bounds["environments"],
+    )
     if access.role is Role.DEMO:
         run_id = services.demos.start(access, request.client, job, body.task, body.id)
     else:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid5
 
-from hark.domain.errors import HarkError, LeaseLost
+from hark.domain.errors import Forbidden, HarkError, LeaseLost
 from hark.domain.runs import FailureKind, Lease, Origin, Result, Run
 from hark.domain.workflows import Delegate
 from hark.hosted.runs import journal
@@ -66,6 +66,8 @@ class Children:
                 raise LeaseLost(f"Run {parent.id} has finished, or another worker has taken it over.")
 
         workflow, environment = self.investigations.catalog.resolve(delegate.workflow, delegate.environment)
+        if parent.job.environments is not None and environment not in parent.job.environments:
+            raise Forbidden(f"The key that started this run does not open the environment {environment}.")
         job = replace(
             parent.job,
             workflow=workflow,

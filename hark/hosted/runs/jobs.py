@@ -27,6 +27,8 @@ class Job:
     own_target: bool = False
     # A model's patch may be run, in a sandbox.
     run_code: bool = False
+    # Those that the key which started it opens, and so the only ones for its children. None is all.
+    environments: Sequence[str] | None = None
     # The ids of the runs above a child, from the top down.
     ancestors: Sequence[str] = field(default_factory=list)
 

@@ -19,7 +19,7 @@ _LONGEST = 120
 _WRAPPED = re.compile(r"(?:.*\W)?<name>\W*")
 
 
-def advice_for(failed: Reading, fix: Fix) -> str:
+def advice_for(failed: Reading, fix: Fix, subject: str | None) -> str:
     """An order, such as "use `pnpm add` in place of `npm install`"."""
     said = [f"{_repair(failed, call)} first" for call in fix.repairs]
     worked = read_call(fix.link.call)
@@ -36,7 +36,12 @@ def advice_for(failed: Reading, fix: Fix) -> str:
     elif failed.call.tool != worked.call.tool:
         said.append(f"use the tool {_code(worked.call.tool)}")
     elif isinstance(failed, SqlCall) and failed.text != worked.text:
-        said += _changes(failed.text.split(), worked.text.split())
+        changes = _changes(failed.text.split(), worked.text.split())
+        # A statement that is written again changes in ways that have nothing to do with the error.
+        named = [
+            change for change in changes if subject and subject.rpartition(".")[2].lower() in change.lower()
+        ]
+        said += named or changes
     else:
         said += _argument_changes(failed.call, worked.call)
     return " and ".join(said[:4]) or "write it as the cure shows"

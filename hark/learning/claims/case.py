@@ -75,7 +75,7 @@ class Case:
 
     @cached_property
     def advice(self) -> str:
-        return advice_for(self.reading, self.cure) if self.cure else ""
+        return advice_for(self.reading, self.cure, self.failure.subject) if self.cure else ""
 
     @cached_property
     def is_renaming(self) -> bool:
