@@ -66,8 +66,6 @@ class Recipe:
     subjects: tuple[str, ...] = ()
     # The calls that the run spent before it got there, if it had to search.
     cost: int = 0
-    # Where the run looked just before.
-    consulted: tuple[str, ...] = ()
     # The words of the call with which the run first failed at this very job, if it did.
     failed_with: tuple[str, ...] = ()
     # Runs that keep doing it make it a recipe, even if none had to search.
@@ -81,7 +79,7 @@ class Recipe:
     @classmethod
     def from_json(cls, value: JsonObject) -> Self:
         lines = tuple(Line(tuple(Piece(*piece) for piece in pieces), held) for pieces, held in value["lines"])
-        lists = {name: tuple(value[name]) for name in ("subjects", "consulted", "failed_with")}
+        lists = {name: tuple(value[name]) for name in ("subjects", "failed_with")}
         return cls(**{**value, **lists, "lines": lines})
 
 

@@ -244,8 +244,9 @@ def test_a_value_that_a_later_run_had_to_change_outdates_the_runs_that_used_it(a
         report(agent, wrong, ("count", call("prom-04", metric), "", True))
     gone = ("count", call("prom-04", "resp_all"), "data source 'prom-04' not found", False)
     report(agent, gone, ("count", call("mim-07", "resp_all"), "", True))
-    [recipe] = texts(agent, "recipes")
-    assert "mim-07" in recipe
+    current, disputed = sorted(texts(agent, "recipes"), key=lambda text: "disputed" in text)
+    assert ("mim-07" in current, "resp_all" in current) == (True, True)
+    assert ("(disputed" in disputed, "resp_bad" in disputed) == (True, True)
 
 
 def test_an_error_that_names_a_part_disputes_all_that_relies_on_it(agent):

@@ -13,7 +13,7 @@ from hark.learning.calls.http import request_of
 from hark.learning.calls.sql import query_of
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.pipelines import Pipeline, pipelines_of
-from hark.learning.knowhow.placeholders import Task, general_path, is_operand
+from hark.learning.knowhow.placeholders import Task, general_path, is_choice, is_operand
 from hark.learning.outcomes import Status, StepReading
 
 # Every agent knows these, and what it does with them belongs to its task.
@@ -58,6 +58,8 @@ class Attempt:
     pipeline: Pipeline | None = None
     # The command that does the job, within its pipeline.
     command: Command | None = None
+    # Attempts at one job that differ in these get a recipe each, so that neither name is lost.
+    choices: tuple[str, ...] = ()
 
     @property
     def starts_something(self) -> bool:
@@ -82,7 +84,10 @@ def attempts_of(number: int, step: StepReading, task: Task) -> Iterator[Attempt]
         role, purpose, job = Role.ANSWER, "Call", ()
     else:
         return
-    yield Attempt(number, step.status, role, (reading.call.tool, *job), purpose, step, text)
+    choices = tuple(
+        leaf.value for leaf in reading.targets if purpose == "Call" and is_choice(leaf.value, task)
+    )
+    yield Attempt(number, step.status, role, (reading.call.tool, *job), purpose, step, text, choices=choices)
 
 
 def operands_of(command: Command, task: Task) -> Iterator[tuple[Word, str]]:

@@ -124,7 +124,7 @@ def placeholder(name: str) -> str:
 
 def words_of(text: str) -> frozenset[str]:
     """What another call must hold to count as following it: no placeholder, filter or short option."""
-    essential = re.sub(r"(?m)(?<![\w-])[\w-]*<[\w./-]+(?:, such as \w+)?>[\w-]*| \| .*|^cd \S+", " ", text)
+    essential = re.sub(r"(?m)(?<![\w-])[\w-]*<[\w./-]+>[\w-]*| \| .*|^cd \S+", " ", text)
     return frozenset(re.findall(r"(?<![\w-])(?:--)?\w[\w-]*", essential.lower()))
 
 
@@ -137,6 +137,12 @@ def operand_name(value: str) -> str:
 def is_operand(word: str, task: Task) -> bool:
     """As opposed to a word of the command itself, such as `list`."""
     return not re.fullmatch(r"[a-z][a-z:_-]*", word) or (word not in _VERBS and task.names(word))
+
+
+def is_choice(value: object, task: Task) -> bool:
+    """A name of the place's own, such as a metric's, that the run had to find out."""
+    is_name = isinstance(value, str) and re.fullmatch(r"[a-z]+(?:_[a-z\d]+)+", value)
+    return bool(is_name) and not _IS_ID.match(str(value)) and not task.names(str(value))
 
 
 def general_path(path: str, task: Task) -> str:

@@ -15,7 +15,7 @@ from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, Role, operands_of
 from hark.learning.knowhow.pipelines import Pipeline
 from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of, words_of
-from hark.learning.knowhow.record import Record, names_in, tables_in, things_in
+from hark.learning.knowhow.record import Record, names_in, things_in
 from hark.learning.outcomes import Status
 from hark.redaction.personal import mask_personal
 
@@ -47,7 +47,7 @@ class _Reader:
         self.last_step = max((each.step for each in self.attempts if each.job and self._ran(each)), default=0)
 
     def key(self, attempt: Attempt) -> str:
-        return "j" + short_hash(self.user or "", *attempt.job)
+        return "j" + short_hash(self.user or "", *attempt.job, *attempt.choices)
 
     def testimony(self, places: Sequence[int]) -> Testimony | None:
         worked = [place for place in places if self._ran(self.attempts[place])]
@@ -114,19 +114,11 @@ class _Reader:
                 sorted({*names_in(whole), *(name for name in things_in(reading) if name in named)})
             ),
             cost=self._cost(attempt, corrected=bool(failed)),
-            consulted=self._consulted(attempt) if attempt.purpose == "Query" else (),
             failed_with=self._tried(failed[0]) if failed else (),
             routine=attempt.purpose != "Call"
             and (attempt.role is not Role.ANSWER or attempt.purpose == "Query"),
             found_fault=attempt.status is not Status.WORKED,
         )
-
-    def _consulted(self, attempt: Attempt) -> tuple[str, ...]:
-        """The other tables that the run read just before, which is where a query's codes come from."""
-        before = self.record.readings.get(attempt.step - 1)
-        if before is None or before.status is not Status.WORKED:
-            return ()
-        return tuple(sorted(tables_in(before.reading) - tables_in(attempt.reading.reading))[:4])
 
     def _cost(self, attempt: Attempt, *, corrected: bool) -> int:
         """The calls spent on the way to it, if it came of a search."""

@@ -79,20 +79,10 @@ def things_in(reading: Reading) -> set[str]:
     )
     if isinstance(reading, ShellCall):
         found = {posixpath.basename(each.program) for each in reading.commands if effort.does_work(each)}
-    return {name.lower() for name in found | tables_in(reading)}
-
-
-def tables_in(reading: Reading) -> set[str]:
-    """Apart from the database's own catalogue."""
     queries = reading.queries.values() if isinstance(reading, ShellCall) else [reading]
     statements = (query.statement for query in queries if isinstance(query, SqlCall))
-    return {
-        name
-        for each in statements
-        if each and not each.is_lookup
-        for name in each.table_names
-        if name.isidentifier()
-    }
+    found.update(name for each in statements if each and not each.is_lookup for name in each.table_names)
+    return {name.lower() for name in found}
 
 
 def names_in(text: str) -> list[str]:

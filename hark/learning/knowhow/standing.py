@@ -1,6 +1,5 @@
 """What the runs' testimony makes of a recipe or a fact, and how it then reads."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -56,7 +55,7 @@ def _of_recipe(
 
     source, recipe = max(standing, key=lambda pair: (not waiting(pair[1]), _typicality(pair[1], current)))
     held = waiting(recipe)
-    texts = [_generalised(line, current, searched=bool(recipe.cost)) for line in recipe.lines]
+    texts = [_generalised(line, current) for line in recipe.lines]
     shown = [_AWAITS if line in held else text for line, text in zip(recipe.lines, texts, strict=True)]
     cost = max(each.cost for _, each in recipes)
     has_worked = not all(each.found_fault for each in current)
@@ -75,7 +74,6 @@ def _of_recipe(
     else:
         state = KnowHowState.DISPUTED if failures else KnowHowState.ACTIVE
     remarks = ["its checks ran, and found faults in the code"] * (not has_worked)
-    remarks += [f"written after reading {', '.join(recipe.consulted)}"] * bool(recipe.consulted)
     remarks += ["disputed: it failed in the last run that tried it"] * bool(failures)
     subjects = tuple(
         sorted(name for name in recipe.subjects if name in " ".join((recipe.tool, *shown)).lower())
@@ -173,7 +171,7 @@ def _words(recipe: Recipe) -> frozenset[str]:
     return words_of("\n".join(line.text for line in recipe.lines))
 
 
-def _generalised(line: Line, recipes: Sequence[Recipe], *, searched: bool) -> str:
+def _generalised(line: Line, recipes: Sequence[Recipe]) -> str:
     """A value that the runs do not agree on was each one's own."""
     given = [[piece for each in recipe.lines for piece in each.pieces if piece.name] for recipe in recipes]
 
@@ -181,13 +179,8 @@ def _generalised(line: Line, recipes: Sequence[Recipe], *, searched: bool) -> st
         rivals = [pieces for pieces in given if any(piece.name == name for piece in pieces)]
         return 2 * sum(any(piece.text == text for piece in pieces) for pieces in rivals) > len(rivals)
 
-    def stand_in(text: str, name: str) -> str:
-        # A name that no task gave, and that a run had to search for, shows what the others look like.
-        is_example = searched and re.fullmatch(r"[a-z]+(?:_[a-z\d]+)+", text)
-        return placeholder(f"{name}, such as {text}" if is_example else name)
-
     return "".join(
-        text if not name or is_agreed(text, name) else stand_in(text, name) for text, name in line.pieces
+        text if not name or is_agreed(text, name) else placeholder(name) for text, name in line.pieces
     )
 
 

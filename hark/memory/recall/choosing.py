@@ -82,7 +82,9 @@ def fitting_notes(notes: Sequence[Row]) -> Iterator[Entry]:
 
 
 def know_how_entry(row: Row) -> Entry:
-    text = row["text"] if row["backed"] else f"{row['text']} (unchecked)"
+    """The mark makes an agent look again, so a fact that names nothing to look for goes without it."""
+    is_doubtful = not row["backed"] and (row["subjects"] or any(map(str.isdigit, row["text"])))
+    text = f"{row['text']} (unchecked)" if is_doubtful else row["text"]
     return Entry(row["kind"], row["id"], row["source_run_id"], text)
 
 
