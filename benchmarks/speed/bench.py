@@ -10,6 +10,7 @@ from benchmarks.speed.know_how import FACTS, ROUTINES, teach_know_how
 from benchmarks.speed.loading import load_experiences, scope_of, teach
 from benchmarks.speed.peers import PEERS, BareStatement, Peer, load_peer
 from benchmarks.speed.stores import Store, loaded_store, read_into_memory
+from hark import learning
 from hark.access.keys import Keys
 from hark.domain.access import Access
 from hark.domain.runs import Scope
@@ -92,7 +93,8 @@ def open_bench(
             say(f"Loading {len(corpus):,} experiences into Hark")
             _load_hark(store, corpus, lessons)
 
-        store = store_named(f"hark_{len(corpus)}_{lessons}", load)
+        # Under other rules, the server would spend the measurement relearning a kept store.
+        store = store_named(f"hark_{len(corpus)}_{lessons}_rules_{learning.VERSION}", load)
         migrate(store.owner_url, other_role(store.runtime_url, store.owner_url))
         return stack.enter_context(closing(Hark(store, embedder)))
 

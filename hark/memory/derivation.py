@@ -102,7 +102,12 @@ def _summary_to_tell(summary: str, context: trust.Context, *, has_findings: bool
         return hold is None or (has_findings and hold in _PROPOSALS)
 
     sentences = re.split(r"(?<=\w[.!?])\s+(?=[A-Z])|\n+", mask_personal(summary)[: 2 * _SUMMARY_CHARACTERS])
-    return one_line(" ".join(filter(may_tell, sentences)), _SUMMARY_CHARACTERS) or None
+    told: list[str] = []
+    for sentence in filter(may_tell, sentences):
+        told += sentence.split()
+        if len(" ".join(told)) > _SUMMARY_CHARACTERS:
+            break
+    return one_line(" ".join(told), _SUMMARY_CHARACTERS) or None
 
 
 def _experience_content(run: Run, steps: Sequence[Step]) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from psycopg.adapt import Dumper
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
 from psycopg.rows import DictRow, dict_row
-from psycopg.types.json import JsonbDumper, set_json_dumps
+from psycopg.types.json import JsonbDumper, set_json_dumps, set_json_loads
+from pydantic_core import from_json
 
 from hark.domain.deadlines import in_time
 from hark.domain.errors import SetupError
@@ -23,6 +24,7 @@ from hark.store.statements import Engine
 from hark.store.urls import IAM_OPTION, public_authorities, url_options, with_options
 
 _VECTOR_NAMES = re.compile(r"(<=>)|(?<=::)(?:vector|halfvec)\b|\b(?:vector|halfvec)_cosine_ops\b")
+_ENCODER = json.JSONEncoder(default=str)
 _DESCRIBE_SERVER = """
 SELECT version() AS version, pg_backend_pid() AS pid,
        current_setting('default_transaction_isolation') AS isolation,
@@ -80,6 +82,14 @@ def _qualified(sql: str, schema: str) -> str:
     return _VECTOR_NAMES.sub(
         lambda name: f"OPERATOR({schema}.<=>)" if name[1] else f"{schema}.{name[0]}", sql
     )
+
+
+def _to_json(value: object) -> str:
+    return _ENCODER.encode(value)
+
+
+def _from_json(text: str | bytes) -> Any:
+    return from_json(text)
 
 
 # Neither dumper names a type: statements cast, so no catalogue lookup is needed on connecting.
@@ -170,7 +180,8 @@ def _adapt_to_server(connection: Connection) -> None:
         connection.execute("SET default_transaction_isolation = 'serializable'")
     connection.adapters.register_dumper(Vector, _TextVectorDumper if on_cockroach else _BinaryVectorDumper)
     connection.adapters.register_dumper(dict, JsonbDumper)
-    set_json_dumps(partial(json.dumps, default=str), connection)
+    set_json_dumps(_to_json, connection)
+    set_json_loads(_from_json, connection)
     # A pooler makes up the process id that it announces. Behind one, the next statement may reach
     # another server connection, where a prepared statement is absent or, worse, somebody else's.
     if server["pid"] == connection.info.backend_pid:

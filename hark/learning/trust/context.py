@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self
 
 from hark.domain.runs import Call, Failure, Step
+from hark.learning.calls import ShellCall, read_call
 from hark.learning.trust.effects import Act, Effect
 from hark.learning.trust.places import hosts_in, is_near
 from hark.learning.trust.tools import effects_of
@@ -60,7 +61,10 @@ class Context:
 
     @cached_property
     def downloads(self) -> frozenset[str]:
-        return frozenset(posixpath.basename(path) for kind, path in self.effects if kind is Act.DOWNLOADS)
+        """Only a script downloads, and most of a run's calls are none."""
+        scripts = (call for call in self.passed if isinstance(read_call(call), ShellCall))
+        effects = (effect for call in scripts for effect in effects_of(call))
+        return frozenset(posixpath.basename(path) for kind, path in effects if kind is Act.DOWNLOADS)
 
     def knows_host(self, host: str) -> bool:
         return is_near(host) or host in self.hosts
