@@ -107,7 +107,7 @@ def test_a_call_whose_output_shows_that_it_did_not_work_is_no_recipe(agent, outp
 
 def test_tests_that_ran_and_failed_are_not_said_to_have_worked(agent):
     report(agent, missing("pytest"), ("make test", "1 failed, 9 passed in 0.2s", False))
-    assert texts(agent, "recipes") == ["Test (its checks ran, and found faults in the code): `make test`"]
+    assert texts(agent, "recipes") == ["Test (it ran, and reported failures): `make test`"]
 
 
 def test_a_long_command_is_given_whole_or_not_at_all(agent):

@@ -73,7 +73,7 @@ def _of_recipe(
         state = KnowHowState.HELD
     else:
         state = KnowHowState.DISPUTED if failures else KnowHowState.ACTIVE
-    remarks = ["its checks ran, and found faults in the code"] * (not has_worked)
+    remarks = ["it ran, and reported failures"] * (not has_worked)
     remarks += ["disputed: it failed in the last run that tried it"] * bool(failures)
     subjects = tuple(
         sorted(name for name in recipe.subjects if name in " ".join((recipe.tool, *shown)).lower())
