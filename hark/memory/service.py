@@ -1,13 +1,15 @@
 """The memory service: start, check, step and finish. Reported and hosted runs both come through here.
 
-What only a finish or a person needs is imported on first use, which keeps a cold start short.
+What a check does not need is imported on first use, which keeps a cold start short.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
 from hark import learning
@@ -16,8 +18,6 @@ from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.embeddings import Embedder
 from hark.domain.errors import Conflict, TooLarge, Unavailable
-from hark.domain.investigations import Finding
-from hark.domain.knowhow import Statement
 from hark.domain.lessons import Effect
 from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Call, Failure, Origin, Result, Run, RunStatus, Scope, Setting, Start
@@ -27,12 +27,15 @@ from hark.memory.knowhow import reminders
 from hark.memory.lessons import advice
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
-from hark.memory.recall.trials import draw
 from hark.memory.runs import records
 from hark.memory.runs.steps import append_steps, content_of, step_from_row, step_rows
 from hark.redaction import redact_value
 from hark.store.database import Database, Duplicate
 from hark.store.session import Row, Session
+
+if TYPE_CHECKING:
+    from hark.domain.investigations import Finding
+    from hark.domain.knowhow import Statement
 
 _NO_RUN = UUID(int=0)
 
@@ -88,6 +91,8 @@ class Memory:
 
         `admit` is called once the run is inserted, in the same transaction, and refuses it by raising.
         """
+        from hark.memory.recall.trials import draw
+
         setting = Setting(revision, skill_digest)
         start = inputs.safe_start(
             Start(run_id or uuid4(), scope, task, setting, origin or Origin(), aliases, at)

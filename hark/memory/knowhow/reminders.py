@@ -5,7 +5,6 @@ from uuid import UUID
 
 from hark.domain.access import Access
 from hark.domain.lessons import Effect
-from hark.memory.recall.choosing import know_how_entry
 from hark.memory.runs.uses import uses_parameter
 from hark.store.database import Database
 from hark.store.session import Row
@@ -20,9 +19,11 @@ ASK = (
 
 
 def remind(database: Database, access: Access, run_id: UUID, appended: Row) -> str | None:
-    entries = sorted(map(know_how_entry, appended["reminders"] or ()), key=lambda entry: entry.id)
-    if not entries:
+    if not appended["reminders"]:
         return None
+    from hark.memory.recall.choosing import know_how_entry
+
+    entries = sorted(map(know_how_entry, appended["reminders"]), key=lambda entry: entry.id)
     effect = Effect.HELD_OUT if appended["held_out"] else Effect.SUGGESTED
     uses = uses_parameter(entry.use(effect) for entry in entries)
     where = {"workspace_id": access.workspace_id, "run_id": run_id}

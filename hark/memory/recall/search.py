@@ -13,7 +13,6 @@ from hark.domain.runs import Outcome, Scope, Start
 from hark.memory.lessons.probes import is_open_to_probe
 from hark.memory.lessons.rows import as_time, stored_lesson, with_shared_counts
 from hark.memory.recall.briefs import Briefing
-from hark.memory.recall.choosing import Known, choose
 from hark.memory.recall.index import RecallIndex, partition_id
 from hark.memory.recall.ranking import Experience, ranked
 from hark.store.database import Database
@@ -46,6 +45,8 @@ def recall(
     with_misses: bool = False,
 ) -> Recollection:
     access.require_environment(start.scope.environment)
+    from hark.memory.recall.choosing import Known, choose  # a cold start's first check does without
+
     scope_ids = [_id_of(scope) for scope in (start.scope, *start.aliases)]
     vector = index.vector(start.task)
     asked: dict[str, Any] = {
