@@ -138,7 +138,7 @@ def test_each_arm_starts_from_what_teaching_left(trial, folder, with_hark, api):
     assert "Note 0" not in shown["hark"]
     report = trial("report")
     assert "against no memory: 0.25 (1/4 calls, 1 tasks)" in report
-    assert "| test | hark | - | - | 1 (1/1) | - | 1 (1/1) |" in report
+    assert "| test | hark | - | - | 1 (1/1) | - | - | - | 1 (1/1) |" in report
 
     with pytest.raises(SystemExit, match="finish the phase changed-1"):
         trial("begin", "changed-2", "--arm", "hark", *here)
@@ -212,4 +212,4 @@ def test_a_model_drives_it_through_an_endpoint(trial, with_hark):
         model = ("--url", f"http://127.0.0.1:{server.server_port}/v1", "--model", "scripted")
         report = trial("drive", "teach", "test", "--arm", "notes", "--place", "operations", *model)
         server.shutdown()
-    assert "| test | notes | - | - | - | 3 (3/3) | 3 (3/3) |" in report
+    assert "| test | notes | - | - | - | 3 (3/3) | - | - | 3 (3/3) |" in report

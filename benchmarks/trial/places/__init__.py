@@ -4,7 +4,7 @@ from importlib import import_module
 
 from benchmarks.trial.place import Place
 
-NAMES = ("repository", "service", "warehouse", "operations")
+NAMES = ("repository", "service", "warehouse", "operations", "pipeline", "monorepo")
 
 
 def load(name: str, changed: bool) -> Place:
