@@ -32,7 +32,7 @@ class Examined:
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Try the database, the embedder and each model, and say how to mend what fails.
+    """Try the database, the embedder and each model, and say how to fix what fails.
 
     Each model gets one small real request. The exit status is 1 if anything failed.
     """
@@ -84,8 +84,8 @@ def _store(settings: Settings, stack: ExitStack) -> tuple[list[Examined], "Datab
             connect(url, timeout=10).close()
     except (psycopg.Error, HarkError) as error:
         cause = error if isinstance(error, HarkError) else translated(error)
-        mend = "Check HARK_DATABASE_URL, or unset it to use the embedded Postgres."
-        return [Examined("database", "failed", f"{cause.message.rstrip('.')}. {mend}")], None
+        fix = "Check HARK_DATABASE_URL, or unset it to use the embedded Postgres."
+        return [Examined("database", "failed", f"{cause.message.rstrip('.')}. {fix}")], None
     reached = Examined(
         "database", "ok", "HARK_DATABASE_URL answers." if url else "The embedded Postgres answers."
     )

@@ -80,7 +80,7 @@ def test_a_workflow_leaves_a_stack_only_when_dropped():
 
 
 @pytest.mark.parametrize(
-    ("options", "mend"),
+    ("options", "fix"),
     [
         ({"setting": ["OPENAI_API_KEY=hunter2"]}, "--secret OPENAI_API_KEY"),
         ({"setting": ["SHOP=postgresql://me:hunter2@db.example.com/shop"]}, "--secret SHOP"),
@@ -97,8 +97,8 @@ def test_a_workflow_leaves_a_stack_only_when_dropped():
         ({"drop": ["NOTHING"]}, "to drop"),
     ],
 )
-def test_a_mistaken_option_names_its_mend_and_no_secret(options, mend):
-    with pytest.raises(HarkError, match=mend) as refusal:
+def test_a_mistaken_option_names_its_fix_and_no_secret(options, fix):
+    with pytest.raises(HarkError, match=fix) as refusal:
         choose(**options)
     assert "hunter2" not in refusal.value.message
 
@@ -119,7 +119,7 @@ def test_the_owners_url_never_becomes_the_functions(given, stored, owner, runtim
 
 
 @pytest.mark.parametrize(
-    ("url", "mend"),
+    ("url", "fix"),
     [
         ("", "Set HARK_DATABASE_URL"),
         ("postgresql://me@db.example.com/hark", "in full"),
@@ -127,8 +127,8 @@ def test_the_owners_url_never_becomes_the_functions(given, stored, owner, runtim
         (f"{OWNER}?sslcert=me.crt", "file that Lambda lacks"),
     ],
 )
-def test_a_url_that_lambda_could_not_use_is_refused(url, mend):
-    with pytest.raises(HarkError, match=mend):
+def test_a_url_that_lambda_could_not_use_is_refused(url, fix):
+    with pytest.raises(HarkError, match=fix):
         databases.find_urls(Settings({DATABASE_URL: url}), {})
 
 
@@ -192,7 +192,7 @@ def test_pause_and_resume_on_this_machine(make_instance):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "environment", "mend"),
+    ("arguments", "environment", "fix"),
     [
         ((), {"HARK_URL": "http://127.0.0.1:9"}, "--stack NAME"),
         (("--region", "us-east-1"), {}, "--stack NAME"),
@@ -200,10 +200,10 @@ def test_pause_and_resume_on_this_machine(make_instance):
         (("--stack", "hark"), {"AWS_PROFILE": "no-such-profile"}, "AWS_PROFILE"),
     ],
 )
-def test_a_pause_meant_for_a_stack_never_lands_on_this_machine(arguments, environment, mend):
+def test_a_pause_meant_for_a_stack_never_lands_on_this_machine(arguments, environment, fix):
     result = hark("pause", *arguments, **environment)
     assert result.exit_code == 1
-    assert mend in result.output
+    assert fix in result.output
     assert not Path(os.environ["HARK_HOME"], "paused").exists()
 
 

@@ -278,7 +278,7 @@ def test_a_moved_home_keeps_its_data_and_missing_data_is_never_replaced(tmp_path
         pass
 
 
-def test_a_home_that_cannot_be_used_names_the_mend(tmp_path):
+def test_a_home_that_cannot_be_used_names_the_fix(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(SetupError, match="HARK_HOME"), EmbeddedPostgres(tmp_path / "file"):
         pass

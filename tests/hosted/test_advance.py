@@ -162,7 +162,7 @@ def test_a_models_bad_call_is_refused_within_a_budget(bench, tool, arguments, wh
     ("writes", "skipped", "executed"),
     [("refuse", ["write_refused"], 0), ("simulate", ["simulated"], 0), ("allow", [], 1)],
 )
-def test_a_write_needs_leave(bench, writes, skipped, executed):
+def test_a_write_needs_permission(bench, writes, skipped, executed):
     bench.procedure = lambda run: Diagnosis(run.call(bench.change, name="a").output)
     assert (whys(bench.run(writes=writes)), len(bench.executed)) == (skipped, executed)
 

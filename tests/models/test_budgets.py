@@ -92,16 +92,16 @@ def test_a_spent_minute_moves_the_route_on_and_ends(rig, store):
     budgets.take_request(GEMINI)
 
 
-def test_reserving_and_settling_twice_counts_once(rig, store, access, monkeypatch):
+def test_reserving_and_reconciling_twice_counts_once(rig, store, access, monkeypatch):
     database = rig.route({OPENAI: COMPETENT}).database
     once = database.transaction
     # As when a commit's answer is lost, and the store runs the work again.
     monkeypatch.setattr(database, "transaction", lambda work: (once(work), once(work)))
     budgets = Budgets(database, Settings({}), [OPENAI])
     spender = Spender(access.workspace_id, uuid4())
-    budgets.settle(budgets.reserve(OPENAI, Usage(900, 100), spender), Usage(30, 3))
+    budgets.reconcile(budgets.reserve(OPENAI, Usage(900, 100), spender), Usage(30, 3))
     assert spent_today(store, access)[0] == 33
-    budgets.settle(budgets.reserve(OPENAI, Usage(900, 100), spender), None)
+    budgets.reconcile(budgets.reserve(OPENAI, Usage(900, 100), spender), None)
     assert spent_today(store, access)[0] == 1033
 
 

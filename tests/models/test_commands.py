@@ -51,7 +51,7 @@ def test_the_doctor_tries_every_part(hark, providers):
     }
 
 
-def test_the_doctor_names_a_mend_for_each_failure_even_with_the_database_away(hark, providers):
+def test_the_doctor_names_a_fix_for_each_failure_even_with_the_database_away(hark, providers):
     providers.minds |= {
         NOVA.partition(":")[2]: lambda _: "unauthorized",
         "mute": lambda _: Say(text="Ready!"),
@@ -65,7 +65,7 @@ def test_the_doctor_names_a_mend_for_each_failure_even_with_the_database_away(ha
             HARK_EMBEDDER="gemini:retired",
             HARK_MODELS=f"{NOVA},{GEMINI},openai:mute",
         )
-    mends = {
+    fixes = {
         "database": "Check HARK_DATABASE_URL",
         "embedder": "Check the model's name",
         NOVA: "get-foundation-model-availability",
@@ -74,8 +74,8 @@ def test_the_doctor_names_a_mend_for_each_failure_even_with_the_database_away(ha
     }
     checks = examined(result)
     assert {
-        name: (status, mends[name] in detail) for name, (status, detail) in checks.items()
-    } == dict.fromkeys(mends, ("failed", True))
+        name: (status, fixes[name] in detail) for name, (status, detail) in checks.items()
+    } == dict.fromkeys(fixes, ("failed", True))
     assert result.exit_code == 1
     assert "hunter22" not in result.output
     assert KEY not in result.output

@@ -138,17 +138,17 @@ def test_a_closed_port_is_an_outage_that_cost_nothing(providers, monkeypatch, na
 
 
 @pytest.mark.parametrize(
-    ("name", "absent", "mend"),
+    ("name", "absent", "fix"),
     [
         (GEMINI, ["GEMINI_API_KEY"], "Set GEMINI_API_KEY"),
         (NOVA, ["AWS_REGION"], "Set AWS_REGION"),
         (NOVA, ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "AWS credentials"),
     ],
 )
-def test_missing_credentials_name_their_mend(providers, monkeypatch, name, absent, mend):
+def test_missing_credentials_name_their_fix(providers, monkeypatch, name, absent, fix):
     for setting in absent:
         monkeypatch.delenv(setting)
-    with pytest.raises(ModelFailure, match=mend):
+    with pytest.raises(ModelFailure, match=fix):
         opened(providers, name, two_calls).complete(PROMPT, 30)
 
 

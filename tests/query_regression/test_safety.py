@@ -140,7 +140,7 @@ def test_arguments_never_become_sql(target):
     assert run.call("describe_table", table=target("{t}")).ok
 
 
-def test_hidden_statements_are_counted_and_the_mend_is_named(target):
+def test_hidden_statements_are_counted_and_the_fix_is_named(target):
     target.table()
     target.workload(LOOKUP)
     target.sql("REVOKE pg_read_all_stats FROM {reader}")
@@ -163,7 +163,7 @@ def test_a_target_without_the_extension_is_told_how_to_enable_it(target):
     assert run.diagnosis.failed
     assert "shared_preload_libraries" in run.summary
     assert "CREATE EXTENSION pg_stat_statements" in run.summary
-    # Were it a dead end, the run after the mend would be refused.
+    # Were it a dead end, the run after the fix would be refused.
     assert run.observations[1].kind == "transient"
 
 

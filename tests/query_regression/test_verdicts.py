@@ -97,7 +97,7 @@ def test_one_table(target, statement, indexes, kind, column):
     assert run.found == [target.finding(kind, column=column)], run.summary
 
 
-def test_the_summary_names_table_column_and_steps_and_its_mend_works(target):
+def test_the_summary_names_table_column_and_steps_and_its_fix_works(target):
     target.table()
     target.workload(ALL + "lower({b}) = 'x'")
     run = target.investigate()

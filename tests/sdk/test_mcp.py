@@ -175,7 +175,7 @@ def test_the_rules_of_the_http_transport(api):
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments", "mend"),
+    ("name", "arguments", "fix"),
     [
         ("recall", {}, "task is required"),
         ("recall", {"task": "x", "scope": "staging"}, "scope should be an object"),
@@ -189,10 +189,10 @@ def test_the_rules_of_the_http_transport(api):
         ),
     ],
 )
-def test_a_models_mistake_comes_back_with_its_mend(api, name, arguments, mend):
+def test_a_models_mistake_comes_back_with_its_fix(api, name, arguments, fix):
     result = call(api, name, **arguments)
     assert result["isError"]
-    assert mend in result["content"][0]["text"]
+    assert fix in result["content"][0]["text"]
 
 
 def test_the_tools_have_the_keys_rights_and_no_more(api, services, access):

@@ -104,7 +104,7 @@ def test_a_secret_path_and_a_long_one_still_tell_targets_apart(author, tmp_path)
     assert all(len(place) <= 200 and "s3cret" not in place for place in places)
 
 
-def test_a_missing_or_wrong_target_names_the_mend(author):
+def test_a_missing_or_wrong_target_names_the_fix(author):
     author.write(READ, environment='target = "LOGS"')
     with pytest.raises(BadInput, match="Set LOGS, or pass --target"):
         author.open()

@@ -18,7 +18,7 @@ def check(hark, author):
 
 
 @pytest.mark.parametrize(
-    ("tables", "key", "mend"),
+    ("tables", "key", "fix"),
     [
         (READ + "[limits]\nstep = 3", "limits.step", "Did you mean steps?"),
         (READ + '[limits]\nsteps = "3"', "limits.steps", "Set steps to the most tool calls"),
@@ -93,11 +93,11 @@ def check(hark, author):
         (READ + '[[examples]]\ntask = "t"\nfolder = "x"', "examples[1].folder", "There is no folder x"),
     ],
 )
-def test_each_mistake_names_file_key_and_mend(author, check, tables, key, mend):
+def test_each_mistake_names_file_key_and_fix(author, check, tables, key, fix):
     author.write(tables)
     (problem,) = check("--offline")["problems"]
     assert (problem["file"], problem["key"]) == (str(author.folder / "workflow.toml"), key)
-    assert mend in problem["message"] and "marmalade" not in problem["message"]
+    assert fix in problem["message"] and "marmalade" not in problem["message"]
 
 
 def test_every_mistake_is_reported_at_once(author, hark):

@@ -177,14 +177,13 @@ class _Case:
         known, advice = f"no index starts with {column}", f"Add one: {create}"
         if by_range:
             advice += f" {_USE_A_RANGE.format(column)}"
-        fitting = [each for each in self.table["indexes"] if covers(each, condition, self.conditions)]
-        if invalid := [each for each in fitting if not each["valid"]]:
+        matching = [each for each in self.table["indexes"] if covers(each, condition, self.conditions)]
+        if invalid := [each for each in matching if not each["valid"]]:
             known = f"the index {invalid[0]['index']} on {column} is invalid, as a failed build leaves it"
             advice = self._replace_invalid(invalid, create)
-        elif fitting:
-            known = (
-                f"the index {fitting[0]['index']} on {column} holds only rows where {fitting[0]['predicate']}"
-            )
+        elif matching:
+            first = matching[0]
+            known = f"the index {first['index']} on {column} holds only rows where {first['predicate']}"
         if self.has_offset:
             advice += f" {_OFFSET_STAYS}"
         if condition["test"] == "range" and self.returned is None:

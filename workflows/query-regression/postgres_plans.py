@@ -148,12 +148,12 @@ def _order(visit: _Visit, table: Measured, orders: Sequence[Sequence[SortKey]]) 
         return []
     alias = visit.node["Alias"]
     owners = {(), (alias,), (re.sub(r"_\d+$", "", alias),)}
-    fitting = (
+    matching = (
         keys
         for keys in orders
         if all(key.name[-1] in table.columns and key.name[-2:-1] in owners for key in keys)
     )
-    return [key.spelled for key in next(fitting, ())]
+    return [key.spelled for key in next(matching, ())]
 
 
 def _conditions(scan: Scan, visit: _Visit, table: Measured) -> list[Condition]:

@@ -79,14 +79,14 @@ def _unmatched(
     named: Mentions, statements: Sequence[Statement], first: Examination, idle: Sequence[str]
 ) -> str:
     """What the task asks about that no listed statement does."""
-    fitting = [each for each in statements if fits(each, named)]
-    if not fitting:
+    matching = [each for each in statements if fits(each, named)]
+    if not matching:
         return f"is on {', '.join(idle[:3])}"
     if named.statement_ids or not named.tables:
         return ""
-    if named.verbs and not any(each["kind"] in named.verbs for each in fitting):
+    if named.verbs and not any(each["kind"] in named.verbs for each in matching):
         return f"{' or '.join(f'{verb}s' for verb in sorted(named.verbs))} there"
-    filtered = {name[-1] for each in fitting for name in names(each["filter_columns"])}
+    filtered = {name[-1] for each in matching for name in names(each["filter_columns"])}
     columns = [column["column"] for table in first.tables for column in table["columns"]]
     asked = [column for column in columns if key(f"by {column}") in named.phrases]
     return f"searches by {spell(asked[0])}" if asked and filtered.isdisjoint(asked) else ""
@@ -98,7 +98,7 @@ def _other_schema(statement: Statement, named: Mentions, listing: Listing) -> st
     if any(map(named.names_schema, own)):
         return None
     others = _named_tables(listing, named)
-    fitting = (
+    matching = (
         name for name in others if named.names_schema(name) and any(name[-1] == each[-1] for each in own)
     )
-    return next((name[0] for name in fitting), None)
+    return next((name[0] for name in matching), None)

@@ -29,7 +29,7 @@ export default async function reference(ctx) {
     card(
       {
         title: "Errors",
-        hint: 'Each is {"error": CODE, "message"}. The message names the field and the mend.',
+        hint: 'Each is {"error": CODE, "message"}. The message names the field and the fix.',
       },
       facts(errors.map(([status, { description }]) => [status, description])),
     ),

@@ -49,8 +49,8 @@ class _Limit:
         return cls(variable_of(field), getattr(settings, field))
 
     def exceeded(self, detail: str, retry_after: float | None = None) -> ModelFailure:
-        mend = f"Raise {self.setting} (now {self.amount:,.10g})."
-        return ModelFailure(Trouble.OVER_BUDGET, detail, mend=mend, retry_after=retry_after)
+        fix = f"Raise {self.setting} (now {self.amount:,.10g})."
+        return ModelFailure(Trouble.OVER_BUDGET, detail, fix=fix, retry_after=retry_after)
 
 
 class Budgets:
@@ -81,7 +81,7 @@ class Budgets:
             raise ModelFailure(
                 Trouble.OVER_BUDGET,
                 f"Its price is unknown, so {self._stated_dollar_cap} cannot be kept",
-                mend=f"Give it one in HARK_MODEL_PRICES, as {PRICE_EXAMPLE}.",
+                fix=f"Give it one in HARK_MODEL_PRICES, as {PRICE_EXAMPLE}.",
             )
         periods = (f"run:{spender.run_id}", f"day:{datetime.now(UTC).date()}")
         reservation = Reservation(uuid4(), spender.workspace_id, periods, most, price)
@@ -100,7 +100,7 @@ class Budgets:
         """For a request that belongs to no run."""
         self._database.transaction(lambda session: self._take_request(session, provider_of(model)))
 
-    def settle(self, reservation: Reservation, used: Usage | None) -> None:
+    def reconcile(self, reservation: Reservation, used: Usage | None) -> None:
         """Unknown usage keeps the whole reservation, as does a crash or a database that is away."""
         spent = _cost(used or reservation.usage, reservation.price)
         held = _cost(reservation.usage, reservation.price)

@@ -47,23 +47,23 @@ class ModelFailure(Exception):
         trouble: Trouble,
         detail: str,
         *,
-        mend: str = "",
+        fix: str = "",
         retry_after: float | None = None,
         usage: Usage | None = NOTHING,
     ) -> None:
         self.trouble = trouble
         self.detail = " ".join(redact(detail[:4000]).split())[:300].rstrip(".") + "."
-        self.mend = mend
+        self.fix = fix
         self.retry_after = retry_after
         self.usage = usage
-        super().__init__(f"{self.detail} {mend}".strip())
+        super().__init__(f"{self.detail} {fix}".strip())
 
 
 def timed_out(seconds: float) -> ModelFailure:
     return ModelFailure(
         Trouble.TIMEOUT,
         f"No reply within {seconds:.1f} s",
-        mend="For a slow model, raise HARK_MODEL_TIMEOUT_SECONDS and the workflow's time limit.",
+        fix="For a slow model, raise HARK_MODEL_TIMEOUT_SECONDS and the workflow's time limit.",
         usage=None,
     )
 

@@ -36,8 +36,8 @@ def probe(name: str, settings: Settings, secrets: Secrets, database: Database | 
                 raise
     if not any(request.name == _TOOL.name for request in reply.requests):
         provider, _, bare = name.partition(":")
-        mend = f"Name it as openai-json:{bare}." if provider == "openai" else "Choose a model that can."
-        raise ModelFailure(Trouble.EMPTY, "It replied, but did not call the tool it was given", mend=mend)
+        fix = f"Name it as openai-json:{bare}." if provider == "openai" else "Choose a model that can."
+        raise ModelFailure(Trouble.EMPTY, "It replied, but did not call the tool it was given", fix=fix)
     if database is not None:
         Health(database).recovered(name)
     return reply

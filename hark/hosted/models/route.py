@@ -153,9 +153,9 @@ class Router:
                 raise ModelFailure(Trouble.TIMEOUT, timed_out(timeout).detail)
             reply = within(seconds, lambda: model.complete(asking.prompt, seconds))
         except ModelFailure as failure:
-            self._budgets.settle(reservation, failure.usage)
+            self._budgets.reconcile(reservation, failure.usage)
             raise
-        self._budgets.settle(reservation, reply.usage)
+        self._budgets.reconcile(reservation, reply.usage)
         if not reply.text and not reply.requests:
             raise ModelFailure(Trouble.EMPTY, "The reply was empty", usage=reply.usage)
         return reply

@@ -38,7 +38,7 @@ def side_by_side(works: Sequence[Callable[[], T]]) -> list[T]:
     if len(works) == 1:
         return [works[0]()]
 
-    def settle(work: Callable[[], T], future: Future[T]) -> None:
+    def resolve(work: Callable[[], T], future: Future[T]) -> None:
         try:
             future.set_result(work())
         except BaseException as error:
@@ -46,7 +46,7 @@ def side_by_side(works: Sequence[Callable[[], T]]) -> list[T]:
 
     futures: list[Future[T]] = [Future() for _ in works]
     for work, future in zip(works, futures, strict=True):
-        Thread(target=copy_context().run, args=(settle, work, future), daemon=True).start()
+        Thread(target=copy_context().run, args=(resolve, work, future), daemon=True).start()
     return [future.result() for future in futures]
 
 

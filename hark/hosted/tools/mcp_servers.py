@@ -74,10 +74,8 @@ class McpServer(Table):
                 cause = _innermost(error)
                 if isinstance(cause, ToolError):
                     raise cause from None
-                mend = "Check its url." if self.url else "Run its command by hand to see why."
-                raise Unavailable(
-                    f"The MCP server {name} did not answer: {_wording(cause)}. {mend}"
-                ) from None
+                fix = "Check its url." if self.url else "Run its command by hand to see why."
+                raise Unavailable(f"The MCP server {name} did not answer: {_wording(cause)}. {fix}") from None
             close = stack.pop_all().close
         try:
             absent = [tool for tool in self.tools if tool not in listed]

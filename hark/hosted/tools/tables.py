@@ -1,4 +1,4 @@
-"""The base of every table in workflow.toml. It words each mistake as a cause and a mend."""
+"""The base of every table in workflow.toml. It words each mistake as a cause and a fix."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -20,7 +20,7 @@ _WRONG_TYPE = {"dict_type": "a table", "list_type": "a list", "string_type": "te
 
 
 def choices(wrong: object, known: Iterable[str]) -> str:
-    """The mend for a name that is not among the known ones."""
+    """The fix for a name that is not among the known ones."""
     names = list(known)
     if meant := _closest(wrong, names):
         return f"Did you mean {meant}?"
@@ -32,7 +32,7 @@ def _closest(wrong: object, known: Iterable[str]) -> str | None:
 
 
 class Table(BaseModel):
-    """A field's description completes "Set it to ...". A validator's message carries its own mend."""
+    """A field's description completes "Set it to ...". A validator's message carries its own fix."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True, allow_inf_nan=False)
 
@@ -104,7 +104,7 @@ Function = Annotated[str, Field(pattern=FUNCTION)]
 A_FUNCTION = 'a function of this folder, as in "tools.py:connect"'
 A_SECRET = 'the name of a secret, as in "HARK_TARGET_URL", and never its value'
 
-# The key, from the table that reports it, then the cause and the mend.
+# The key, from the table that reports it, then the cause and the fix.
 Mistake = tuple[str, str]
 
 

@@ -47,7 +47,7 @@ _TAKES = {
 }
 # $NAME, or ${NAME with no closing brace.
 _HALF_A_SECRET = re.compile(r"\$\{?([A-Z][A-Z0-9_]{2,})(?![\w}])")
-_PROBE_MENDS = {
+_PROBE_FIXES = {
     "missing": "Install or create it, or correct the name.",
     "denied": "Give the workflow access, or declare it.",
     "transient": "Check the target and its secrets.",
@@ -256,8 +256,8 @@ class _Checking:
         ):
             self._note(key, f"{cause} The procedure can do without it.")
         else:
-            mend = _PROBE_MENDS.get(result.kind or "", "Mend the declaration.")
-            message = cause if result.error_code == "no_secret" else f"{cause} {mend}"
+            fix = _PROBE_FIXES.get(result.kind or "", "Mend the declaration.")
+            message = cause if result.error_code == "no_secret" else f"{cause} {fix}"
             self.report.problems.append(Problem(self._file, key, message))
 
     def _note(self, key: str, message: str) -> None:

@@ -45,7 +45,7 @@ def parse_draft(file: Path, text: str) -> Draft:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         cause, _, place = str(error).removesuffix(")").partition(" (at ")
-        raise broken(file, place, f"This is not TOML: {cause}. {_syntax_mend(cause, place, text)}") from None
+        raise broken(file, place, f"This is not TOML: {cause}. {_syntax_fix(cause, place, text)}") from None
     draft = read_draft(document)
     draft.mistakes += filter(draft.is_independent, _mistakes(draft.manifest))
     return draft
@@ -73,7 +73,7 @@ def require_files(folder: Path, manifest: Manifest) -> None:
         raise refusal(folder / MANIFEST, missing)
 
 
-def _syntax_mend(cause: str, place: str, text: str) -> str:
+def _syntax_fix(cause: str, place: str, text: str) -> str:
     if re.search("overwrite|twice", cause):
         return "Give each key and table once."
     if at := re.fullmatch(r"line (\d+), column (\d+)", place):

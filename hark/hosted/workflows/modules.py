@@ -13,7 +13,7 @@ from hark.domain.values import digest
 from hark.hosted.workflows.problems import MANIFEST, broken, no_file
 from hark.redaction import redact
 
-_MEND_IMPORT = "Install the package beside Hark, or write `from .name import ...` for a file of this folder."
+_IMPORT_FIX = "Install the package beside Hark, or write `from .name import ...` for a file of this folder."
 
 
 def load_function(folder: Path, key: str, reference: str) -> Callable[..., Any]:
@@ -25,9 +25,9 @@ def load_function(folder: Path, key: str, reference: str) -> Callable[..., Any]:
         module = import_module(f"{_package(folder)}.{file.removesuffix('.py').replace('/', '.')}")
     except (Exception, SystemExit) as error:
         place, line = _origin(error, folder) or (folder / file, None)
-        mend = _MEND_IMPORT if isinstance(error, ImportError) else "Mend the code."
+        fix = _IMPORT_FIX if isinstance(error, ImportError) else "Mend the code."
         cause = redact(f"Importing it failed with {type(error).__name__}: {error}.")
-        raise broken(place, f"line {line}" if line else "", f"{cause} {mend}") from None
+        raise broken(place, f"line {line}" if line else "", f"{cause} {fix}") from None
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):
         raise broken(

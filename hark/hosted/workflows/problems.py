@@ -18,7 +18,7 @@ class Problem:
     file: Path
     # A dotted key, a line, or "" for the whole file.
     key: str
-    # The cause, then the mend.
+    # The cause, then the fix.
     message: str
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from hark.memory.analytics.views import scope_of
 from hark.memory.knowhow.standings import UNAPPROVED
 from hark.memory.lessons.mistakes import mistake_of_claim
 from hark.memory.lessons.rows import stored_lesson
-from hark.memory.recall.choosing import fitting_notes
+from hark.memory.recall.choosing import notes_that_fit
 from hark.memory.recall.wording import lesson_entry
 from hark.store.database import Database
 from hark.store.session import Row, Session
@@ -31,7 +31,7 @@ _NO_FILTER = dict.fromkeys(("skill", "workflow", "environment", "state", "search
 def page_of_memories(
     database: Database, access: Access, cursor: str | None, limit: int, kind: str | None, **filters: object
 ) -> dict[str, Any]:
-    notes = _FittingNotes(database, access)
+    notes = _NotesThatFit(database, access)
     listing = replace(_LISTING, view=lambda row: _view(row, access, notes))
     return listing.page(database, cursor, limit, **_asked(access, [kind] if kind else KINDS, **filters))
 
@@ -56,7 +56,7 @@ def find_memory(on: Database | Session, access: Access, memory_id: UUID) -> Row:
 
 
 def memory_views(on: Database | Session, access: Access, rows: Sequence[Row]) -> list[dict[str, Any]]:
-    notes = _FittingNotes(on, access)
+    notes = _NotesThatFit(on, access)
     return [_view(row, access, notes) for row in rows]
 
 
@@ -94,7 +94,7 @@ def _asked(access: Access, kinds: Sequence[str], **filters: object) -> dict[str,
     return {**_NO_FILTER, **filters, **access.bounds, "kinds": list(kinds), "reviewer": access.may_review}
 
 
-class _FittingNotes:
+class _NotesThatFit:
     """The notes that a scope's briefs have room for, read once for each scope."""
 
     def __init__(self, on: Database | Session, access: Access) -> None:
@@ -104,11 +104,11 @@ class _FittingNotes:
     def has(self, row: Row) -> bool:
         if (scope_id := row["scope_id"]) not in self._ids:
             notes = self._on.all("notes_of_scope", workspace_id=self._workspace_id, scope_id=scope_id)
-            self._ids[scope_id] = {entry.id for entry in fitting_notes(notes)}
+            self._ids[scope_id] = {entry.id for entry in notes_that_fit(notes)}
         return str(row["id"]) in self._ids[scope_id]
 
 
-def _view(row: Row, access: Access, notes: _FittingNotes) -> dict[str, Any]:
+def _view(row: Row, access: Access, notes: _NotesThatFit) -> dict[str, Any]:
     kind, parts = row["kind"], row["parts"]
     first = parts[0]
     held = next((part["held_reason"] for part in parts if part.get("held_reason")), None)

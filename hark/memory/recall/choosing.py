@@ -50,7 +50,7 @@ class _Offer(NamedTuple):
 
 def choose(known: Known, task: str, now: datetime, told: Collection[str] | None = None) -> Briefing:
     """`told` is None outside a conversation. In one, it has the ids of its runs and of what they heard."""
-    notes = list(fitting_notes(known.notes))
+    notes = list(notes_that_fit(known.notes))
     room = ROOM - sum(room_for(entry.text) for entry in notes)
     leads: list[Experience] = []
     for experience in known.experiences:
@@ -71,7 +71,7 @@ def choose(known: Known, task: str, now: datetime, told: Collection[str] | None 
     )
 
 
-def fitting_notes(notes: Sequence[Row]) -> Iterator[Entry]:
+def notes_that_fit(notes: Sequence[Row]) -> Iterator[Entry]:
     """Pinned, then newest first, each whole. One too long for what is left gives way to shorter ones."""
     room = NOTES_CHARACTERS
     for note in notes:

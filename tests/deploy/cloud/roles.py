@@ -55,22 +55,22 @@ class Roles:
 
     def decide(self, role, action, resource, context):
         """The grants that allow the call. `context` has the request's condition keys."""
-        fitting = defaultdict(set)
+        matching = defaultdict(set)
         for statement in self.statements(role):
             if _conditions_hold(statement, context):
-                fitting[statement["Effect"]] |= {
+                matching[statement["Effect"]] |= {
                     (a, r)
                     for a, r in _pairs(statement)
                     if fnmatchcase(action, a) and fnmatchcase(resource, r)
                 }
-        return set() if fitting["Deny"] else fitting["Allow"]
+        return set() if matching["Deny"] else matching["Allow"]
 
     def allows(self, role, action, resource, context=FROM_CODE):
-        fitting = self.decide(role, action, resource, context)
-        self.used[role] |= fitting
-        if not fitting:
+        matching = self.decide(role, action, resource, context)
+        self.used[role] |= matching
+        if not matching:
             self.denied.append((role, action, resource))
-        return bool(fitting)
+        return bool(matching)
 
     def _may_decrypt(self, role, parameter_arn):
         found = ssm_backends[DEFAULT_ACCOUNT_ID][REGION].get_parameter(

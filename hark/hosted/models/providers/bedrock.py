@@ -26,7 +26,7 @@ _STOPS = {
     "guardrail_intervened": Trouble.EMPTY,
     "content_filtered": Trouble.EMPTY,
 }
-_MENDS = {
+_FIXES = {
     Trouble.UNAUTHORIZED: "Check the AWS credentials, that they allow bedrock:InvokeModel on this model, and "
     "that the account may use it (aws bedrock get-foundation-model-availability).",
     Trouble.UNKNOWN_MODEL: "Check the model id and AWS_REGION. Most regions need an inference profile: put "
@@ -57,8 +57,8 @@ class BedrockClient:
                     session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
                     client = session.client("bedrock-runtime", config=config)
                 except (BotoCoreError, ValueError) as error:
-                    mend = "Set AWS_REGION, and AWS_PROFILE or other AWS credentials."
-                    raise ModelFailure(Trouble.UNAUTHORIZED, str(error), mend=mend) from error
+                    fix = "Set AWS_REGION, and AWS_PROFILE or other AWS credentials."
+                    raise ModelFailure(Trouble.UNAUTHORIZED, str(error), fix=fix) from error
                 client.meta.events.register("before-call", self._apply_timeout)
                 self._client = client
 
@@ -74,16 +74,14 @@ class BedrockClient:
         except exceptions.ReadTimeoutError as error:
             raise timed_out(timeout) from error
         except exceptions.ConnectionError as error:
-            raise ModelFailure(
-                Trouble.OUTAGE, str(error), mend="Check the network and AWS_REGION."
-            ) from error
+            raise ModelFailure(Trouble.OUTAGE, str(error), fix="Check the network and AWS_REGION.") from error
         except exceptions.HTTPClientError as error:
             raise ModelFailure(Trouble.OUTAGE, str(error), usage=None) from error
         except exceptions.ParamValidationError as error:
             raise ModelFailure(Trouble.REJECTED, str(error)) from error
         except exceptions.BotoCoreError as error:
             # What remains comes from finding credentials.
-            raise ModelFailure(Trouble.UNAUTHORIZED, str(error), mend=_MENDS[Trouble.UNAUTHORIZED]) from error
+            raise ModelFailure(Trouble.UNAUTHORIZED, str(error), fix=_FIXES[Trouble.UNAUTHORIZED]) from error
 
     def _apply_timeout(self, context: dict[str, Any], **_: Any) -> None:
         context["read_timeout"] = self._request.timeout
@@ -104,7 +102,7 @@ def _refusal(response: dict[str, Any]) -> ModelFailure:
     elif trouble is Trouble.REJECTED and is_too_long(message):
         trouble = Trouble.TOO_LONG
     usage = None if trouble in {Trouble.TIMEOUT, Trouble.MALFORMED} else NOTHING
-    return ModelFailure(trouble, f"{code}: {message}", mend=_MENDS.get(trouble, ""), usage=usage)
+    return ModelFailure(trouble, f"{code}: {message}", fix=_FIXES.get(trouble, ""), usage=usage)
 
 
 class BedrockModel:
@@ -164,8 +162,8 @@ def _reply(response: dict[str, Any]) -> Reply:
     usage = Usage.reported(counts.get("inputTokens"), counts.get("outputTokens"))
     stop = response.get("stopReason", "")
     if stop in _STOPS:
-        mend = "Raise HARK_MODEL_OUTPUT_TOKENS." if stop == "max_tokens" else ""
-        raise ModelFailure(_STOPS[stop], f"The model stopped with {stop}", mend=mend, usage=usage)
+        fix = "Raise HARK_MODEL_OUTPUT_TOKENS." if stop == "max_tokens" else ""
+        raise ModelFailure(_STOPS[stop], f"The model stopped with {stop}", fix=fix, usage=usage)
     blocks = response.get("output", {}).get("message", {}).get("content", [])
     text = "".join(block.get("text", "") for block in blocks)
     uses = [block["toolUse"] for block in blocks if "toolUse" in block]

@@ -32,7 +32,7 @@ _MALFORMED = {
     "MISSING_THOUGHT_SIGNATURE",
     "UNEXPECTED_TOOL_CALL",
 }
-_MENDS = {
+_FIXES = {
     Trouble.UNAUTHORIZED: "Set GEMINI_API_KEY to a key from aistudio.google.com/apikey.",
     Trouble.UNKNOWN_MODEL: "Check the model's name, and that it has not been shut down.",
     Trouble.THROTTLED: "Quotas are per model: wait, or add another model to HARK_MODELS.",
@@ -48,7 +48,7 @@ class GeminiClient:
     def load(self) -> tuple[str, Any]:
         key = read_key(self._secrets, "GEMINI_API_KEY")
         if key is None:
-            raise ModelFailure(Trouble.UNAUTHORIZED, "There is no key", mend=_MENDS[Trouble.UNAUTHORIZED])
+            raise ModelFailure(Trouble.UNAUTHORIZED, "There is no key", fix=_FIXES[Trouble.UNAUTHORIZED])
         from google import genai
 
         with self._lock:
@@ -72,9 +72,7 @@ class GeminiClient:
         except APIError as error:
             raise _refusal(error, key) from error
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            raise ModelFailure(
-                Trouble.OUTAGE, f"No connection: {error}", mend="Check the network."
-            ) from error
+            raise ModelFailure(Trouble.OUTAGE, f"No connection: {error}", fix="Check the network.") from error
         except httpx2.TimeoutException as error:
             raise timed_out(timeout) from error
         except httpx2.HTTPError as error:
@@ -98,7 +96,7 @@ def _refusal(error: Any, key: str) -> ModelFailure:
     return ModelFailure(
         trouble,
         f"{error.code} {error.status}: {message}",
-        mend=_MENDS.get(trouble, ""),
+        fix=_FIXES.get(trouble, ""),
         retry_after=retry_after,
         usage=None if trouble is Trouble.TIMEOUT else NOTHING,
     )
@@ -171,8 +169,8 @@ def _reply(response: Any) -> Reply:
     stop = candidate.finish_reason.value if candidate.finish_reason else "STOP"
     if stop != "STOP":
         trouble = Trouble.MALFORMED if stop in _MALFORMED else Trouble.EMPTY
-        mend = "Raise HARK_MODEL_OUTPUT_TOKENS." if stop == "MAX_TOKENS" else ""
-        raise ModelFailure(trouble, f"The model stopped with {stop}", mend=mend, usage=usage)
+        fix = "Raise HARK_MODEL_OUTPUT_TOKENS." if stop == "MAX_TOKENS" else ""
+        raise ModelFailure(trouble, f"The model stopped with {stop}", fix=fix, usage=usage)
     parts = (candidate.content and candidate.content.parts) or []
     calls = [part.function_call for part in parts if part.function_call]
     return Reply(

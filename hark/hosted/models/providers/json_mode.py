@@ -42,7 +42,7 @@ def reply(text: str, usage: Usage | None) -> Reply:
         raise ModelFailure(
             Trouble.MALFORMED,
             "The reply was not a call in JSON",
-            mend="Use a server that enforces response_format, or a model with tool calls as openai:NAME.",
+            fix="Use a server that enforces response_format, or a model with tool calls as openai:NAME.",
             usage=usage,
         ) from error
     return Reply(

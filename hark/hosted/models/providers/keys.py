@@ -14,7 +14,7 @@ def read_key(secrets: Secrets, name: str) -> str | None:
     if not (key.isascii() and key.isprintable()):
         # An HTTP library would quote the whole header in its complaint.
         raise ModelFailure(
-            Trouble.UNAUTHORIZED, f"{name} holds characters that no key has", mend="Copy the key again."
+            Trouble.UNAUTHORIZED, f"{name} holds characters that no key has", fix="Copy the key again."
         )
     return key or None
 

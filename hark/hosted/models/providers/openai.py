@@ -24,7 +24,7 @@ from hark.hosted.models.providers.keys import read_key, without_key
 _OPENAI = "https://api.openai.com/v1"
 _CONNECT_SECONDS = 5
 _NO_REASONING = re.compile(r"reasoning_effort.{1,12}none")
-_MENDS = {
+_FIXES = {
     Trouble.UNAUTHORIZED: "Set OPENAI_API_KEY to a key with credit, for the server at OPENAI_BASE_URL.",
     Trouble.UNKNOWN_MODEL: "Check the model's name (for Ollama, pull it), and that OPENAI_BASE_URL ends "
     "in /v1.",
@@ -60,7 +60,7 @@ class OpenAIModel:
         choice = (body.get("choices") or [{}])[0]
         if choice.get("finish_reason") == "length":
             detail = "The reply was cut at its token limit"
-            raise ModelFailure(Trouble.MALFORMED, detail, mend="Raise HARK_MODEL_OUTPUT_TOKENS.", usage=usage)
+            raise ModelFailure(Trouble.MALFORMED, detail, fix="Raise HARK_MODEL_OUTPUT_TOKENS.", usage=usage)
         message = choice.get("message") or {}
         text = _text(message.get("content"))
         if "response_format" in request:
@@ -108,8 +108,8 @@ class OpenAIModel:
         self.load()
         key = read_key(self._secrets, "OPENAI_API_KEY")
         if key is None and self._base_url == _OPENAI:
-            mend = "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none."
-            raise ModelFailure(Trouble.UNAUTHORIZED, "There is no key", mend=mend)
+            fix = "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none."
+            raise ModelFailure(Trouble.UNAUTHORIZED, "There is no key", fix=fix)
         try:
             response = self._http.post(
                 f"{self._base_url}/chat/completions",
@@ -118,10 +118,8 @@ class OpenAIModel:
                 timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             )
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            mend = "Start the server, or correct OPENAI_BASE_URL."
-            raise ModelFailure(
-                Trouble.OUTAGE, f"Cannot reach {self._base_url}: {error}", mend=mend
-            ) from error
+            fix = "Start the server, or correct OPENAI_BASE_URL."
+            raise ModelFailure(Trouble.OUTAGE, f"Cannot reach {self._base_url}: {error}", fix=fix) from error
         except httpx.TimeoutException as error:
             raise timed_out(timeout) from error
         except httpx.HTTPError as error:
@@ -151,7 +149,7 @@ class OpenAIModel:
         return ModelFailure(
             trouble,
             f"{response.status_code}: {_error_message(text)}",
-            mend=_MENDS.get(trouble, ""),
+            fix=_FIXES.get(trouble, ""),
             retry_after=seconds_of(response.headers.get("retry-after")),
             usage=None if trouble is Trouble.TIMEOUT else NOTHING,
         )

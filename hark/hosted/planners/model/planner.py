@@ -1,4 +1,4 @@
-"""A model chooses the calls and writes the answer. Everything else about a decision is settled here."""
+"""A model chooses the calls and writes the answer. Everything else about a decision is done here."""
 
 import time
 from collections.abc import Sequence
