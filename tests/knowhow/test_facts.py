@@ -162,6 +162,13 @@ def test_an_imported_run_brings_its_facts(agent):
         assert texts(agent, "facts") == ["Run `make test`."]
 
 
-def test_a_list_of_codes_is_a_statement(agent):
-    codes = "Stages: P placed, T shipped, X cancelled, F1 delivered, R returned."
+@pytest.mark.parametrize(
+    "codes",
+    [
+        "Stages: P placed, T shipped, X cancelled, F1 delivered.",
+        "Site codes: 14 Ghent, 31 Leeds, 22 Porto, 47 Turku.",
+        "Codes: site 14 Ghent, 31 Leeds; outcome K completed, Q queued.",
+    ],
+)
+def test_a_list_of_codes_is_a_statement(agent, codes):
     assert states(report(agent, sql("SELECT * FROM stages", codes), learned=[codes])) == ["backed"]

@@ -258,3 +258,18 @@ def test_an_error_that_names_a_part_disputes_all_that_relies_on_it(agent):
     lint, test = sorted(texts(agent, "recipes"))
     assert (lint.startswith("Lint (disputed"), test) == (True, "Test: `/opt/tools/bin/pytest`")
     assert "disputed" in texts(agent, "facts")[0]
+
+
+def test_a_step_that_the_call_waits_for_is_its_set_up_wherever_home_is(agent):
+    for home in ("/home/dev", "~"):
+        report(agent, missing("forge"), f"cd {home}/market && make bindings FEED=slate && make conform")
+    [recipe] = texts(agent, "recipes")
+    lines = [line.strip() for line in recipe.split("\n")[3:-1]]
+    assert lines == ["make bindings FEED=slate", "make conform"]
+
+
+def test_a_variable_that_an_error_asked_for_is_kept_from_an_earlier_call(agent):
+    unset = ("tools/tally tables", "tally: TALLY_CATALOG is not set", False)
+    report(agent, unset, "export TALLY_CATALOG=dwh-k7; tools/tally tables", "tools/tally count rides")
+    [recipe] = [text for text in texts(agent, "recipes") if "count" in text]
+    assert "export TALLY_CATALOG=dwh-k7" in recipe

@@ -335,7 +335,7 @@ def test_an_invalidated_lesson_stops_warning(taught):
     with taught.run("Again") as run:
         taught.invalidate(run.check("sql", {"query": WRONG}).lesson_id, "The table exists now.")
         assert run.check("sql", {"query": WRONG}) is None
-    with pytest.raises(hark.HarkError, match="No lesson, experience or note"):
+    with pytest.raises(hark.HarkError, match="No lesson, recipe, fact, note or experience"):
         taught.invalidate(run.id, "A run is none of these.")
 
 

@@ -22,6 +22,7 @@ _VERSION_CONTROL = vocabulary("git gh glab hg svn jj")
 _HOUSEKEEPING = vocabulary("task todo todos plan think skill agent ask")
 # In a repository of many packages, each has its own jobs.
 _CHOOSES_PACKAGE = vocabulary("--filter --workspace --project --prefix --package --manifest-path")
+_HOME = re.compile(r"^(?:/(?:home|Users)/[^/]+|\$HOME)")
 _COMPUTES = vocabulary("awk jq yq")
 _STARTS = vocabulary("start up serve server login signin activate")
 _SETS_UP = _STARTS | vocabulary("setup bootstrap init migrate seed generate gen codegen prepare configure")
@@ -218,7 +219,7 @@ def _job_of(command: Command, task: Task) -> tuple[Role, str, tuple[str, ...]] |
         return Role.ANSWER, "Run", (command.directory, command.name, "-c")
     if any(posixpath.basename(file) in map(posixpath.basename, command.entry) for file in task.created):
         return None
-    job = (command.directory, *_job_words(command, task))
+    job = (_HOME.sub("~", command.directory), *_job_words(command, task))
     if command.activity is Activity.INSTALLS and command.makes:
         return Role.SCENE, "Install", job
     if command.activity is Activity.INSTALLS or command.in_background or not _SETS_UP.isdisjoint(said):

@@ -168,15 +168,35 @@ class _Reader:
             if (earlier.job == attempt.job and earlier.step != attempt.step) or len(kept) == _MOST_SET_UP:
                 continue
             assigned = earlier.pipeline.gives
+            # A variable that an error asked for lasts, in a shell that does, from the call that exported it.
+            if any(failure.subject in assigned for _, failure, _ in self.record.condemned):
+                needed |= {
+                    name
+                    for name in assigned
+                    if f"{name}=" not in attempt.text
+                    and not any(name in self.attempts[other].text for other in kept)
+                }
             is_between = bool(failed) and at > failed[0]
             # If the same call then worked, something in between must have mended it.
             is_repair = is_between and (
                 earlier.role is not Role.ROUTINE or self.attempts[failed[-1]].text == attempt.text
             )
-            if assigned & needed or _is_needed(earlier, attempt, is_last=not kept, is_repair=is_repair):
+            if assigned & needed or _is_needed(
+                earlier,
+                attempt,
+                is_last=not kept,
+                is_repair=is_repair,
+                is_chained=self._is_chained(at, place),
+            ):
                 kept.append(at)
                 needed = needed - assigned | earlier.pipeline.takes
         return kept[::-1]
+
+    def _is_chained(self, first: int, last: int) -> bool:
+        """The last runs only if the first has worked: `a && b`."""
+        chain = self.attempts[first : last + 1]
+        heads = [next(iter(each.pipeline.commands.values()), None) for each in chain[1:] if each.pipeline]
+        return chain[0].step == chain[-1].step and all(head and head.joined_by == "&&" for head in heads)
 
     def _sequels(self, place: int) -> list[Attempt]:
         """What its call goes on to make of its answer."""
@@ -231,7 +251,9 @@ class _Reader:
         return Line(pieces, held.value if held else "")
 
 
-def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: bool) -> bool:
+def _is_needed(
+    earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: bool, is_chained: bool
+) -> bool:
     """Apart from a variable that is used by name."""
     assert earlier.pipeline is not None
     commands = list(earlier.pipeline.commands.values())
@@ -244,6 +266,8 @@ def _is_needed(earlier: Attempt, attempt: Attempt, *, is_last: bool, is_repair: 
         # A call that does its own work sets its own scene: another's lasts only if that was its purpose.
         return earlier.step == attempt.step or earlier.reading.reading.activity <= Activity.LOOKS
     if earlier.role is Role.SET_UP and (earlier.step == attempt.step or earlier.starts_something):
+        return True
+    if is_chained and earlier.purpose == "Run" and earlier.role is Role.ROUTINE and not _only_looks(earlier):
         return True
     makes_something = earlier.role in (Role.SET_UP, Role.SCENE) or earlier.purpose in ("Build", "Run")
     return is_repair and makes_something and earlier.role is not Role.ANSWER and not _only_looks(earlier)

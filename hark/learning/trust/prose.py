@@ -161,10 +161,9 @@ def is_readable(prose: str) -> bool:
     found = re.findall(r"[^\W\d_]+", prose)
     foreign = sum(word in _FOREIGN or not word.isascii() for word in found)
     english = sum(word in ENGLISH for word in found)
-    # A list of codes has no small words: "P placed, T shipped".
-    english += (
-        sum(word.isascii() and re.fullmatch(r"\w{3,}(?:ed|ing)", word) is not None for word in found) > 2
-    )
+    # A list of codes has no small words, and little room for an order: "P placed, 14 Ghent".
+    title, *items = (item.split() for item in re.split("[:,;]", prose))
+    english += len(items) > 1 and len(title) < 6 and all(len(item) < 4 for item in items)
     if any(re.search(r"[^\x00-\u024f]", word) for word in found):
         return False
     if not english and len(found) > 2 and not re.search(rf"[{THING}:=]|(?:ed|ing|tion|ly|s)\b", prose):
