@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
+from hark.domain.runs import Run
 from hark.memory.changes import Changes, Group
 from hark.memory.knowhow.standings import judge_know_how
 from hark.memory.lessons.judging import Change, Occasion, judge_queued
@@ -41,6 +42,14 @@ def apply_or_leave(tx: Session, occasion: Occasion, changes: Changes) -> bool:
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
     tx.execute("add_to_backlog", **where, changes=changes.to_json())
     return False
+
+
+def cancel_joining(tx: Session, runs: Sequence[Run]) -> set[UUID]:
+    """Of one workspace's runs, those that still waited to join a group of experiences, and now will not."""
+    if not runs:
+        return set()
+    where = {"workspace_id": runs[0].workspace_id, "run_ids": [run.id for run in runs]}
+    return {row["run_id"] for row in tx.all("cancel_joining_groups", **where)}
 
 
 def work_off(database: Database, workspace_id: UUID, scope_id: UUID, first_interval: timedelta) -> int:

@@ -6,12 +6,15 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import timedelta
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
 from hark.discovery import running_servers
 from hark.domain.access import Access, Role
+from hark.memory.backlog import work_off_all
+from hark.store.database import Database
 from tests.faults.invariants import broken_rules
 from tests.support.clients import SCOPE, Answer
 
@@ -126,8 +129,12 @@ class Load:
     def assert_nothing_lost(self, store):
         for lane in self.lanes:
             assert _stored(store, lane) == {run.id: run for run in lane.runs}
+        # A finish that was cut off after its commit leaves its changes to upkeep.
+        with Database(store.runtime_url, timeout=None) as database:
+            work_off_all(database, timedelta(days=1))
         for workspace_id in {lane.workspace_id for lane in self.lanes}:
-            assert broken_rules(store, workspace_id) == []
+            broken = broken_rules(store, workspace_id)
+            assert not broken, broken
 
 
 def _story(mark, chance):

@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from hark.memory import backlog
 from tests.faults.invariants import RULES, broken_rules
 from tests.faults.load import Load, two_workspaces
 from tests.faults.proxy import Fault
@@ -58,6 +59,22 @@ def test_faults_of_every_kind_under_load(behind_proxy, proxy, lanes, store, seed
     load.run(seed, agents=8, runs_each=6 if seed else 3)
 
     assert set(proxy.injected) == set(Fault)
+    load.assert_nothing_lost(store)
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_runs_that_are_invalidated_while_in_the_backlog_leave_the_counts_right(
+    instance, lanes, store, seed, monkeypatch
+):
+    load, chance = Load(lanes, partial(Client, instance.api)), random.Random(seed)
+    is_first = backlog.Queue.is_first
+    with monkeypatch.context() as cut:
+        cut.setattr(backlog.Queue, "is_first", lambda *given: chance.random() < 0.5 and is_first(*given))
+        cut.setattr(backlog, "work_off", lambda *_: 0)
+        for _ in range(10):
+            load.one_run(lanes[0], chance, invalidating=0.4)
+
+    assert broken_rules(store, lanes[0].workspace_id)
     load.assert_nothing_lost(store)
 
 

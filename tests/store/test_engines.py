@@ -50,7 +50,8 @@ def differences(sql):
     written = re.findall(r"(?:INSERT INTO|UPDATE|DELETE FROM) (hark\.\w+)", sql)
     if len(written) != len(set(written)):
         found.append("a statement may modify a table only once")
-    if re.search("<=>|<->|<#>", sql) and not SEARCH.search(sql):
+    # Only the recall index has a vector index. Elsewhere a distance is worked out for the rows at hand.
+    if re.search("<=>|<->|<#>", sql) and "hark.recall_index" in sql and not SEARCH.search(sql):
         found.append(
             "any filter but the prefix, or any order but the bare distance, defeats the vector index"
         )

@@ -31,8 +31,12 @@ def take_back(
     voted, said = _by_run(votes), _by_run(testimony)
     live = {row["run_id"]: row for row in experiences if row["invalidated_at"] is None}
     scopes: dict[UUID, list[tuple[Occasion, Changes]]] = defaultdict(list)
+    # An empty group has no row to hold a debt, so a run that its group has yet to count just never joins.
+    uncounted = backlog.cancel_joining(tx, [run for run in runs if run.id in live])
     for run in runs:
         groups = group_left(run.workspace_id, live[run.id]) if run.id in live else {}
+        if run.id in uncounted:
+            groups = dict.fromkeys(groups, 0)
         changes = Changes(votes_lost(voted[run.id]), (), testimony_lost(said[run.id]), groups)
         scopes[run.scope_id].append((Occasion(run, first_interval, Change.WITHDRAWN), changes))
     for scope_id in sorted(scopes):

@@ -38,6 +38,11 @@ SELECT DISTINCT workspace_id, scope_id FROM hark.backlog LIMIT 200;
 -- After a restore, which has counted the groups afresh.
 UPDATE hark.backlog SET changes = changes || '{"groups": []}'::jsonb WHERE workspace_id = %(workspace_id)s;
 
+-- name: cancel_joining_groups
+UPDATE hark.backlog SET changes = changes || '{"groups": []}'::jsonb
+WHERE workspace_id = %(workspace_id)s AND run_id = ANY(%(run_ids)s) AND changes -> 'groups' <> '[]'::jsonb
+RETURNING run_id;
+
 -- name: grown_runs
 SELECT workspace_id, id AS run_id, greatest(finished_at, last_step_at) AS ended_at FROM hark.runs
 WHERE grown_at IS NOT NULL
