@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.learning.telling import call, fails, sh, sql
@@ -224,3 +226,10 @@ def test_a_service_rule_is_about_the_id_that_it_names(story):
     assert not story.warning(call("refund", order_id="A-1002"))
     assert story.warning(call("pay", payment_id="voucher_99"))
     assert not story.warning(call("pay", payment_id="card_12"))
+
+
+@pytest.mark.parametrize(("folder", "is_warned"), [("services/api", False), ("docs", True)])
+def test_a_folder_is_not_missing_because_the_shell_is_already_in_it(story, folder, is_warned):
+    enter = replace(sh("cd services/api && make lint"), cwd=folder)
+    story.run(fails(enter, "bash: line 1: cd: services/api: No such file or directory"), times=2)
+    assert bool(story.warning(enter)) is is_warned

@@ -166,3 +166,14 @@ def test_the_end_of_a_pipe_is_not_offered_without_its_start(story):
     no_rg = fails(sh("cat a.json | rg name"), "bash: rg: command not found", exit_code=127)
     story.run(no_rg, sh("cat a.json | grep name"))
     assert story.recovery(no_rg) == [sh("cat a.json | grep name")]
+
+
+def test_advice_to_set_a_variable_leaves_out_what_else_the_agent_changed(story):
+    story.run(
+        fails(sh("./report sales --month 3"), "report: REPORT_REGION is not set"),
+        sh("REPORT_REGION=north ./report sales --month 3 --wide"),
+        times=2,
+    )
+    brief = story.memory.start(story.access, story.scope, "Do the job")["brief"]
+    [mistake] = [line for line in brief.splitlines() if "was not set" in line]
+    assert "`REPORT_REGION=north`" in mistake and "--wide" not in mistake

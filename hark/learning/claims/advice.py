@@ -30,9 +30,12 @@ def advice_for(failed: Reading, fix: Fix, subject: str | None) -> str:
             return "join commands with `;`"
         *scene, new = worked.commands
         said += [f"start with {_code(command.line)}" for command in scene]
-        said += _changes(
+        changes = _changes(
             *([word.text for word in each.words] for each in (failed.commands[fix.link.old], new))
         )
+        # Where the variable that the error names is set, the rest is the agent moving on with its task.
+        sets_it = [each for each in (*said, *changes) if subject and f"{subject}=" in each]
+        said = sets_it if sets_it and "start with" in sets_it[0] else said + changes
     elif failed.call.tool != worked.call.tool:
         said.append(f"use the tool {_code(worked.call.tool)}")
     elif isinstance(failed, SqlCall) and failed.text != worked.text:

@@ -1,5 +1,6 @@
 """Claims about the parts of a failed call: which to hold responsible, and how firmly."""
 
+import posixpath
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,6 +35,9 @@ def is_lasting(case: Case) -> bool:
     if cause.teaches is not Teaches.BOTH:
         return cause.teaches is Teaches.DEAD_ENDS
     if failure.cause == "missing_path" and failure.subject:
+        if f"/{case.reading.call.cwd}".endswith(f"/{posixpath.normpath(failure.subject)}"):
+            # The shell had already gone there.
+            return False
         # A temporary file, or one that the call does not name, is some other step's business.
         return case.culprit is not None and "<tmp>" not in failure.fingerprint
     # A build or a test run prints all sorts of errors about its code.
