@@ -50,9 +50,11 @@ def open_instance(settings: "Settings | None" = None) -> Iterator["LocalInstance
     from hark.local.instance import LocalInstance
 
     # So that `kill` and a closed terminal unwind as Ctrl-C does.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        # The HTTP server takes over SIGTERM, and would swallow an exit raised within a request.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with LocalInstance(settings or Settings(), progress) as instance:
         yield instance
 
