@@ -48,7 +48,7 @@ def query_effects(text: str) -> Iterator[Effect]:
         # Engines disagree on where such a string ends.
         yield Effect(Hold.UNREADABLE, text)
     outline = _INERT.sub(lambda found: " " if found[0][0] in "-/" else '""', text).lower()
-    for part in re.split(r";|(?=\\)|\n(?=\s*\.[a-z])", outline):
+    for part in re.split(r";|(?=\\)|\n(?=[^\S\n]*\.[a-z])", outline):
         line, _, rest = part.strip().partition("\n")
         for statement in (line, rest) if line.startswith(("\\", ".")) else (part,):
             if statement.strip():
