@@ -50,7 +50,7 @@ RULES = {
     "a memory reaches only runs of its own scope": """
         SELECT u.memory_id FROM uses u JOIN runs r ON r.id = u.run_id WHERE (u.memory_id, r.scope_id) NOT IN (
             SELECT id, scope_id FROM lessons UNION ALL SELECT id, scope_id FROM experiences
-            UNION ALL SELECT id, scope_id FROM notes)""",
+            UNION ALL SELECT id, scope_id FROM notes UNION ALL SELECT id, scope_id FROM hark.know_how)""",
 }
 
 

@@ -195,7 +195,7 @@ def test_policies_and_relearning_work_from_afar(hark, agent):
 
 @pytest.mark.slow
 def test_investigate_runs_on_the_server_and_says_when_it_does_not(
-    hark, api, make_instance, postgres, services, monkeypatch
+    hark, api, make_instance, postgres, services, monkeypatch, tmp_path
 ):
     target = services.investigations.catalog.demo().seed(postgres.superuser_url, uuid4().hex)
     offer = api.get("/v1/site")["demo"]
@@ -204,6 +204,7 @@ def test_investigate_runs_on_the_server_and_says_when_it_does_not(
         asked = (offer["workflow"], offer["task"], "--environment", offer["environment"])
         report = json.loads(hark("investigate", *asked, "--json"))
     assert api.get(f"/v1/runs/{report['id']}")["status"] == report["status"] == "succeeded"
+    monkeypatch.setenv("HARK_HOME", str(tmp_path / "local"))
     assert "on this machine" in hark("investigate", "no-such-workflow", "Why?", "--target", "x", status=1)
 
 

@@ -13,7 +13,7 @@ import hark
 from hark.client import launching
 from hark.client.destination import Destination
 from hark.discovery import running_servers
-from tests.sdk.claude import RIGHT, Claude, from_settings, in_process
+from tests.sdk.claude import Claude, from_settings, in_process
 
 AGENT = """
 import hark
@@ -60,7 +60,7 @@ def test_a_hook_starts_the_server_without_waiting_for_it(home, project):
     launching.await_server(home, 200)
     while json.loads(subprocess.check_output(["hark", "status", "--json"]))["spool"]["requests"]:
         claude.stop()
-    assert RIGHT in claude.prompt()["additionalContext"]
+    assert "use `bin/test` in place of `unitrun`" in claude.prompt()["additionalContext"]
 
 
 @pytest.mark.slow
@@ -68,7 +68,7 @@ def test_connecting_works_at_once_and_hooks_do_not_undo_a_stop(home, project):
     subprocess.run(["hark", "connect", "claude-code"], check=True, capture_output=True)
     claude = Claude(project, from_settings(project / ".claude" / "settings.json"))
     claude.teach()
-    assert RIGHT in claude.prompt()["additionalContext"]
+    assert "use `bin/test` in place of `unitrun`" in claude.prompt()["additionalContext"]
 
     stop()
     os.utime(Path(home, "start.lock"), (0, 0))

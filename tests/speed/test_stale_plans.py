@@ -136,5 +136,7 @@ def test_every_statement_finds_its_rows_by_key(watched, monkeypatch, statistics)
     del most["facts_to_merge_with"]
     if statistics == "none":
         most["recall"] -= 2 * GROWTH  # it then sorts the scope's recipes and facts
+        # Not knowing that copies and wordings are rare, it reads the workspace's memories once for each.
+        most.subtract(lessons_promoted_from=GROWTH, know_how_promoted_from=GROWTH, erase_wordings=2 * GROWTH)
     too_many = {name: rows for name, rows in most.items() if rows > MOST_ROWS}
     assert not too_many, str(too_many)

@@ -59,7 +59,10 @@ def test_a_statement_is_cancelled(author, cancel_when, target_url):
 def test_interrupting_the_command_line_leaves_nothing_running(author, store, interrupt):
     pid = author.write(SLEEPER).folder / "pid"
     command = [sys.executable, "-m", "hark", "investigate", author.folder, f"Wait for {interrupt.name}."]
-    with subprocess.Popen(command, env={**environ, **store.environ}) as process:
+    # A shell's background job ignores SIGINT, and so would its children.
+    with subprocess.Popen(
+        command, env={**environ, **store.environ}, preexec_fn=lambda: signal.signal(interrupt, signal.SIG_DFL)
+    ) as process:
         eventually(pid.exists)
         process.send_signal(interrupt)
     eventually(lambda: not is_alive(pid))
