@@ -98,9 +98,9 @@ async function show({ scroll } = {}) {
     else app.replaceChildren(shell(context(signal), loading()));
   }, SKELETON_AFTER_MS);
 
-  const refusal = credential && (await signIn(credential, signal).catch((error) => error));
+  const signInError = credential && (await signIn(credential, signal).catch((error) => error));
   const ctx = context(signal);
-  const drawing = refusal && !ctx.key ? signInAgain(ctx, refusal) : content(ctx);
+  const drawing = signInError && !ctx.key ? signInAgain(ctx, signInError) : content(ctx);
   const view = await drawing.catch((error) => signal.aborted || explained(ctx, error));
   clearTimeout(slow);
   if (signal.aborted) return;
@@ -114,8 +114,8 @@ async function show({ scroll } = {}) {
   if (drawnPath)
     ((path === drawnPath && document.getElementById(focused)) || heading).focus({ preventScroll: true });
   drawnPath = path;
-  if (refusal && ctx.key && refusal.code !== "expired")
-    toast(`You are still signed in as before. ${refusal.message}`);
+  if (signInError && ctx.key && signInError.code !== "expired")
+    toast(`You are still signed in as before. ${signInError.message}`);
   ctx.onShown?.();
 }
 

@@ -36,10 +36,10 @@ class RateLimiter:
         self._lock = threading.Lock()
         self._shares: dict[str, _Share] = {}
 
-    def admit(self, name: str, limit: int, window: timedelta, refusal: str) -> None:
+    def admit(self, name: str, limit: int, window: timedelta, message: str) -> None:
         if (seconds := self.take(name, limit, window)) is not None:
             wait = max(1, math.ceil(seconds))
-            raise OverLimit(f"{refusal} Try again in {wait} s.", code="rate_limited", retry_after=wait)
+            raise OverLimit(f"{message} Try again in {wait} s.", code="rate_limited", retry_after=wait)
 
     def take(self, name: str, limit: int, window: timedelta) -> float | None:
         """None when the request may go ahead, or else the seconds until the window ends."""

@@ -155,8 +155,8 @@ class Api:
         keys = self.services.keys
         access = keys.recognise(key) if terms.hot else keys.authenticate(key)
         if limit := access.requests_per_minute:
-            refusal = f"This key may make {limit:,} requests a minute."
-            self.services.rates.admit(f"key {access.key_id}", limit, _MINUTE, refusal)
+            message = f"This key may make {limit:,} requests a minute."
+            self.services.rates.admit(f"key {access.key_id}", limit, _MINUTE, message)
         return access
 
     def _resolver(self, module: str) -> Resolver:

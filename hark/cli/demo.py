@@ -86,8 +86,8 @@ def _memory_cell(run: Any, numbers: dict[str, int]) -> Text:
 def _steps_cell(run: Any) -> Text:
     lines = [Text(f"⊘ {tool}\n  withheld", "cyan") for tool in run["report"]["withheld"]]
     for step in run["steps"]:
-        refusal = f"\n  {step['failure_kind']} {step['error_code'] or ''}"
-        lines.append(Text(f"✓ {step['tool']}") if step["ok"] else Text(f"✗ {step['tool']}{refusal}", "red"))
+        failure = f"\n  {step['failure_kind']} {step['error_code'] or ''}"
+        lines.append(Text(f"✓ {step['tool']}") if step["ok"] else Text(f"✗ {step['tool']}{failure}", "red"))
     return Text("\n").join(lines)
 
 

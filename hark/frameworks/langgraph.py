@@ -63,9 +63,9 @@ class HarkMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Answer]
     ) -> Answer:
-        call, refusal = _begin(self._invocation(request.state), request)
+        call, blocked = _begin(self._invocation(request.state), request)
         try:
-            return refusal or _advised(call, request, handler(request))
+            return blocked or _advised(call, request, handler(request))
         except Exception as error:
             self._fail(request.state, error, call)
             raise
@@ -73,9 +73,9 @@ class HarkMiddleware(AgentMiddleware[Any, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Answer]]
     ) -> Answer:
-        call, refusal = await off_the_loop(partial(_begin, self._invocation(request.state), request))
+        call, blocked = await off_the_loop(partial(_begin, self._invocation(request.state), request))
         try:
-            return refusal or await off_the_loop(partial(_advised, call, request, await handler(request)))
+            return blocked or await off_the_loop(partial(_advised, call, request, await handler(request)))
         except Exception as error:
             await off_the_loop(partial(self._fail, request.state, error, call))
             raise

@@ -104,8 +104,8 @@ class Demos:
         def admit(tx: Session) -> None:
             tx.execute("lock_demo_total")
             usage = tx.only("demo_usage", workspace_id=access.workspace_id)
-            if refusal := self._used_up(usage):
-                raise refusal
+            if reached := self._used_up(usage):
+                raise reached
             if usage["at_once"] >= self.limits.runs_at_once:
                 raise OverLimit("Other visitors' runs are going on.", code="demo_limit", retry_after=5)
             tx.execute("count_demo_run", workspace_id=access.workspace_id, run_id=run_id)
@@ -128,18 +128,18 @@ class Demos:
             limits.runs_per_day - usage["today"],
             limits.runs_in_all - usage["in_all"],
         )
-        refusal = self._used_up(usage) or self._client_refusal(client, "runs")
+        reached = self._used_up(usage) or self._limit_for_client(client, "runs")
         return {
-            "runs_left": 0 if refusal else math.ceil(left),
+            "runs_left": 0 if reached else math.ceil(left),
             "runs_per_demo": math.ceil(limits.runs_per_demo),
-            "reason": refusal and refusal.message,
-            "retry_after": refusal and refusal.retry_after,
+            "reason": reached and reached.message,
+            "retry_after": reached and reached.retry_after,
         }
 
-    def newcomer_refusal(self, client: str) -> OverLimit | None:
+    def limit_for_newcomer(self, client: str) -> OverLimit | None:
         """The limit that a new demo's first run would meet, so that a page can say so beforehand."""
         usage = self._database.only("demo_usage", workspace_id=None)
-        return self._used_up(usage) or self._client_refusal(client, "demos", "runs")
+        return self._used_up(usage) or self._limit_for_client(client, "demos", "runs")
 
     def has_showcase(self) -> bool:
         try:
@@ -194,11 +194,11 @@ class Demos:
         name, limit, why = self._client_limit(what, client)
         try:
             self._rates.admit(name, limit, _HOUR, why)
-        except OverLimit as refusal:
+        except OverLimit as reached:
             # The page words the wait itself.
-            raise OverLimit(why, code=refusal.code, retry_after=refusal.retry_after) from None
+            raise OverLimit(why, code=reached.code, retry_after=reached.retry_after) from None
 
-    def _client_refusal(self, client: str, *what: str) -> OverLimit | None:
+    def _limit_for_client(self, client: str, *what: str) -> OverLimit | None:
         limits = {
             name: (limit, why) for name, limit, why in (self._client_limit(each, client) for each in what)
         }

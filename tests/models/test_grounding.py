@@ -3,9 +3,9 @@ import json
 import pytest
 
 from hark.hosted.planners.model.advice import read_answer
-from hark.hosted.planners.model.grounding import Evidence, cited_steps
+from hark.hosted.planners.model.grounding import Sources, cited_steps
 
-EVIDENCE = Evidence(
+SOURCES = Sources(
     [
         json.dumps(
             {
@@ -27,8 +27,8 @@ EVIDENCE = Evidence(
 
 def lacking(text):
     read = read_answer(text)
-    objects = [name for name in read.objects if not EVIDENCE.has_name(name)]
-    return EVIDENCE.lacks_figures(read.claims) + EVIDENCE.lacks_names(read.claims) + objects
+    objects = [name for name in read.objects if not SOURCES.has_name(name)]
+    return SOURCES.lacks_figures(read.claims) + SOURCES.lacks_names(read.claims) + objects
 
 
 @pytest.mark.parametrize(

@@ -31,13 +31,13 @@ def generic_plan(session: Session, query: Tokens, search_path: Sequence[str]) ->
 def _accepted_text(session: Session, query: Tokens) -> str:
     """A normalised constant has lost its type. Where the server cannot infer one, likely ones are tried."""
     casts: dict[int, str] = {}
-    refusals: list[psycopg.Error] = []
-    while len(refusals) < _ATTEMPTS:
+    errors: list[psycopg.Error] = []
+    while len(errors) < _ATTEMPTS:
         text, offsets = statements.parameterised(query, casts)
         try:
             parse(session, text)
         except psycopg.ProgrammingError as error:
-            refusals.append(error)
+            errors.append(error)
             if error.sqlstate in _UNGROUPED and (rows := statements.without_grouping(query)):
                 query, casts = rows, {}
             elif guess := _next_guess(error, offsets, casts):
@@ -48,7 +48,7 @@ def _accepted_text(session: Session, query: Tokens) -> str:
                 raise
         else:
             return text
-    raise refusals[0]
+    raise errors[0]
 
 
 def _next_guess(error: psycopg.Error, offsets: Mapping[int, int], casts: Mapping[int, str]) -> dict[int, str]:

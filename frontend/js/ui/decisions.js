@@ -27,7 +27,7 @@ export function decisionButtons(ctx, memory, { inQueue = false } = {}) {
   }
   const approval = ["approve", { version: memory.version }];
   const pin = ["pin", { pinned: !memory.pinned }];
-  const refusal = inQueue ? "Reject" : "Invalidate";
+  const verb = inQueue ? "Reject" : "Invalidate";
   return [
     decides && memory.to_review && button("Approve", () => decide("Approved.", approval), ".primary"),
     decides && memory.kind !== "note" && button("Reword", () => askToReword(ctx, memory)),
@@ -39,8 +39,8 @@ export function decisionButtons(ctx, memory, { inQueue = false } = {}) {
           )),
     decides && memory.in_use && !inQueue && button("Promote", () => askToPromote(ctx, memory)),
     ctx.may("steer") &&
-      button(refusal, () =>
-        askToInvalidate(ctx, `${refusal} this ${memory.kind}`, [memory], { verb: refusal }),
+      button(verb, () =>
+        askToInvalidate(ctx, `${verb} this ${memory.kind}`, [memory], { verb }),
       ),
   ];
 }

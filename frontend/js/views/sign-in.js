@@ -6,7 +6,7 @@ import { checkbox, field, form, submit } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { inlineProblem } from "../ui/states.js";
 
-export default function signInView(ctx, refusal) {
+export default function signInView(ctx, error) {
   async function open({ key, lasting }) {
     await signIn({ kind: "key", secret: key.trim() }, ctx.signal, Boolean(lasting));
     await ctx.refresh();
@@ -23,7 +23,7 @@ export default function signInView(ctx, refusal) {
     h("span.emblem", icon("keys")),
     h("h1", { tabindex: -1 }, "Open the console"),
     h("p.lead", "Follow the link that ", h("code", "hark serve"), " printed, or paste a key."),
-    refusal && inlineProblem(refusal),
+    error && inlineProblem(error),
     form(
       open,
       field("Key", box, [h("code", "hark keys create --workspace NAME"), " makes one."]),

@@ -36,7 +36,7 @@ _OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
 _CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
 
 
-class _Refusal(Exception):
+class _RpcError(Exception):
     def __init__(self, code: int, message: str, status: int = 400, data: Json | None = None) -> None:
         self.status = status
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
@@ -52,15 +52,15 @@ def answer(
     try:
         message = parse_json(raw)
     except HarkError as error:
-        return _Refusal(PARSE_ERROR, error.message).reply_to(None)
+        return _RpcError(PARSE_ERROR, error.message).reply_to(None)
     if not isinstance(message, list):
         return _answer_one(message, caller, headers)
     if (headers or {}).get("mcp-protocol-version") not in (None, *_BATCH_VERSIONS):
-        return _Refusal(
+        return _RpcError(
             INVALID_REQUEST, "This revision has no batches. Send one message at a time."
         ).reply_to(None)
     if not 0 < len(message) <= _MOST_IN_BATCH:
-        return _Refusal(INVALID_REQUEST, f"A batch should have 1 to {_MOST_IN_BATCH} messages.").reply_to(
+        return _RpcError(INVALID_REQUEST, f"A batch should have 1 to {_MOST_IN_BATCH} messages.").reply_to(
             None
         )
     # In order, so that a run's steps are recorded as they were sent.
@@ -74,21 +74,21 @@ def _answer_one(
     request_id = None
     try:
         if not isinstance(message, dict):
-            raise _Refusal(INVALID_REQUEST, "A JSON-RPC message should be an object.")
+            raise _RpcError(INVALID_REQUEST, "A JSON-RPC message should be an object.")
         if type(message.get("id")) in (str, int):
             request_id = message["id"]
         if "method" not in message and ("result" in message or "error" in message):
             return 202, None
         if message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
-            raise _Refusal(INVALID_REQUEST, 'A message needs "jsonrpc": "2.0" and a method.')
+            raise _RpcError(INVALID_REQUEST, 'A message needs "jsonrpc": "2.0" and a method.')
         if "id" not in message:
             return 202, None
         if request_id is None:
-            raise _Refusal(INVALID_REQUEST, "id should be a string or an integer.")
+            raise _RpcError(INVALID_REQUEST, "id should be a string or an integer.")
         result = _result(message["method"], message.get("params"), caller, headers, batched)
         return 200, {"jsonrpc": "2.0", "id": request_id, "result": result}
-    except _Refusal as refusal:
-        return refusal.reply_to(request_id)
+    except _RpcError as error:
+        return error.reply_to(request_id)
 
 
 def _result(
@@ -96,11 +96,11 @@ def _result(
 ) -> Json:
     params = {} if params is None else params
     if not isinstance(params, dict) or not isinstance(meta := params.get("_meta") or {}, dict):
-        raise _Refusal(INVALID_PARAMS, "params and params._meta should be objects.")
+        raise _RpcError(INVALID_PARAMS, "params and params._meta should be objects.")
     stated = (headers or {}).get("mcp-protocol-version")
     is_current = f"{_META}protocolVersion" in meta or stated == CURRENT_VERSION or method == "server/discover"
     if batched and (method == "initialize" or is_current):
-        raise _Refusal(INVALID_REQUEST, "Send this message alone, not in a batch.")
+        raise _RpcError(INVALID_REQUEST, "Send this message alone, not in a batch.")
     if method == "initialize" or not is_current:
         if method != "initialize" and stated not in (None, *HANDSHAKE_VERSIONS):
             raise _unsupported(stated)
@@ -132,19 +132,21 @@ def _tools_result(method: str, params: Json, caller: Caller, unknown_status: int
     if method == "tools/list":
         return {"tools": [tool.listing(name) for name, tool in TOOLS.items()]}
     if method != "tools/call":
-        raise _Refusal(METHOD_NOT_FOUND, f"Hark offers only tools, and has no {method[:60]}.", unknown_status)
+        raise _RpcError(
+            METHOD_NOT_FOUND, f"Hark offers only tools, and has no {method[:60]}.", unknown_status
+        )
     name, arguments = params.get("name"), params.get("arguments")
     if not isinstance(name, str) or name not in TOOLS:
-        raise _Refusal(INVALID_PARAMS, f"There is no such tool. Hark has {', '.join(TOOLS)}.", 200)
+        raise _RpcError(INVALID_PARAMS, f"There is no such tool. Hark has {', '.join(TOOLS)}.", 200)
     if not isinstance(arguments, dict | None):
-        raise _Refusal(INVALID_PARAMS, "arguments should be an object.", 200)
+        raise _RpcError(INVALID_PARAMS, "arguments should be an object.", 200)
     try:
         value = TOOLS[name].call(caller, arguments or {})
     except HarkError as error:
         # As a result and not a protocol error, so that the model reads it and can mend its call.
         return {"content": [{"type": "text", "text": redact(error.message)}], "isError": True}
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise _Refusal(INTERNAL_ERROR, "The server's answer is not one of Hark's.", 200) from error
+        raise _RpcError(INTERNAL_ERROR, "The server's answer is not one of Hark's.", 200) from error
     text = json.dumps(value, ensure_ascii=False)
     return {"content": [{"type": "text", "text": text}], "structuredContent": value, "isError": False}
 
@@ -152,7 +154,7 @@ def _tools_result(method: str, params: Json, caller: Caller, unknown_status: int
 def _require_envelope(method: str, params: Json, meta: Json, headers: Mapping[str, str] | None) -> None:
     version = meta.get(f"{_META}protocolVersion")
     if not isinstance(version, str) or f"{_META}clientCapabilities" not in meta:
-        raise _Refusal(
+        raise _RpcError(
             INVALID_PARAMS, f"params._meta needs {_META}protocolVersion and {_META}clientCapabilities."
         )
     mirrored = {"MCP-Protocol-Version": version, "Mcp-Method": method}
@@ -160,7 +162,7 @@ def _require_envelope(method: str, params: Json, meta: Json, headers: Mapping[st
         mirrored["Mcp-Name"] = params["name"]
     for name, value in mirrored.items():
         if headers is not None and _decoded(headers.get(name.lower(), "")) != value:
-            raise _Refusal(HEADER_MISMATCH, f"The header {name} is missing, or differs from the body.")
+            raise _RpcError(HEADER_MISMATCH, f"The header {name} is missing, or differs from the body.")
     if version != CURRENT_VERSION:
         raise _unsupported(version)
 
@@ -172,6 +174,6 @@ def _decoded(header: str) -> str:
     return header
 
 
-def _unsupported(version: object) -> _Refusal:
+def _unsupported(version: object) -> _RpcError:
     data = {"supported": [CURRENT_VERSION, *HANDSHAKE_VERSIONS], "requested": str(version)[:60]}
-    return _Refusal(UNSUPPORTED_VERSION, "Hark does not speak this version of the protocol.", data=data)
+    return _RpcError(UNSUPPORTED_VERSION, "Hark does not speak this version of the protocol.", data=data)

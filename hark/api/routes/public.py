@@ -71,12 +71,12 @@ def openapi() -> Response[str]:
 def site() -> Site:
     services = current().services
     demos, plan = services.demos, services.demos.plan
-    refusal = plan and demos.newcomer_refusal(current().client)
+    reached = plan and demos.limit_for_newcomer(current().client)
     offer = plan and {
         **vars(plan),
         "runs_per_demo": int(demos.limits.runs_per_demo),
         "showcase_key": SHOWCASE_KEY if demos.has_showcase() else None,
-        "limit": refusal and {"reason": refusal.message, "retry_after": refusal.retry_after},
+        "limit": reached and {"reason": reached.message, "retry_after": reached.retry_after},
     }
     return Site(
         version=__version__,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from hark.api.schemas.common import Call, Scope
 from hark.api.schemas.memories import Evidence, Failure, Reach
-from hark.memory.analytics.impact import Verdict
+from hark.memory.analytics.impact import Conclusion
 
 MemoryKind = Literal["lesson", "recipe", "fact", "note", "experience"]
 MemoryState = Literal["candidate", "active", "held", "disputed", "refuted", "withdrawn", "invalidated"]
@@ -83,13 +83,13 @@ class Measure(BaseModel):
     difference: float | None = Field(description="With memory, less without.")
     low: float | None = Field(description="A scope's four intervals hold together with 95% confidence.")
     high: float | None
-    verdict: Verdict
+    verdict: Conclusion
 
 
 class Trial(BaseModel):
     """Compares the runs that were drawn to get this one memory with those drawn to go without it."""
 
-    verdict: Verdict
+    verdict: Conclusion
     measures: list[Measure]
 
 

@@ -17,7 +17,7 @@ from hark.hosted.tools.vault import Vault
 from hark.hosted.tools.workflows import WorkflowTool
 from hark.hosted.workflows.drafts import Draft
 from hark.hosted.workflows.format import Pin, PythonTool
-from hark.hosted.workflows.manifest import parse_draft, refusal
+from hark.hosted.workflows.manifest import broken_workflow, parse_draft
 from hark.hosted.workflows.modules import load_function
 from hark.hosted.workflows.opening import open_toolbox, python_tool, skill_of
 from hark.hosted.workflows.pins import is_cached
@@ -102,7 +102,7 @@ class _Checking:
         self._file = folder / MANIFEST
         self._draft = draft
         self._manifest = draft.manifest
-        self.report = Report(list(refusal(self._file, draft.mistakes).problems))
+        self.report = Report(list(broken_workflow(self._file, draft.mistakes).problems))
 
     @contextmanager
     def collecting(self, key: str) -> Iterator[None]:
@@ -238,7 +238,9 @@ class _Checking:
                         self._note(f"{section}.{name}.{key}", message)
 
     def _add(self, mistakes: Iterable[Mistake]) -> None:
-        self.report.problems += refusal(self._file, filter(self._draft.is_independent, mistakes)).problems
+        self.report.problems += broken_workflow(
+            self._file, filter(self._draft.is_independent, mistakes)
+        ).problems
 
     def _record(self, environment: str, tool: str, result: Result) -> None:
         manifest = self._manifest

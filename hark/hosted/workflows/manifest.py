@@ -34,7 +34,7 @@ def read_manifest(folder: Path) -> Manifest:
 def parse_manifest(file: Path, text: str) -> Manifest:
     draft = parse_draft(file, text)
     if draft.mistakes:
-        raise refusal(file, draft.mistakes)
+        raise broken_workflow(file, draft.mistakes)
     return draft.manifest
 
 
@@ -51,7 +51,7 @@ def parse_draft(file: Path, text: str) -> Draft:
     return draft
 
 
-def refusal(file: Path, mistakes: Iterable[Mistake]) -> BrokenWorkflow:
+def broken_workflow(file: Path, mistakes: Iterable[Mistake]) -> BrokenWorkflow:
     """Keys count the items of a list from 1, as a reader of the file does: examples[2].task."""
     return BrokenWorkflow(
         [
@@ -70,7 +70,7 @@ def require_files(folder: Path, manifest: Manifest) -> None:
     files |= {key: folder / reference.partition(":")[0] for key, reference in manifest.functions().items()}
     missing = [(key, no_file(file.name)) for key, file in files.items() if not is_file(file)]
     if missing:
-        raise refusal(folder / MANIFEST, missing)
+        raise broken_workflow(folder / MANIFEST, missing)
 
 
 def _syntax_fix(cause: str, place: str, text: str) -> str:

@@ -24,7 +24,7 @@ from hark.hosted.tools.toolbox import Tool, Toolbox
 from hark.hosted.tools.vault import Vault
 from hark.hosted.tools.workflows import WorkflowTool
 from hark.hosted.workflows.format import Manifest, Pin, PythonTool
-from hark.hosted.workflows.manifest import refusal
+from hark.hosted.workflows.manifest import broken_workflow
 from hark.hosted.workflows.modules import load_function
 from hark.hosted.workflows.pins import pinned_skill
 from hark.hosted.workflows.problems import MANIFEST, BrokenWorkflow, NoTarget, Unreachable, broken
@@ -200,7 +200,7 @@ class _Opening:
                 tools.append(function_tool(function, writes=name in writes))
         # A misspelt name here would leave a writing tool unguarded.
         if mistakes := list(unknown(f"{self._key}.writes", writes, [name for name, _ in functions], "tool")):
-            raise refusal(self._folder / MANIFEST, mistakes)
+            raise broken_workflow(self._folder / MANIFEST, mistakes)
         return tools
 
     def _declared_tool(self, name: str, table: Declaration | PythonTool, target: str | None) -> Tool:

@@ -21,7 +21,7 @@ Send = Callable[[Message], Awaitable[None]]
 READY_PATH = "/ready"
 # What a Function URL takes. The routes' own limits are lower.
 _MOST_BYTES = 6_000_000
-# A client sends its whole body before it reads the refusal, so that much is read and dropped.
+# A client sends its whole body before it reads the error, so that much is read and dropped.
 _MOST_DROPPED_BYTES = 200_000_000
 # Made as needed. A request that waits for an investigation keeps its thread for minutes.
 _MOST_THREADS = 256
@@ -44,7 +44,7 @@ class App:
         except ConnectionError:
             return
         except TooLarge as error:
-            answer = _refusal(error, Connection="close")
+            answer = _error_reply(error, Connection="close")
         else:
             loop = asyncio.get_running_loop()
             answer = await loop.run_in_executor(self._threads, self._answer, scope, body)
@@ -58,7 +58,7 @@ class App:
         method, path = scope["method"], scope["raw_path"].decode()
         if path == READY_PATH:
             if self.is_stopping:
-                return _refusal(Unavailable("This server is stopping.", code="stopping", retry_after=1))
+                return _error_reply(Unavailable("This server is stopping.", code="stopping", retry_after=1))
             path = "/health"
         headers = [(name.decode(), value.decode("latin-1")) for name, value in scope["headers"]]
         if self.sign_in and (method, path) == ("POST", SIGN_IN_PATH):
@@ -103,6 +103,6 @@ async def _read_body(receive: Receive) -> bytes:
     return b"".join(parts)
 
 
-def _refusal(error: TooLarge | Unavailable, **headers: str) -> Message:
+def _error_reply(error: TooLarge | Unavailable, **headers: str) -> Message:
     answer = error_answer(error)
     return answer | {"headers": SECURITY_HEADERS | answer["headers"] | headers}

@@ -50,8 +50,8 @@ class Protocol(HttpToolsProtocol):
         return True
 
     def send_400_response(self, msg: str) -> None:
-        refusal = BadInput("The request cannot be read as HTTP/1.1, or its body is not of the stated length.")
-        body = error_answer(refusal)["body"]
+        error = BadInput("The request cannot be read as HTTP/1.1, or its body is not of the stated length.")
+        body = error_answer(error)["body"]
         head = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\nConnection: close"
         if not self.transport.is_closing():
             self.transport.write(f"HTTP/1.1 400 Bad Request\r\n{head}\r\n\r\n{body}".encode())

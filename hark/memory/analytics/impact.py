@@ -19,7 +19,7 @@ _Z = NormalDist().inv_cdf(1 - 0.05 / len(_MEASURES) / 2)
 # Upkeep looks at every memory's trial again and again, so one look takes far stronger evidence.
 _TRIAL_Z = NormalDist().inv_cdf(1 - 0.0005 / 2)
 
-Verdict = Literal["too few runs", "no clear difference", "better with memory", "worse with memory"]
+Conclusion = Literal["too few runs", "no clear difference", "better with memory", "worse with memory"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def trial_of(on: Database | Session, workspace_id: UUID, ids: Sequence[UUID]) ->
 def compare(measure: str, with_memory: Sample, without: Sample, z: float = _Z) -> dict[str, Any]:
     """The difference is with memory less without."""
     interval = None
-    verdict: Verdict = "too few runs"
+    verdict: Conclusion = "too few runs"
     difference = None if with_memory.mean is None or without.mean is None else with_memory.mean - without.mean
     if difference is not None and min(with_memory.runs, without.runs) >= FEWEST_RUNS:
         below, above = (_newcombe if measure == "success" else _welch)(with_memory, without, z)

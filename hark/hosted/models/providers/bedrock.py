@@ -70,7 +70,7 @@ class BedrockClient:
         try:
             return getattr(self._client, operation)(**parameters)
         except exceptions.ClientError as error:
-            raise _refusal(error.response) from error
+            raise _failure(error.response) from error
         except exceptions.ReadTimeoutError as error:
             raise timed_out(timeout) from error
         except exceptions.ConnectionError as error:
@@ -87,7 +87,7 @@ class BedrockClient:
         context["read_timeout"] = self._request.timeout
 
 
-def _refusal(response: dict[str, Any]) -> ModelFailure:
+def _failure(response: dict[str, Any]) -> ModelFailure:
     code, message = response["Error"].get("Code", ""), response["Error"].get("Message") or ""
     trouble = trouble_of_status(response["ResponseMetadata"]["HTTPStatusCode"])
     if code in _BAD_CREDENTIALS or "Operation not allowed" in message:

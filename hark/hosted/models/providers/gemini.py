@@ -70,7 +70,7 @@ class GeminiClient:
         try:
             yield client.models, options
         except APIError as error:
-            raise _refusal(error, key) from error
+            raise _failure(error, key) from error
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             raise ModelFailure(Trouble.OUTAGE, f"No connection: {error}", fix="Check the network.") from error
         except httpx2.TimeoutException as error:
@@ -79,7 +79,7 @@ class GeminiClient:
             raise ModelFailure(Trouble.OUTAGE, f"{type(error).__name__}: {error}", usage=None) from error
 
 
-def _refusal(error: Any, key: str) -> ModelFailure:
+def _failure(error: Any, key: str) -> ModelFailure:
     message = without_key(str(error.message), key)
     body = error.details.get("error") if isinstance(error.details, dict) else None
     details = body.get("details", []) if isinstance(body, dict) else []

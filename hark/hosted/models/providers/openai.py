@@ -125,11 +125,11 @@ class OpenAIModel:
         except httpx.HTTPError as error:
             raise ModelFailure(Trouble.OUTAGE, f"{type(error).__name__}: {error}", usage=None) from error
         if response.status_code != 200:
-            raise self._refusal(request, response, key)
+            raise self._failure(request, response, key)
         body: dict[str, Any] = response.json()
         return body
 
-    def _refusal(self, request: dict[str, Any], response: Any, key: str | None) -> ModelFailure:
+    def _failure(self, request: dict[str, Any], response: Any, key: str | None) -> ModelFailure:
         text = without_key(response.text, key)
         trouble = trouble_of_status(response.status_code)
         if "tools" in request and "reasoning_effort" not in request and _NO_REASONING.search(text):

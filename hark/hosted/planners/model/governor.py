@@ -12,7 +12,7 @@ from hark.domain.planning import Check, Situation
 from hark.domain.values import JsonObject
 from hark.hosted.models.records import Record
 from hark.hosted.planners.model.advice import Reading, is_catalogue, read_answer
-from hark.hosted.planners.model.grounding import Evidence, cited_steps, leaves
+from hark.hosted.planners.model.grounding import Sources, cited_steps, leaves
 from hark.redaction import redact, redact_value
 
 CORRECTIONS = 2
@@ -58,7 +58,7 @@ def answer_schema(last_step: int | None = None) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Review:
     checks: Sequence[Check]
     # None unless every check passed.
     diagnosis: Diagnosis | None = None
@@ -68,11 +68,11 @@ class Verdict:
         return " ".join(check.detail for check in self.checks if not check.passed)
 
 
-def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
+def judge(answer: JsonObject | str | None, situation: Situation) -> Review:
     """`answer` is the arguments of the answer tool, or the text of a reply that called no tool."""
     answer = redact(answer) if isinstance(answer, str) else redact_value(answer)
     if fault := _fault_of_form(answer):
-        return Verdict([Check("well_formed", False, fault)])
+        return Review([Check("well_formed", False, fault)])
     diagnosis = Diagnosis(answer) if isinstance(answer, str) else _diagnosis(answer)
     steps = _steps(situation)
     cited = sorted({*cited_steps(diagnosis.summary), *(n for f in diagnosis.findings for n in f.steps)})
@@ -83,7 +83,7 @@ def judge(answer: JsonObject | str | None, situation: Situation) -> Verdict:
             checks.append(_check_substance(diagnosis))
         texts = [answer] if isinstance(answer, str) else [answer["summary"], answer.get("recommendation", "")]
         checks += _check_grounding(read_answer(*texts), diagnosis, cited, steps, situation)
-    return Verdict(checks, diagnosis if all(check.passed for check in checks) else None)
+    return Review(checks, diagnosis if all(check.passed for check in checks) else None)
 
 
 def confidence(refusals: int, record: Record) -> float:
@@ -142,7 +142,7 @@ def _check_citations(cited: Sequence[int], steps: Mapping[int, object]) -> Check
 
 def _check_substance(diagnosis: Diagnosis) -> Check:
     """An answer with no figure and no name would pass the other checks by saying nothing."""
-    nothing, summary = Evidence([]), diagnosis.summary
+    nothing, summary = Sources([]), diagnosis.summary
     subjects = leaves([dict(finding.subject) for finding in diagnosis.findings])
     if (
         any(str(value).strip() for value in subjects)
@@ -160,14 +160,14 @@ def _check_grounding(
     steps: Mapping[int, list[str]],
     situation: Situation,
 ) -> list[Check]:
-    def evidence(numbers: Sequence[int]) -> Evidence:
-        return Evidence(text for number in numbers for text in steps[number])
+    def sources_of(numbers: Sequence[int]) -> Sources:
+        return Sources(text for number in numbers for text in steps[number])
 
-    everything = evidence(cited)
+    everything = sources_of(cited)
     figures = everything.lacks_figures(reading.claims)
     # Tools and the Skill's kinds of finding are labels, not claims. Any other name in a Skill may be an
     # example, so it needs evidence like the rest.
-    prose = Evidence([_FENCED.sub("", situation.workbench.skill.instructions)])
+    prose = Sources([_FENCED.sub("", situation.workbench.skill.instructions)])
     labels = {spec.name for spec in situation.workbench.tools.specs}
     labels |= {finding.kind for finding in diagnosis.findings if prose.has_name(finding.kind)}
     names = [
@@ -175,7 +175,7 @@ def _check_grounding(
     ]
     names += [name for name in reading.objects if not everything.has_name(name)]
     for finding in diagnosis.findings:
-        own = evidence(finding.steps)
+        own = sources_of(finding.steps)
         for value in leaves(dict(finding.subject)):
             if not isinstance(value, str):
                 figures += own.lacks_figures(str(value))

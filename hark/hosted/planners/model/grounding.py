@@ -48,7 +48,7 @@ def cited_steps(text: str) -> list[int]:
     return steps
 
 
-class Evidence:
+class Sources:
     """What some steps say: their arguments and output."""
 
     def __init__(self, texts: Iterable[str]) -> None:

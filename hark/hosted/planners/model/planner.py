@@ -169,14 +169,14 @@ class _Deciding:
         name = self._surface.answer
         answers: list[JsonObject | str | None] = [r.arguments for r in reply.requests if r.name == name]
         if answers or not reply.requests:
-            verdict = governor.judge(answers[0] if answers else reply.text, self._situation)
+            review = governor.judge(answers[0] if answers else reply.text, self._situation)
         else:
-            verdict = governor.Verdict([Check("well_formed", False, "No tool calls are left.")])
-        self._mark(model, StepKind.ANSWER, good=verdict.diagnosis is not None)
+            review = governor.Review([Check("well_formed", False, "No tool calls are left.")])
+        self._mark(model, StepKind.ANSWER, good=review.diagnosis is not None)
         refusals = sum(memo.corrected for memo in self._memos)
-        if verdict.diagnosis:
+        if review.diagnosis:
             confidence = governor.confidence(refusals, self._records.of(StepKind.ANSWER).get(model, Record()))
-            accepted = Decision(diagnosis=verdict.diagnosis, checks=verdict.checks, confidence=confidence)
+            accepted = Decision(diagnosis=review.diagnosis, checks=review.checks, confidence=confidence)
             answer = next(iter(answers), None)
             if not (self._situation.may_patch and isinstance(answer, dict) and answer.get("patch")):
                 return accepted
@@ -185,19 +185,19 @@ class _Deciding:
             memo = Memo(model, reply, unread, offered=self._offered)
             return patches.proposing(accepted, answer, self._situation, memo.to_json())
         if refusals >= governor.CORRECTIONS:
-            failed = ", ".join(check.name for check in verdict.checks if not check.passed)
+            failed = ", ".join(check.name for check in review.checks if not check.passed)
             # The checks quote what was invented. The summary becomes an experience, so it does not.
-            refusal = _giving_up(
+            given_up = _giving_up(
                 f"The model's answer was refused after two corrections. It failed: {failed}."
             )
-            return replace(refusal, checks=verdict.checks, confidence=0.0)
+            return replace(given_up, checks=review.checks, confidence=0.0)
         correction = (
-            f"The answer was not accepted. {verdict.faults} Cite the steps that show each claim, leave out "
+            f"The answer was not accepted. {review.faults} Cite the steps that show each claim, leave out "
             f"a claim that none shows, keep what to do in `recommendation`, and call `{name}` again."
         )
         responses, remark = [correction] * len(reply.requests), "" if reply.requests else correction
         memo = Memo(model, reply, responses, remark, self._offered, corrected=True)
-        return Decision(checks=verdict.checks, memo=memo.to_json())
+        return Decision(checks=review.checks, memo=memo.to_json())
 
     def _dispatched(self, model: str, reply: Reply) -> Decision:
         """Calls go to the runtime as they are: it validates them, and refuses what it must."""
