@@ -58,6 +58,8 @@ class Connection(psycopg.Connection[DictRow]):
     timeout: float | None = None
     # A statement is planned once, without its values.
     keeps_plans = False
+    _transactions = 0
+    _plan_again_at = 16
     # Wall-clock time, which unlike the monotonic clock keeps running while Lambda is frozen.
     used_at = 0.0
 
@@ -71,6 +73,14 @@ class Connection(psycopg.Connection[DictRow]):
         except psycopg.errors._WaitTimeout:
             self.close()
             raise StatementTimedOut(f"no answer within {self.timeout:.2g} s") from None
+
+    def begin(self, statement: str) -> None:
+        """On an almost empty table any index looks as good as the key, so plans expire as work mounts."""
+        self._transactions += 1
+        if self.keeps_plans and self._transactions == self._plan_again_at:
+            self._plan_again_at *= 4
+            statement += "; DISCARD PLANS"
+        self.execute(statement, prepare=False)
 
     def qualified(self, sql: str) -> str:
         """With pgvector's names spelled so that this role finds them. A pooler would lose a search path."""

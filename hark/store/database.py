@@ -88,7 +88,7 @@ class Database:
 
         def transact(session: Session) -> T:
             begin = _BEGIN_SNAPSHOT if snapshot else _BEGIN.format(session.connection.isolation)
-            session.connection.execute(begin, prepare=False)
+            session.connection.begin(begin)
             result = work(session)
             session.connection.execute("COMMIT", prepare=False)
             return result

@@ -143,7 +143,7 @@ def test_lessons_are_found_by_key_among_ten_thousand(watched, analysed):
         (lambda number: memory.step(access, run_id, *dead_end(number)), 60),
         (lambda number: memory.recall(access, scope, "Read the archive").briefing.answer["lessons"], 60),
     ]
-    # A finish may keep the plans of an empty table until autovacuum first analyses it.
+    # A finish may keep the plans of an empty table until its connection has done more work.
     for work, pages in works if analysed == "never" else [*works, (whole_run, 600)]:
         with watched.reads() as reads:
             assert all(work(number) for number in range(TIMES))

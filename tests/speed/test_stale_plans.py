@@ -127,9 +127,12 @@ def test_every_statement_finds_its_rows_by_key(watched, monkeypatch, statistics)
         if statistics == "fresh and skewed":
             store.sql("ANALYZE")
 
+        # The copies stand for work, and a connection that had done some of it would have planned again.
+        for _ in range(GROWTH // 10):
+            early.transaction(lambda _: None)
+
         most = rows_read(monkeypatch)
-        # Plans that were made on almost empty tables are kept only until autovacuum first analyses them.
-        for database in (late,) if statistics in ("none", "from when it was small") else (early, late):
+        for database in (early, late):
             life_of_a_run(Memory(database, watched.embedder), access, monkeypatch)
     assert len(most) > 55 and most["run_steps"] > 0
     # A statement of facts is compared with all those of its scope.

@@ -36,10 +36,12 @@ AND state <> 'invalidated' ORDER BY counts_after DESC LIMIT 1
 -- a revoked API key, an absent run and no lesson can be told apart.
 SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.revision, r.skill_digest,
        -- A run on trial goes without single memories, in its warnings as in its brief.
-       r.held_out OR (l.mistake IS NOT NULL AND EXISTS (
-           SELECT 1 FROM hark.uses
+       -- Asked with EXISTS, Postgres may first hash the uses of every run.
+       r.held_out OR (l.mistake IS NOT NULL AND (
+           SELECT true FROM hark.uses
            WHERE workspace_id = r.workspace_id AND run_id = r.id AND effect = 'held_out' AND snapshot ->> 'mistake' = l.mistake
-       )) AS held_out,
+           LIMIT 1
+       ) IS NOT NULL) AS held_out,
        {lesson_columns},
        (
            -- The other runs that it has warned, under any of its keys, since the failure was last seen.
@@ -47,7 +49,7 @@ SELECT {key_is_live} AS key_is_live, now() AS now, r.status, r.revision, r.skill
                SELECT run_id FROM hark.uses
                WHERE memory_id = sibling.id AND workspace_id = sibling.workspace_id AND at > l.last_seen_at
                  AND effect IN ('warned', 'withheld') AND run_id <> r.id
-               LIMIT 32
+               ORDER BY at DESC LIMIT 32
            ) AS u
            WHERE l.runs_to_probe IS NOT NULL AND sibling.fingerprint_digest = l.fingerprint_digest
              AND sibling.scope_id = l.scope_id AND sibling.workspace_id = l.workspace_id
@@ -65,7 +67,7 @@ LEFT JOIN LATERAL (
 {run_and_lessons} {lesson_applies}
     AND NOT EXISTS (
         SELECT 1 FROM hark.step_readings c
-        WHERE c.workspace_id = l.workspace_id AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
+        WHERE c.workspace_id = %(workspace_id)s AND c.run_id = %(run_id)s AND c.success_keys && l.silenced_by
     )
 
 -- fragment: imports_of_script
