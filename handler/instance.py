@@ -59,7 +59,7 @@ class LambdaInstance:
             name: self._secret(name) or "" for name in self._secrets.names if name.startswith("OTEL_")
         }
         services = build_services(
-            Settings({**self._settings.environ, **collector}),
+            self._settings.model_copy(update={"environ": self._settings.environ | collector}),
             database_url=database_url,
             maintenance_url=maintenance_url,
             secrets=self._secret,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher
 
 from hark.learning.calls.arguments import short_hash, vocabulary
 from hark.learning.calls.commands import CLUSTER
@@ -22,6 +21,8 @@ def squeezed(word: str) -> str:
 
 
 def likeness(one: str, other: str) -> float:
+    from difflib import SequenceMatcher  # not on the way of a cold start's check
+
     return SequenceMatcher(None, one[-80:].lower(), other[-80:].lower()).ratio()
 
 
