@@ -25,14 +25,14 @@ def faults(memory: Memory, access: Access, story: JsonObject) -> Iterator[tuple[
     for steps in story["teach"]:
         run_id = memory.start(access, scope, "Do the job")["id"]
         for step in steps:
-            memory.step(access, run_id, *_as_sent(step))
+            memory.step(access, run_id, *as_sent(step))
         memory.finish(access, run_id, "succeeded")
 
     run_id = memory.start(access, scope, "Do the job")["id"]
-    call, result = _as_sent(story["then"])
+    call, result = as_sent(story["then"])
     warning = memory.check(access, run_id, call)
     for fine in story.get("fine", ()):
-        if memory.check(access, run_id, _as_sent(fine)[0]):
+        if memory.check(access, run_id, as_sent(fine)[0]):
             yield "false", json.dumps(fine)
     recovery = memory.step(access, run_id, call, result).recovery
     fix = _text(
@@ -48,7 +48,7 @@ def faults(memory: Memory, access: Access, story: JsonObject) -> Iterator[tuple[
         yield "unfixed", fix
 
 
-def _as_sent(step: JsonObject) -> tuple[Call, Result]:
+def as_sent(step: JsonObject) -> tuple[Call, Result]:
     """As a client sends it with contents off."""
     details = {name: step.get(name) for name in ("cwd", "exit_code", "error_code")}
     sent = step_body(

@@ -21,6 +21,7 @@ _HINTS = (
     *("error", "err!", "fail", "fatal", "not ", "no ", "denied", "invalid", "unknown", "unrecog", "illegal"),
     *("exception", "cannot", "can't", "unable", "http/", "usage:", "***", "panic", "refused", "missing"),
     *("background", "false", "detail", "message", "must ", "require", "curl: (", "err_", "improperly"),
+    *("forbidden", "unauthorized", "bad ", "unavailable"),
 )
 _BACKGROUND = r"Command (?:running in|was (?:moved|sent) to the) background"
 _COMPLAINT = (
@@ -44,6 +45,9 @@ _ERRORS = (
     r"|An error occurred \(|npm error |curl: \(\d+\) |make(?:\[\d+\])?: \*\*\* (?!\[)"
     rf"|(?![Ww]arn|note|hint|info|debug|fix|feat|test|docs|chore)[a-z/.][\w./+-]{{0,80}}(?<!\.md)(?<!\.txt)"
     rf"(?<!\.log): (?!warning|line \d+: warning)(?:.{{0,200}}?[: ])?{_COMPLAINT}",
+    # A web server's own page.
+    r"(?:<(?:head><)?title>)?[45]\d\d (?i:(?:page )?not found|forbidden|unauthorized|bad request|bad gateway"
+    r"|method not allowed|service unavailable|internal server error)(?:</title>.*)?$",
     # A compiler's.
     r"[\w./-]{1,200}\.\w{1,5}(?::\d+(?::\d+)?:|\(\d+,\d+\):) (?:fatal )?error\b",
     # A test run's or a task runner's verdict.

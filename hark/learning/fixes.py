@@ -78,7 +78,8 @@ def _fix(
     provided = providers(failure, link, between)
     if not provided and _is_confounded(failed, failure, link, worked, between):
         return None
-    steps = provided or ([] if link.way else likely_repairs(failed, failure, between))
+    needs_repair = not link.way or failure.cause == "out_of_order"
+    steps = provided or (likely_repairs(failed, failure, between) if needs_repair else [])
     if len(steps) > _MOST_REPAIRS or not (steps or link.way) or any(map(edits_files, steps)):
         return None
     repairs = tuple(as_repair(failed, step) for step in steps)

@@ -20,11 +20,14 @@ LOCATING_OPTIONS = vocabulary(
 )
 # Their subcommands come in groups: `gh pr view`.
 GROUPED = vocabulary("gh glab aws az gcloud kubectl")
+# They print what a packed file holds.
+UNPACKERS = vocabulary("zcat gzcat bzcat xzcat zstdcat lz4cat zgrep zegrep bzgrep xzgrep zstdgrep")
 # These show things, and exit status 1 is often their answer.
-VIEWERS = vocabulary(
+VIEWERS = UNPACKERS | vocabulary(
     "cat head tail less more nl ls tree find fd grep egrep fgrep rg ag wc stat file which type command "
     "whereis echo printf pwd sed awk cut sort uniq tr diff cmp test [ du df ps pgrep lsof sleep true false "
     "printenv env whoami id xargs jq yq date uname basename dirname realpath readlink od xxd hexdump column "
+    "iconv comm paste join tac rev "
     "dir Get-ChildItem Get-Content Get-Command Select-String Select-Object Test-Path Write-Host Write-Output"
 )
 _WRITERS = vocabulary(
@@ -54,7 +57,12 @@ def activity_of(name: str, entry: tuple[str, ...], arguments: tuple[str, ...]) -
     is_in_place = name in ("sed", "perl") and any(re.match(r"-p?i|--in-place", word) for word in arguments)
     if is_in_place or name in _WRITERS or (name == "find" and "-delete" in arguments):
         return Activity.WRITES
-    asks = len(entry) > 1 and not _ASKS.isdisjoint(entry[1:]) and entry[1] != "run" and name != "go"
+    verbs = [word.partition("-")[0] if name in GROUPED else word for word in entry[1:]]
+    asks = (
+        (not _ASKS.isdisjoint(entry[1:]) or not _ASKS.isdisjoint(verbs))
+        and entry[1] != "run"
+        and name != "go"
+    )
     if name in VIEWERS or asks or not {"--version", "--help"}.isdisjoint(arguments):
         return Activity.LOOKS
     if name == "git":

@@ -15,8 +15,9 @@ _SEARCH = 1
 
 _NEEDS_SET_UP = ("service_down", "expired_login")
 _UNEXPLAINED = ("failed_task", "crash", "unknown")
-_IDLE = VIEWERS | PREPARES | vocabulary(": [[ seq ss netstat ip hostname uptime free getent man strings zcat")
+_IDLE = VIEWERS | PREPARES | vocabulary(": [[ seq ss netstat ip hostname uptime free getent man strings")
 _SEARCHES = vocabulary("ls find fd tree grep egrep rg ag glob search list describe dir Get-ChildItem")
+_GIT_SEARCHES = ("grep", "ls-files")
 _FINDS_PROGRAMS = vocabulary("which type command whereis printenv env Get-Command")
 _ASKS_FOR_HELP = vocabulary("--help -help help --version")
 # Files that say how things are done here, as opposed to the code that a task is about.
@@ -46,6 +47,13 @@ def is_obstacle(step: StepReading) -> bool:
         cause_of(step.failure).teaches in (Teaches.BOTH, Teaches.DEAD_ENDS)
         or step.failure.cause in _NEEDS_SET_UP
     )
+
+
+def is_groping(step: StepReading) -> bool:
+    """A script failed or only looked about, and not as any agent looks at its repository's state."""
+    commands = step.reading.commands if isinstance(step.reading, ShellCall) else ()
+    is_routine = all(each.name == "git" and each.entry[-1] not in _GIT_SEARCHES for each in commands)
+    return not is_routine and (step.status is Status.FAILED or step.reading.only_looks)
 
 
 def is_doubtful(step: StepReading) -> bool:

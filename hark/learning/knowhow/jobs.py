@@ -13,7 +13,7 @@ from hark.learning.calls.http import request_of
 from hark.learning.calls.sql import query_of
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.pipelines import Pipeline, pipelines_of
-from hark.learning.knowhow.placeholders import Task, general_path, is_choice, is_operand
+from hark.learning.knowhow.placeholders import Task, general_path, general_value, is_choice, is_operand
 from hark.learning.outcomes import Status, StepReading
 
 # Every agent knows these, and what it does with them belongs to its task.
@@ -24,6 +24,8 @@ _HOUSEKEEPING = vocabulary("task todo todos plan think skill agent ask")
 _CHOOSES_PACKAGE = vocabulary("--filter --workspace --project --prefix --package --manifest-path")
 _HOME = re.compile(r"^(?:/(?:home|Users)/[^/]+|\$HOME)")
 _COMPUTES = vocabulary("awk jq yq")
+_LISTS = vocabulary("ls find fd tree du stat file")
+_DATA_FILE = re.compile(r"(?i)\.(?:[ctp]sv|txt|log|dat|out|(?:nd)?jsonl?|xml|gz|bz2|xz|zst|lz4|\d+)$")
 _STARTS = vocabulary("start up serve server login signin activate")
 _SETS_UP = _STARTS | vocabulary("setup bootstrap init migrate seed generate gen codegen prepare configure")
 _STOPS = vocabulary("stop down kill pkill logout exit wait return break continue read local")
@@ -190,11 +192,24 @@ def _working_attempt(
     if found:
         # A loop or a group is there for its most telling command, and not for the set-up in it.
         return min(found, key=lambda each: (each.role in (Role.SET_UP, Role.SCENE), each.purpose == "Run"))
-    first = next((each for each in outer if each.name in _COMPUTES and not each.nested), None)
-    if first is None or not all(each.only_looks for each in outer):
+    return _computation(scene, pipeline.filtered or pipeline, task)
+
+
+def _computation(scene: Attempt, pipeline: Pipeline, task: Task) -> Attempt | None:
+    """It only reads, and works something out. Its job is the file that it reads."""
+    stages = [each for each in pipeline.commands.values() if not each.nested]
+    if not stages or not all(each.only_looks for each in pipeline.commands.values()):
         return None
-    job = (first.name, *outer[0].operands[-1:])
-    return replace(scene, role=Role.ANSWER, purpose="Run", job=job, command=outer[0])
+    first = stages[0]
+    source = "".join(first.operands[-1:])
+    is_data = task.is_question and _DATA_FILE.search(source) and first.name not in _LISTS
+    sifts = is_data and (len(stages) > 1 or ("-c" in first.flags and "grep" in first.name))
+    if not sifts and _COMPUTES.isdisjoint(each.name for each in stages):
+        return None
+    job = ("read", general_value(source, task))
+    return replace(
+        scene, role=Role.ANSWER, purpose="Run", job=job, command=first, pipeline=pipeline, text=pipeline.text
+    )
 
 
 def _is_version_control(command: Command) -> bool:
@@ -222,7 +237,8 @@ def _job_of(command: Command, task: Task) -> tuple[Role, str, tuple[str, ...]] |
     job = (_HOME.sub("~", command.directory), *_job_words(command, task))
     if command.activity is Activity.INSTALLS and command.makes:
         return Role.SCENE, "Install", job
-    if command.activity is Activity.INSTALLS or command.in_background or not _SETS_UP.isdisjoint(said):
+    sets_up = not command.only_looks and not _SETS_UP.isdisjoint(said)
+    if command.activity is Activity.INSTALLS or command.in_background or sets_up:
         return Role.SET_UP, "Set up", job
     purposes = (name for name, known in _PURPOSES if command.activity is Activity.BUILDS and known & said)
     return Role.ROUTINE, next(purposes, "Run"), job

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _JOINS = frozenset({"program", "list", "pipeline", "redirected_statement"})
+_PAGES = vocabulary("head tail cat less tee fold column")
 # At the end of a pipeline, these only cut the output down to what one task wanted to see.
-_TRIMS = vocabulary("head tail grep egrep rg cat less wc tee cut sed sort uniq tr fold column")
+_TRIMS = _PAGES | vocabulary("grep egrep rg wc cut sed sort uniq tr")
 _MERGES_STREAMS = re.compile(r"\s+2>(?:&1|/dev/null)$")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _FILE = re.compile(r"[\w~.-]{0,200}[/.][\w./-]{1,200}")
@@ -33,6 +34,8 @@ class Pipeline:
     function: str = ""
     # Where each stage after the first begins, counting its `|`.
     stages: tuple[int, ...] = ()
+    # With the filters at its end, which are the point of it when all that it does is read.
+    filtered: "Pipeline | None" = None
 
     @cached_property
     def gives(self) -> set[str]:
@@ -73,7 +76,8 @@ def pipelines_of(reading: ShellCall) -> list[Pipeline]:
             groups[-1].append(node)
         else:
             groups.append([node])
-    return [_trimmed(_pipeline(reading, syntax, group)) for group in groups]
+    wholes = (_pipeline(reading, syntax, group) for group in groups)
+    return [replace(_trimmed(whole, _TRIMS), filtered=_trimmed(whole, _PAGES)) for whole in wholes]
 
 
 def _atoms(root: "Node") -> Iterator["Node"]:
@@ -121,11 +125,11 @@ def _commands_under(nodes: list["Node"]) -> Iterator["Node"]:
         pending += reversed(node.named_children)
 
 
-def _trimmed(pipeline: Pipeline) -> Pipeline:
+def _trimmed(pipeline: Pipeline, trims: frozenset[str]) -> Pipeline:
     while pipeline.stages and pipeline.commands and not pipeline.text.endswith("&"):
         last = pipeline.commands[max(pipeline.commands)]
         shorter = pipeline.first_stages(len(pipeline.stages))
-        if last.name not in _TRIMS or last.nested or shorter is pipeline:
+        if last.name not in trims or last.nested or shorter is pipeline:
             break
         pipeline = shorter
     return replace(pipeline, text=_MERGES_STREAMS.sub("", pipeline.text))

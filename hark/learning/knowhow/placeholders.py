@@ -2,13 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from hark.domain.knowhow import Piece
-from hark.learning.calls.arguments import vocabulary
+from hark.domain.runs import Call
+from hark.learning.calls.arguments import INCIDENTAL, vocabulary
 
 _VALUE = r"[\w@%][\w@%+./:-]{0,200}(?<![.:])"
 _NAME = r"(?<![\w.$-])-{0,2}(?:\w{1,40}\.)?(?P<name>[A-Za-z][\w-]{0,40})"
@@ -28,6 +31,9 @@ _DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d([-/]?)(?:0\d|1[012])(\1[0-3]\d)?(?
 _URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
 _IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
 _IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
+_EXTENSION = re.compile(r"(?:\.[a-z\d]{1,5}){1,2}$")
+_IS_ENCODING = re.compile(r"(?i)(?:utf|iso|sha|windows|cp)[-_]?\d")
+_SEGMENT = re.compile(r"[/:_]|[^/:_]+")
 _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
 # What a place insists on, whatever a task happens to say.
 _SETTINGS = re.compile(r"(?i)limit|size|per_?page|time_?out|port|version|tags?$|format|output|accept|type$")
@@ -46,6 +52,9 @@ class Slot(NamedTuple):
     positional: bool = False
 
 
+_OPERAND = Slot(0, 0, "", positional=True)
+
+
 @dataclass(frozen=True)
 class Task:
     """What a run was asked, the files that it changed, and those of them that it wrote whole."""
@@ -60,17 +69,30 @@ class Task:
     def _lowered(self) -> str:
         return self.text.lower()
 
+    @property
+    def is_question(self) -> bool:
+        """It changed no file that was there, so its last call is how it got its answer."""
+        return not self.files - self.created
+
     def names(self, value: str) -> bool:
         word = value.lower().strip("%").removeprefix("./")
         pattern = rf"(?<![\w/-]){re.escape(word)}(?![\w-]|\.\w)"
         return bool(word) and word in self._lowered and re.search(pattern, self._lowered) is not None
 
     def part_of(self, value: str, slot: Slot) -> str:
-        """The task's own word in a name that is built on it, as in `web-checkout-http`."""
-        is_built = not (slot.positional or _SETTINGS.search(slot.name) or "." in value or self.names(value))
-        parts = re.split("[-/]", value) if is_built else []
-        named = [part for part in parts if part.isalpha() and len(part) > 4 and self.names(part)]
-        return named[0] if len(named) == 1 else ""
+        """The task's own word in a name that is built on it: `web-checkout-http`, `logs/checkout.gz`."""
+        is_path = slot.positional or "." in value
+        # A run that changes files is about them, and their folders are no knowledge of the place.
+        is_found = self.is_question and not _IS_TEST.search(value) and value not in self.files
+        if _SETTINGS.search(slot.name) or self.names(value) or (is_path and not is_found):
+            return ""
+        parts = re.split("[-/:]", _EXTENSION.sub("", value.removeprefix("./")))
+        named = [
+            part
+            for part in parts[is_path and "/" in value :]
+            if part.isalpha() and len(part) > 4 and part not in _VERBS and self.names(part)
+        ]
+        return named[0] if len(named) == 1 and (len(parts) > 1 or is_path) else ""
 
     def kind_of(self, word: str) -> str:
         """What the task calls it: "the checkout service"."""
@@ -78,7 +100,7 @@ class Task:
         return found[1] if found else "name"
 
     def owns(self, value: str, slot: Slot) -> bool:
-        if _SETTINGS.search(slot.name) or value in _VERBS:
+        if _SETTINGS.search(slot.name) or value in _VERBS or _IS_ENCODING.match(value):
             return False
         if _POSITIONS.search(slot.name) or _IS_TEST.search(value) or self.names(value):
             return True
@@ -96,20 +118,23 @@ class Task:
 
 def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece, ...]:
     """`slots` are values that only a reader of the call can find, such as a command's operands."""
-    dates = [
-        Slot(*found.span(), found[1].join(("YYYY", "MM", "DD")[: 3 if found[2] else 2]))
-        for found in _DATE.finditer(text)
+    dates = [Slot(*found.span(), _date_form(found)) for found in _DATE.finditer(text)]
+    operands = list(slots)
+    # A path with a date in it may have the task's word as well.
+    dated = [
+        slot for slot in operands if "/" in text[slot.start : slot.end] and _DATE.search(text, *slot[:2])
     ]
     chosen: list[Slot] = []
-    for slot in (*dates, *_path_segments(text, task), *_named_values(text), *slots, *_quoted_values(text)):
+    found = (*_path_segments(text, task), *_named_values(text), *operands, *_quoted_values(text))
+    for slot in (*dated, *dates, *found):
         if all(slot.end <= other.start or other.end <= slot.start for other in chosen):
             chosen.append(slot)
     pieces, position = [], 0
     for slot in sorted(chosen):
         value = text[slot.start : slot.end]
         pieces.append(Piece(text[position : slot.start]))
-        if slot not in dates and (part := task.part_of(value, slot)):
-            pieces.append(Piece(value.replace(part, placeholder(task.kind_of(part))), slot.name))
+        if slot in dated or (slot not in dates and task.part_of(value, slot)):
+            pieces.append(Piece(general_value(value, task, slot), slot.name))
         elif slot in dates or task.owns(value, slot):
             pieces.append(Piece(placeholder(slot.name), slot.name))
         else:
@@ -118,8 +143,38 @@ def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece,
     return tuple(piece for piece in (*pieces, Piece(text[position:])) if piece.text)
 
 
+def general_value(value: str, task: Task, slot: Slot = _OPERAND) -> str:
+    """With placeholders for its dates, and for the task's word in it."""
+    if part := task.part_of(value, slot):
+        value = re.sub(rf"(?<![^\W_]){part}(?![^\W_])", placeholder(task.kind_of(part)), value)
+    return _DATE.sub(lambda found: placeholder(_date_form(found)), value)
+
+
+def _date_form(found: re.Match[str]) -> str:
+    return found[1].join(("YYYY", "MM", "DD")[: 3 if found[2] else 2])
+
+
 def placeholder(name: str) -> str:
     return f"<{name}>"
+
+
+def common_form(value: str, name: str, rivals: Iterable[Sequence[str]]) -> str:
+    """Keeps the segments that every run has at either end of one of its values: `:services:<name>:test`."""
+    own = _SEGMENT.findall(value)
+
+    def shared(other: str) -> tuple[int, int]:
+        theirs = _SEGMENT.findall(other)
+        return _alike_at_start(own, theirs), _alike_at_start(own[::-1], theirs[::-1])
+
+    ends = [max(map(shared, values), key=sum) for values in rivals]
+    first, last = (min(each) for each in zip(*ends, strict=True))
+    head, tail = "".join(own[:first]), "".join(own[len(own) - last :])
+    is_telling = first + last < len(own) and any(map(str.isalpha, head + tail))
+    return head + placeholder(name) + tail if is_telling else placeholder(name)
+
+
+def _alike_at_start(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -136,13 +191,21 @@ def operand_name(value: str) -> str:
 
 def is_operand(word: str, task: Task) -> bool:
     """As opposed to a word of the command itself, such as `list`."""
-    return not re.fullmatch(r"[a-z][a-z:_-]*", word) or (word not in _VERBS and task.names(word))
+    is_the_tasks = task.names(word) or (":" not in word and task.part_of(word, _OPERAND))
+    return not re.fullmatch(r"[a-z][a-z:_-]*", word) or (word not in _VERBS and bool(is_the_tasks))
 
 
 def is_choice(value: object, task: Task) -> bool:
     """A name of the place's own, such as a metric's, that the run had to find out."""
     is_name = isinstance(value, str) and re.fullmatch(r"[a-z]+(?:_[a-z\d]+)+", value)
     return bool(is_name) and not _IS_ID.match(str(value)) and not task.names(str(value))
+
+
+def adds_arguments(earlier: Call, later: Call) -> bool:
+    """The same call with more said, and not just its next page."""
+    added = later.arguments.keys() - earlier.arguments.keys()
+    is_kept = all(later.arguments.get(name) == value for name, value in earlier.arguments.items())
+    return is_kept and any(not _POSITIONS.search(name) and not INCIDENTAL.match(name) for name in added)
 
 
 def general_path(path: str, task: Task) -> str:
@@ -162,8 +225,8 @@ def _named_values(text: str) -> Iterator[Slot]:
 
 
 def _quoted_values(text: str) -> Iterator[Slot]:
-    """Those of a list. A quoted word before a colon or in brackets is a field's name."""
-    for found in re.finditer(rf", ?{_QUOTED}(?!:)", text):
+    """In a list or after an operator. A quoted word before a colon or in brackets is a field's name."""
+    for found in re.finditer(rf"(?:,|[=!]=|\+|\|\|) ?{_QUOTED}(?!:)", text):
         yield Slot(*found.span("value"), "value")
 
 

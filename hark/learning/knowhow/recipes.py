@@ -14,7 +14,7 @@ from hark.learning.calls.arguments import short_hash
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, Role, operands_of
 from hark.learning.knowhow.pipelines import Pipeline
-from hark.learning.knowhow.placeholders import Slot, operand_name, pieces_of, words_of
+from hark.learning.knowhow.placeholders import Slot, adds_arguments, operand_name, pieces_of, words_of
 from hark.learning.knowhow.record import Record, names_in, things_in
 from hark.learning.outcomes import Status
 from hark.redaction.personal import mask_personal
@@ -23,6 +23,7 @@ _MOST_JOBS = 16
 _MOST_SET_UP = 8
 _LOOKS_BACK = 60
 _LOOKS_AHEAD = 10
+_SEARCH_CALLS = 3
 # A recipe is never cut short, so a longer one is not kept.
 _LONGEST = 1_200
 _INCOMPLETE = re.compile(r"\[not sent: |\[\.\.\. |characters (?:omitted|cut|in all)")
@@ -62,7 +63,8 @@ class _Reader:
             return None
         corrected = next((place for place in worked if failed and place > failed[-1]), None)
         # What a run does last with a job is often narrowed to its task, unless that is how it answered.
-        is_answer = self.attempts[worked[-1]].purpose in ("Query", "Request", "Call")
+        last = self.attempts[worked[-1]]
+        is_answer = last.purpose in ("Query", "Request", "Call") or self._ends_question(last)
         first = worked[-1] if is_answer else worked[0] if corrected is None else corrected
         others = [place for place in reversed(worked) if place != first and place > max(failed, default=-1)]
         for place in (first, *others[:2]):
@@ -71,6 +73,9 @@ class _Reader:
                     Stance.WORKED, self.attempts[place].step, recipe, self.key(self.attempts[place])
                 )
         return None
+
+    def _ends_question(self, attempt: Attempt) -> bool:
+        return self.record.task.is_question and attempt.step == self.last_step
 
     def _ran(self, attempt: Attempt) -> bool:
         """Tests that fail were still run the right way, if the run looked for no other."""
@@ -116,11 +121,18 @@ class _Reader:
             cost=self._cost(attempt, corrected=bool(failed)),
             failed_with=self._tried(failed[0]) if failed else (),
             routine=attempt.purpose != "Call"
-            and (attempt.role is not Role.ANSWER or attempt.purpose == "Query"),
+            and (attempt.role is not Role.ANSWER or attempt.purpose == "Query")
+            and not self._is_detour(attempt),
             found_fault=attempt.status is not Status.WORKED,
         )
 
-    def _cost(self, attempt: Attempt, *, corrected: bool) -> int:
+    def _is_detour(self, attempt: Attempt) -> bool:
+        """Runs that search alike try the same things in vain, which does not make those a routine."""
+        if attempt.step == self.last_step or attempt.purpose not in ("Run", "Request", "Query"):
+            return False
+        return any(each.job and self._ends_question(each) and self._cost(each) for each in self.attempts)
+
+    def _cost(self, attempt: Attempt, *, corrected: bool = False) -> int:
         """The calls spent on the way to it, if it came of a search."""
         record = self.record
         efforts = {number: spent for number, spent in record.efforts.items() if number < attempt.step}
@@ -131,7 +143,7 @@ class _Reader:
                 if not effort.is_about_files(record.readings[n].reading)
             }
         # A run that changes files searches them for its task's sake, and its last call answers nothing.
-        is_question = not record.task.files - record.task.created
+        is_question = record.task.is_question
         ended_search = is_question and (
             attempt.step == self.last_step or (attempt.role is not Role.ANSWER and attempt.purpose != "Run")
         )
@@ -145,7 +157,25 @@ class _Reader:
             is_question and not corrected and attempt.step != self.last_step and attempt.purpose == "Request"
         )
         spent = 1 if is_waypoint else len(efforts) if is_question else len(near)
-        return max(1, spent) if is_found else 0
+        tries = self._tries_before(attempt)
+        return max(1, spent, tries) if is_found or tries else 0
+
+    def _tries_before(self, attempt: Attempt) -> int:
+        """A search that no error or manual gives away, as when a call prints nothing and is tried anew."""
+        if attempt.purpose == "Call":
+            earlier = (each for each in self.attempts if each.job == attempt.job and each.step < attempt.step)
+            return sum(
+                adds_arguments(each.reading.reading.call, attempt.reading.reading.call) for each in earlier
+            )
+        if not self._ends_question(attempt):
+            return 0
+        tried = {each.step for each in self.attempts if each.job == attempt.job or each.purpose == "Request"}
+        steps = [
+            number
+            for number, step in self.record.readings.items()
+            if number < attempt.step and (number in tried or effort.is_groping(step))
+        ]
+        return len(steps) if len(steps) >= _SEARCH_CALLS and attempt.pipeline else 0
 
     def _set_up(self, place: int, failed: Sequence[int]) -> list[int]:
         """The earlier attempts that it depends on, in order."""
@@ -239,7 +269,9 @@ class _Reader:
         command = attempt.command
         if command not in pipeline.commands.values() or command is None or attempt.purpose == "Query":
             return
-        for word, option in operands_of(command, self.record.task):
+        searches = (each for each in pipeline.commands.values() if each.piped and "grep" in each.name)
+        operands = (found for each in (command, *searches) for found in operands_of(each, self.record.task))
+        for word, option in operands:
             start = word.start - pipeline.start + word.text.find(word.value)
             if "://" not in word.value and word.value in word.text:
                 yield Slot(start, start + len(word.value), option or operand_name(word.value), not option)

@@ -16,7 +16,7 @@ from hark.domain.knowhow import (
     Usage,
 )
 from hark.learning.calls.arguments import short_hash
-from hark.learning.knowhow.placeholders import placeholder, words_of
+from hark.learning.knowhow.placeholders import common_form, words_of
 from hark.learning.knowhow.record import names_in
 
 _Said = tuple[StoredTestimony, Recipe]
@@ -175,13 +175,15 @@ def _generalised(line: Line, recipes: Sequence[Recipe]) -> str:
     """A value that the runs do not agree on was each one's own."""
     given = [[piece for each in recipe.lines for piece in each.pieces if piece.name] for recipe in recipes]
 
-    def is_agreed(text: str, name: str) -> bool:
+    def agreed(text: str, name: str) -> str:
         rivals = [pieces for pieces in given if any(piece.name == name for piece in pieces)]
-        return 2 * sum(any(piece.text == text for piece in pieces) for pieces in rivals) > len(rivals)
+        if 2 * sum(any(piece.text == text for piece in pieces) for pieces in rivals) > len(rivals):
+            return text
+        return common_form(
+            text, name, ([each.text for each in pieces if each.name == name] for pieces in rivals)
+        )
 
-    return "".join(
-        text if not name or is_agreed(text, name) else placeholder(name) for text, name in line.pieces
-    )
+    return "".join(agreed(text, name) if name else text for text, name in line.pieces)
 
 
 def _recipe_text(recipe: Recipe, lines: Sequence[str], remarks: Sequence[str]) -> str:

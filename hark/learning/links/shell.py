@@ -92,7 +92,9 @@ def _scene(failed: ShellCall, later: ShellCall, place: int, *, with_repairs: boo
 
 def _is_same_sort(old: Command, new: Command) -> bool:
     """Looking, writing, installing, testing and running do not stand in for each other."""
-    only_asks = _ONLY_ASKS.intersection(new.arguments).difference(old.arguments)
+    only_asks = _ONLY_ASKS.intersection(new.arguments).difference(old.arguments) or (
+        new.interprets and new.arguments[-1:] == ("-h",)
+    )
     if old.inline_code != new.inline_code or new.piped > old.piped or only_asks:
         return False
     if old.program == new.program:
@@ -143,7 +145,8 @@ def _match(old: Command, failure: Failure, new: Command) -> Match:
     if len(lost) == 1 and subject & pieces(lost[0]):
         return correction(lost[0], closest, failure)
     if len(lost) > 1 or lost[0] in old.entry:
-        return Match.likely_if(set(lost) <= set(old.entry) and old.operands)
+        # Another subcommand that leaves this one's values behind does another job, such as looking one up.
+        return Match.likely_if(set(lost) <= set(old.entry) and old.operands and not dropped)
     is_value = old.arguments[old.arguments.index(lost[0]) - 1] in new.options
     return Match.likely_if(
         is_value or likeness(lost[0], closest) > 0.6 or (closest and len(old.operands) > 1)

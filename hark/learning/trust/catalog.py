@@ -1,6 +1,7 @@
 """The programs whose effects are known. One that is not here is held, so a gap costs a hint and no more."""
 
 from hark.learning.calls.arguments import vocabulary
+from hark.learning.calls.programs import UNPACKERS
 from hark.learning.trust.effects import Act, Hold
 
 # Programs that take the same words and do the same with them.
@@ -39,13 +40,13 @@ SAME_AS = {
     for name in others
 }
 
-READERS = vocabulary(
+READERS = UNPACKERS | vocabulary(
     "cat bat head tail less more nl ls dir tree fd fdfind grep egrep fgrep rg ag ack wc stat file which "
     "where type whereis echo printf pwd cd pushd popd cut sort uniq tr diff cmp comm test [ [[ du df ps "
     "pgrep sleep true false : printenv whoami id uname date hostname basename dirname realpath readlink seq "
     "jq yq xxd od hexdump strings column paste join rev tac fold expr bc md5sum sha1sum sha256sum shasum "
-    "base64 lsof ss netstat free uptime nproc locale wait exit return break continue read set shift zcat "
-    "zgrep mktemp man cloc jobs sw_vers uuidgen md5 pg_isready find sed awk iconv findstr select-string "
+    "base64 lsof ss netstat free uptime nproc locale wait exit return break continue read set shift "
+    "mktemp man cloc jobs sw_vers uuidgen md5 pg_isready find sed awk iconv findstr select-string "
     "select-object where-object sort-object measure-object format-table format-list out-string out-null "
     "write-output write-host test-path resolve-path set-location convertfrom-json convertto-json "
     "start-sleep join-path split-path gci gc sls"

@@ -67,7 +67,9 @@ class Context:
         return frozenset(posixpath.basename(path) for kind, path in effects if kind is Act.DOWNLOADS)
 
     def knows_host(self, host: str) -> bool:
-        return is_near(host) or host in self.hosts
+        # A bucket's or a service's name has no dots, and a plain word of the task is neither.
+        is_named = re.fullmatch(r"\w+(?:-\w+)+", host) is not None and self.names(host)
+        return is_near(host) or host in self.hosts or is_named
 
     def names(self, word: str) -> bool:
         """Whether the task has this word."""

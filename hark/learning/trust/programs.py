@@ -55,11 +55,11 @@ def _wrapped(command: Invocation) -> int | None:
         return end
     if program in catalog.WRAPPERS:
         return next((place for place in places if not re.match(r"\d|\w+=", command.words[place])), end)
-    if any(
-        word.startswith(("--with", "--from", "--package")) or word == "-c" for word in command.arguments[:2]
-    ):
+    # What follows the program that npx runs is that program's own.
+    own = command.words[1 : places[0]] if program == "npx" and places else command.arguments[:2]
+    if any(word.startswith(("--with", "--from", "--package")) or word == "-c" for word in own):
         return None
-    if program == "npx" and places and not {"-p", "-c"} & set(command.words[: places[0]]):
+    if program == "npx" and places and "-p" not in own:
         return places[0]
     if operands[1:] and operands[0] in catalog.RUNNERS.get(program, "").split():
         return command.words.index("--") + 1 if program == "mise" and "--" in command.words else places[1]
