@@ -273,3 +273,70 @@ def test_a_variable_that_an_error_asked_for_is_kept_from_an_earlier_call(agent):
     report(agent, unset, "export TALLY_CATALOG=dwh-k7; tools/tally tables", "tools/tally count rides")
     [recipe] = [text for text in texts(agent, "recipes") if "count" in text]
     assert "export TALLY_CATALOG=dwh-k7" in recipe
+
+
+LOOKS = ("ls data", "head -3 data/index.txt", "file data/index.txt")
+
+
+@pytest.mark.parametrize(
+    ("task", "answer", "recipe"),
+    [
+        (
+            "Count the errors of checkout on 2026-03-04",
+            "zcat logs/20260304/checkout.jsonl.gz | jq -c 'select(.sev>=50)' | wc -l | head",
+            "zcat logs/<YYYYMMDD>/<name>.jsonl.gz | jq -c 'select(.sev>=50)' | wc -l",
+        ),
+        (
+            "Who has LT-20931?",
+            "iconv -f UTF-16 data/held.txt | grep -w LT-20931 | cut -f4",
+            "iconv -f UTF-16 data/held.txt | grep -w <id> | cut -f4",
+        ),
+        (
+            "What did Kassel sell?",
+            """awk '$3=="Kassel" && $6!="VOID"' data/till.csv""",
+            """awk '$3=="<value>" && $6!="VOID"' data/till.csv""",
+        ),
+        ("Test the framing crate", "cargo test -p sx-framing", "cargo test -p sx-<crate>"),
+        ("Test the billing module", "./gradlew :svc:billing:test", "./gradlew :svc:<module>:test"),
+        (
+            "Lint the picker package",
+            "npx eslint -c lint.mjs ui/picker",
+            "npx eslint -c lint.mjs ui/<package>",
+        ),
+        ("List vendor-drops", "aws s3 ls s3://vendor-drops/in/", "aws s3 ls s3://vendor-drops/in/"),
+    ],
+)
+def test_the_call_that_ended_a_search_keeps_all_but_its_tasks_words(agent, task, answer, recipe):
+    report(agent, *LOOKS, answer, task=task)
+    assert [text.split("`")[1] for text in texts(agent, "recipes")] == [recipe]
+
+
+@pytest.mark.parametrize("last", ["cat src/cart.py | grep total", "aws s3 ls s3://not-named/in/"])
+def test_reading_code_or_a_bucket_that_no_task_names_is_no_recipe(agent, last):
+    report(agent, *LOOKS, last, task="What is in there?")
+    assert texts(agent, "recipes") == []
+
+
+def test_a_call_that_had_to_say_more_is_kept_and_a_next_page_is_not(agent):
+    def search(tool, **more):
+        return (tool, {"q": "Norvik", **more}, "", True)
+
+    calls = search("find_firm"), search("find_firm", region="emea"), search("mail"), search("mail", page=2)
+    report(agent, *calls, task="Who is Norvik?")
+    assert texts(agent, "recipes") == ['Call, with the tool find_firm: `{"q": "<q>", "region": "emea"}`']
+
+
+def test_what_runs_try_in_vain_on_the_way_to_an_answer_is_no_routine(agent):
+    for app in ("mailer", "ledger", "portal"):
+        pods = "kubectl get pods -n shop"
+        tries = "kubectl config get-contexts", f"{pods} -l app={app}", f"{pods} --show-labels"
+        report(agent, *tries, f"{pods} -l part={app}", task=f"Is {app} up?")
+    assert texts(agent, "recipes") == ["Run: `kubectl get pods -n shop -l part=<part>`"]
+
+
+def test_values_that_differ_keep_the_ends_that_they_share(agent):
+    for target in ("ut_quadtree", "ut_bezier"):
+        report(agent, f"cmake --build out --target {target}")
+    assert [text.split("`")[1] for text in texts(agent, "recipes")] == [
+        "cmake --build out --target ut_<target>"
+    ]

@@ -177,3 +177,30 @@ def test_advice_to_set_a_variable_leaves_out_what_else_the_agent_changed(story):
     brief = story.memory.start(story.access, story.scope, "Do the job")["brief"]
     [mistake] = [line for line in brief.splitlines() if "was not set" in line]
     assert "`REPORT_REGION=north`" in mistake and "--wide" not in mistake
+
+
+def test_looking_a_name_up_is_no_cure_for_the_call_that_needed_it(story):
+    def unknown(queue):
+        return fails(
+            sh(f"aws sqs get-queue-url --queue-name {queue} --region r1"), "The queue does not exist."
+        )
+
+    for queue in ("refunds", "emails", "audits"):
+        story.run(unknown(queue), sh("aws sqs list-queues --region r1"))
+    assert story.recovery(unknown("exports")) is None
+
+
+def test_a_call_that_had_to_come_first_stays_in_a_cure_and_moves_with_it(story):
+    def too_early(stack):
+        return fails(sh(f"cd stacks/{stack} && terraform plan"), "Error: Backend initialization required")
+
+    for stack in ("network", "queues"):
+        story.run(
+            too_early(stack),
+            sh(f"cd stacks/{stack} && terraform init"),
+            sh(f"cd stacks/{stack} && terraform plan -input=false"),
+        )
+    assert story.recovery(too_early("storage")) == [
+        sh("cd stacks/storage && terraform init"),
+        sh("cd stacks/storage && terraform plan -input=false"),
+    ]

@@ -51,10 +51,17 @@ def _repair(then: Reading, earlier: Failure, repair: Call, now: Reading, failure
     if not isinstance(reading, ShellCall):
         return repair
     bindings = Bindings((), "", "")
+    folders = Bindings((), "", "")
     for place in suspects(then, earlier)[:1]:
-        for other in shell.counterparts(then.commands[place], now, failure)[:1]:
-            bindings = shell.bindings(then, then.commands[place], now, other)
+        old = then.commands[place]
+        for other in shell.counterparts(old, now, failure)[:1]:
+            bindings = shell.bindings(then, old, now, other)
+            # A repair that went where the failed command ran goes where this one runs.
+            if any(each.directory == old.directory != reading.directory for each in reading.commands):
+                pair = old.directory, now.commands[other].directory
+                folders = Bindings([pair], *pair)
     text = bindings.applied(reading.text)
+    text = text and folders.applied(text)
     if text is None:
         return None
     if reading.directory != now.directory:
