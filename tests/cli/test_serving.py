@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -117,7 +118,9 @@ def test_workers_share_one_sign_in_link_are_replaced_and_do_not_outlive_their_pa
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_a_closed_terminal_stops_the_server(environ, workers):
+def test_a_closed_terminal_stops_the_server(environ, workers, request):
+    # Under nohup the server would inherit an ignored signal, and rightly stay.
+    request.addfinalizer(partial(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL)))
     with serving("--workers", workers, **environ) as (server, url):
         assert httpx.get(f"{url}/ready", timeout=60).status_code == 200
         server.send_signal(signal.SIGHUP)
