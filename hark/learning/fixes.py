@@ -1,7 +1,8 @@
 """Finds what put a failure right: the later call that did the same job, and any repair that it needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.calls import Reading, ShellCall, read_call
@@ -9,11 +10,13 @@ from hark.learning.causes import Teaches, cause_of
 from hark.learning.edits.pieces import pieces, way_between
 from hark.learning.failures import is_refusal, is_unfinished_work
 from hark.learning.links import Link, is_named, link_between
+from hark.learning.links.rivals import Rivalry, rivalry, words_kept
 from hark.learning.links.shell import runs_tests
 from hark.learning.outcomes import Status, StepReading
 from hark.learning.repairs import as_repair, edits_files, likely_repairs, providers
 
 _MOST_REPAIRS = 3
+_RIVALS_WITHIN = 4
 
 
 @dataclass(frozen=True)
@@ -47,27 +50,54 @@ def follow(failed: Reading, failure: Failure, later: Sequence[StepReading]) -> S
     between: list[Reading] = []
     failed_ways: list[str] = []
     fixes: list[Fix] = []
-    for step in later:
-        if step.failure and (is_refusal(step.failure) or step.failure.cause == "unreadable"):
-            # Anything that works from here on may be a way round the refusal.
-            break
+    # Anything that works after a refusal may be a way round it.
+    steps = list(takewhile(lambda step: not _may_be_refused(step), later))
+    has_rival = False
+    for place, step in enumerate(steps):
         link = link_between(failed, failure, step.reading, is_next=not between)
         fix = _fix(failed, failure, link, step.reading, between) if link else None
         status = step.status if link is None or link.new is None else step.statuses[link.new]
         if link and status is Status.WORKED:
-            fixes += [fix] if fix else []
-            # Another tool, or a doubtful change, may only be a step on the way back to this call.
-            if step.reading.family == failed.family and (link.sure or not link.way):
-                fixes = fixes[-1:] if fix else []
-                break
+            if rival := _rival(failed, failure, link, step.reading, steps[place + 1 :]):
+                has_rival |= link.sure and rival is Rivalry.AS_CLOSE
+            else:
+                fixes += [replace(fix, sure=fix.sure and not has_rival)] if fix else []
+                # Another tool, or a doubtful change, may only be a step on the way back to this call.
+                if step.reading.family == failed.family and (link.sure or not link.way):
+                    fixes = fixes[-1:] if fix else []
+                    break
         elif (
             fix and step.failure and status is Status.FAILED and _fails_by_itself(failure, fix, step.failure)
         ):
             failed_ways.append(fix.way)
         if step.status is Status.WORKED:
             between.append(step.reading)
-    best = max(fixes, key=lambda fix: (fix.sure, fix.worked.family == failed.family), default=None)
+
+    def merit(fix: Fix) -> tuple[bool, bool, int]:
+        return fix.sure, fix.worked.family == failed.family, len(words_kept(failed, fix.worked))
+
+    best = max(fixes, key=merit, default=None)
     return Sequel(best, tuple(failed_ways))
+
+
+def _may_be_refused(step: StepReading) -> bool:
+    return step.failure is not None and (is_refusal(step.failure) or step.failure.cause == "unreadable")
+
+
+def _rival(
+    failed: Reading, failure: Failure, link: Link, worked: Reading, later: Sequence[StepReading]
+) -> Rivalry | None:
+    """Soon after a change that worked, and before the run has edited anything."""
+    if not link.way:
+        return None
+    for step in takewhile(lambda step: not edits_files(step.reading), later[:_RIVALS_WITHIN]):
+        if found := rivalry(failed, link, worked, step):
+            again = link_between(failed, failure, step.reading, is_next=False)
+            # The failed call itself may work once its cure has been run.
+            is_retry = again is not None and not again.way
+            if (found is Rivalry.CLOSER or again) and not (is_retry and link.sure):
+                return found
+    return None
 
 
 def _fix(

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from hark.domain.lessons import Claim, Evidence, Judgement, LessonKind, LessonState
 from hark.learning import widths
-from hark.learning.calls import SqlCall, read_call
+from hark.learning.calls import Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import spelling
 from hark.learning.causes import cause_of
 from hark.learning.claims.rules import GUESSES, Rule
@@ -104,12 +104,30 @@ def _judge_recovery(support: _Support) -> Judgement:
         spoiled.update(claim.failed_ways)
     runs = Counter(claim.way for _, claim in standing)
     subjects = Counter(way for way, _ in {(claim.way, claim.failure.subject) for _, claim in standing})
+    disputed = _filled_in_differently([claim for _, claim in standing])
     believed = [
         (vote, claim)
         for vote, claim in standing
-        if claim.sure or (subjects if claim.rule == Rule.ACROSS_SUBJECTS else runs)[claim.way] > 1
+        if (claim.sure and claim.way not in disputed)
+        or (subjects if claim.rule == Rule.ACROSS_SUBJECTS else runs)[claim.way] > 1
     ]
     if not believed:
         return Judgement(LessonState.CANDIDATE, support[0][0])
     source, _ = max(believed, key=lambda pair: (not pair[1].held, runs[pair[1].way], pair[1].sure))
     return Judgement(LessonState.ACTIVE, source)
+
+
+def _filled_in_differently(claims: Sequence[Claim]) -> set[str]:
+    """Ways that make the same change, each with another value. That value is looked up for each task."""
+    ways: dict[object, set[str]] = defaultdict(set)
+    if len({claim.way for claim in claims}) > 1:
+        for claim in claims:
+            if len(claim.calls) == 1:
+                ways[_shape(read_call(claim.calls[0]))].add(claim.way)
+    return {way for alike in ways.values() if len(alike) > 1 for way in alike}
+
+
+def _shape(reading: Reading) -> object:
+    if isinstance(reading, ShellCall):
+        return tuple((each.entry, frozenset(each.options)) for each in reading.commands)
+    return reading.call.tool, frozenset(leaf.path for leaf in reading.leaves)

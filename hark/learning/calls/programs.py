@@ -39,6 +39,7 @@ _ASKS = vocabulary(
     "diff log logs status show list ls view get describe grep blame ps info help version rev-parse rev-list "
     "ls-files ls-tree cat-file merge-base show-ref reflog checks freeze why outdated doc"
 )
+_LISTS = vocabulary("list ls show describe status info search")
 _ACTIVATES = vocabulary("activate use shell")
 _VERSION_MANAGERS = vocabulary("conda mamba micromamba nvm fnm pyenv rbenv rvm sdk asdf")
 _BUILDERS = vocabulary(
@@ -75,4 +76,8 @@ def activity_of(name: str, entry: tuple[str, ...], arguments: tuple[str, ...]) -
     said = {part for word in entry for part in re.split(r"[:_.-]", posixpath.basename(word))}
     said.update(arguments[1:2] if len(entry) > 1 else ())
     builds = said & _BUILDING_WORDS or not _BUILDERS.isdisjoint(map(posixpath.basename, entry))
-    return Activity.BUILDS if builds and not said & _SHIPS and name not in GROUPED else Activity.RUNS
+    if builds and not said & _SHIPS and name not in GROUPED:
+        return Activity.BUILDS
+    # A thing, and then what is asked of it: `helm dependency list`.
+    lists = len(entry) == 2 and arguments[:1] == entry[1:] and not _LISTS.isdisjoint(arguments[1:2])
+    return Activity.LOOKS if lists else Activity.RUNS

@@ -14,7 +14,12 @@ CAUSE = Cause(
         r"(?:header|parameter|argument|field) NAME is (?:required|missing)",
         r"(?:missing(?: required)?|required) (?:property|argument|parameter|field|header|option"
         r"|flag)s?:? NAME",
+        r"required flag\(s\) NAME",
         r"required (?:property|argument|parameter|field)|(?:is|are|field) required|missing required",
     ),
-    examples={"'ranges' is a required property": "ranges", "the header X-Site is required": "X-Site"},
+    examples={
+        "'ranges' is a required property": "ranges",
+        "the header X-Site is required": "X-Site",
+        'required flag(s) "site" not set': "site",
+    },
 )

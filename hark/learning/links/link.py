@@ -1,12 +1,17 @@
 """What ties a later call to one that failed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.calls import Request
 from hark.learning.edits.pieces import likeness, pieces, stem
+
+_ONLY_ASKS = re.compile(
+    r"(?i)--?help|--version|-*(?:dry[-_]?run|(?:check|count|validate|collect)[-_]?only)(?:=.*)?"
+)
 
 
 class Match(IntEnum):
@@ -43,6 +48,11 @@ def is_named(failure: Failure, added: set[str]) -> bool:
     """The error speaks of something that the cure brings in."""
     said = pieces(failure.fingerprint.lower())
     return any(len(piece) > 2 and piece.lower() in said for piece in added)
+
+
+def only_asks(names: Iterable[str]) -> bool:
+    """One of these options or arguments makes a call say what it would do, and not do it."""
+    return any(map(_ONLY_ASKS.fullmatch, names))
 
 
 def correction(wrong: str, right: str, failure: Failure) -> Match:

@@ -8,11 +8,10 @@ from hark.learning.blame import suspects
 from hark.learning.calls import Activity, Command, ShellCall
 from hark.learning.edits.pieces import likeness, pieces, way_between, without_extension
 from hark.learning.edits.shell import change_of_folder, is_respelling, original
-from hark.learning.links.link import Link, Match, correction, is_named, is_same_request
+from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, only_asks
 from hark.learning.links.sql import statement_link
 
 _TESTS = re.compile(r"test|spec|jest|mocha|tox|nox")
-_ONLY_ASKS = frozenset({"--help", "--version", "--dry-run"})
 
 
 def runs_tests(command: Command) -> bool:
@@ -92,10 +91,10 @@ def _scene(failed: ShellCall, later: ShellCall, place: int, *, with_repairs: boo
 
 def _is_same_sort(old: Command, new: Command) -> bool:
     """Looking, writing, installing, testing and running do not stand in for each other."""
-    only_asks = _ONLY_ASKS.intersection(new.arguments).difference(old.arguments) or (
+    asks = only_asks(set(new.arguments) - set(old.arguments)) or (
         new.interprets and new.arguments[-1:] == ("-h",)
     )
-    if old.inline_code != new.inline_code or new.piped > old.piped or only_asks:
+    if old.inline_code != new.inline_code or new.piped > old.piped or asks:
         return False
     if old.program == new.program:
         return (

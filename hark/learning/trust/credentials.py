@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from hark.domain.runs import Call, Failure, FailureKind, Step
 from hark.learning.calls import ShellCall, read_call
+from hark.learning.calls.arguments import words
 from hark.learning.failures import is_refusal
 from hark.learning.trust.names import options_in
 
@@ -37,14 +38,22 @@ def changes_identity(denied: Call, later: Call) -> bool:
     return bool(_credentials(later) - _credentials(denied))
 
 
-def may_be_refusal(failure: Failure) -> bool:
-    """Somebody said no, or said something that is in no program's form, which may come to the same."""
+def may_be_refusal(failure: Failure, options: Iterable[str] = ()) -> bool:
+    """Somebody said no, or said something that is in no program's form, which may come to the same.
+
+    An error that speaks of one of the program's own `options` is that program's.
+    """
     if is_refusal(failure):
         return True
     said = failure.fingerprint.removeprefix("Error: ")
     if failure.kind is not FailureKind.UNKNOWN:
         return False
-    return bool(_PERSONAL.search(said)) or not _FROM_A_PROGRAM.search(said)
+    is_about_option = any(len(name) > 3 and name in words(said) for name in map(_bare, options))
+    return bool(_PERSONAL.search(said)) or not (is_about_option or _FROM_A_PROGRAM.search(said))
+
+
+def _bare(option: str) -> str:
+    return option.lstrip("-").lower()
 
 
 def before_any_way_round(steps: Iterable[Step]) -> Iterator[Step]:

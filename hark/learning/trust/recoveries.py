@@ -75,4 +75,21 @@ def _as_repair(effect: Effect, failure: Failure) -> Effect:
 def _goes_round(own: Call, advised: Sequence[Call], failure: Failure) -> bool:
     """After what may be a refusal, only the same tool with other values passes, and no script does."""
     is_script = isinstance(read_call(own), ShellCall)
-    return may_be_refusal(failure) and (is_script or any(call.tool != own.tool for call in advised))
+    is_refused = may_be_refusal(failure, _options_added(own, advised))
+    return is_refused and (is_script or any(call.tool != own.tool for call in advised))
+
+
+def _options_added(own: Call, advised: Sequence[Call]) -> set[str]:
+    """Empty unless the advice is the agent's own command, whole, with more said."""
+    before, after = read_call(own), read_call(advised[-1])
+    if len(advised) > 1 or not (isinstance(before, ShellCall) and isinstance(after, ShellCall)):
+        return set()
+    if [each.entry for each in before.commands] != [each.entry for each in after.commands]:
+        return set()
+    pairs = zip(before.commands, after.commands, strict=True)
+    return {
+        option
+        for old, new in pairs
+        if set(old.values) <= set(new.values)
+        for option in set(new.options) - set(old.options)
+    }
