@@ -70,6 +70,9 @@ def follow(failed: Reading, failure: Failure, later: Sequence[StepReading]) -> S
             fix and step.failure and status is Status.FAILED and _fails_by_itself(failure, fix, step.failure)
         ):
             failed_ways.append(fix.way)
+        if link and not link.way and step.failure and step.failure.fingerprint == failure.fingerprint:
+            # It failed as before, so nothing so far was a repair. An edit still confounds what follows.
+            between = list(filter(edits_files, between))
         if step.status is Status.WORKED:
             between.append(step.reading)
 
@@ -91,7 +94,7 @@ def _rival(
     if not link.way:
         return None
     for step in takewhile(lambda step: not edits_files(step.reading), later[:_RIVALS_WITHIN]):
-        if found := rivalry(failed, link, worked, step):
+        if found := rivalry(failed, failure, link, worked, step):
             again = link_between(failed, failure, step.reading, is_next=False)
             # The failed call itself may work once its cure has been run.
             is_retry = again is not None and not again.way

@@ -129,5 +129,5 @@ def _filled_in_differently(claims: Sequence[Claim]) -> set[str]:
 
 def _shape(reading: Reading) -> object:
     if isinstance(reading, ShellCall):
-        return tuple((each.entry, frozenset(each.options)) for each in reading.commands)
+        return tuple((each.name, frozenset(each.options)) for each in reading.commands)
     return reading.call.tool, frozenset(leaf.path for leaf in reading.leaves)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hark.domain.runs import Call, Failure
 from hark.learning import provisions
-from hark.learning.calls import Activity, PlainCall, Reading, ShellCall, SqlCall, read_call
+from hark.learning.calls import Activity, HttpCall, PlainCall, Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import words
 from hark.learning.edits.arguments import is_content, without_own_values
 from hark.learning.links import Link
@@ -30,12 +30,24 @@ def likely_repairs(failed: Reading, failure: Failure, between: list[Reading]) ->
         acts = [step for step in between if step.text_name and _does_something(step)]
         return [step for step in acts if step.activity is Activity.INSTALLS] or acts
     said, aims = set(words(failure.fingerprint)) - {"file"}, {leaf.value for leaf in failed.targets}
+    if isinstance(failed, HttpCall):
+        sent = (step for step in between if isinstance(step, HttpCall) and not step.only_looks)
+        if named := [step for step in sent if _names(failure, step.request.path, failed.request.path)]:
+            return named[-1:]
     others = [step for step in between if step.family != failed.family]
     named = [step for step in others if said.intersection(words(step.call.tool))]
     related = [step for step in named or others if aims.intersection(leaf.value for leaf in step.targets)]
     # Looking at some other thing repairs nothing.
     named = [step for step in named if not (aims and step.only_looks)]
     return related[-1:] or named or [step for step in others if _does_something(step)]
+
+
+def _names(failure: Failure, path: str, failed_path: str) -> bool:
+    """The error speaks of what another endpoint makes: "no draft", and `/drafts`."""
+    said, made, own = (
+        {word.removesuffix("s") for word in words(text)} for text in (failure.fingerprint, path, failed_path)
+    )
+    return bool(said & made - own)
 
 
 def edits_files(step: Reading) -> bool:

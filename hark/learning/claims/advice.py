@@ -15,6 +15,7 @@ from hark.learning.fixes import Fix
 from hark.redaction.personal import mask_personal
 
 _LONGEST = 120
+_AS_SHOWN = "write it as the cure shows"
 # A word that was put in quotes, or given a schema or a folder.
 _WRAPPED = re.compile(r"(?:.*\W)?<name>\W*")
 
@@ -29,6 +30,10 @@ def advice_for(failed: Reading, fix: Fix, subject: str | None) -> str:
         if fix.link.old is None or not worked.commands:
             return "join commands with `;`"
         *scene, new = worked.commands
+        asked, answered = failed.queries.get(fix.link.old), worked.queries.get(len(scene))
+        if asked and answered and asked.text != answered.text:
+            said += _statement_changes(asked.text, answered.text, subject)
+            return " and ".join(said[:4]) or _AS_SHOWN
         said += [f"start with {_code(command.line)}" for command in scene]
         changes = _changes(
             *([word.text for word in each.words] for each in (failed.commands[fix.link.old], new))
@@ -39,15 +44,17 @@ def advice_for(failed: Reading, fix: Fix, subject: str | None) -> str:
     elif failed.call.tool != worked.call.tool:
         said.append(f"use the tool {_code(worked.call.tool)}")
     elif isinstance(failed, SqlCall) and failed.text != worked.text:
-        changes = _changes(failed.text.split(), worked.text.split())
-        # A statement that is written again changes in ways that have nothing to do with the error.
-        named = [
-            change for change in changes if subject and subject.rpartition(".")[2].lower() in change.lower()
-        ]
-        said += named or changes
+        said += _statement_changes(failed.text, worked.text, subject)
     else:
         said += _argument_changes(failed.call, worked.call)
-    return " and ".join(said[:4]) or "write it as the cure shows"
+    return " and ".join(said[:4]) or _AS_SHOWN
+
+
+def _statement_changes(old: str, new: str, subject: str | None) -> list[str]:
+    """A statement that is written again changes in ways that have nothing to do with the error."""
+    changes = _changes(old.split(), new.split())
+    name = (subject or "").rpartition(".")[2].lower()
+    return [change for change in changes if name and name in change.lower()] or changes
 
 
 def _repair(failed: Reading, call: Call) -> str:

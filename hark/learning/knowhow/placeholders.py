@@ -30,13 +30,18 @@ _QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
 _DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d([-/]?)(?:0\d|1[012])(\1[0-3]\d)?(?![\d-])")
 _URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
 _IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
+# Wherever it stands, though not as a port or a program.
+_OWN_ID = re.compile(r"(?<![\w:.-])(?:[A-Za-z]{1,8}[_-]?\d{3,}|\d{5,})(?![\w-])")
 _IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
 _EXTENSION = re.compile(r"(?:\.[a-z\d]{1,5}){1,2}$")
 _IS_ENCODING = re.compile(r"(?i)(?:utf|iso|sha|windows|cp)[-_]?\d")
 _SEGMENT = re.compile(r"[/:_]|[^/:_]+")
 _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
 # What a place insists on, whatever a task happens to say.
-_SETTINGS = re.compile(r"(?i)limit|size|per_?page|time_?out|port|version|tags?$|format|output|accept|type$")
+_SETTINGS = re.compile(
+    r"(?i)limit|size|per_?page|time_?out|version|format|output|accept"
+    r"|(?:^|[_-]|pg)port$|^tags?$|^(?:content.?)?type$"
+)
 _POSITIONS = re.compile(r"(?i)(?:^|_)(?:cursor|offset|after|page(?:_?token)?|next)$|pattern$")
 _VERBS = vocabulary(
     "list show get status run start stop check test tests build lint describe report export search "
@@ -90,7 +95,9 @@ class Task:
         named = [
             part
             for part in parts[is_path and "/" in value :]
-            if part.isalpha() and len(part) > 4 and part not in _VERBS and self.names(part)
+            if ((part.isalpha() and len(part) > 4) or _OWN_ID.fullmatch(part))
+            and part not in _VERBS
+            and self.names(part)
         ]
         return named[0] if len(named) == 1 and (len(parts) > 1 or is_path) else ""
 
@@ -126,7 +133,8 @@ def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece,
     ]
     chosen: list[Slot] = []
     found = (*_path_segments(text, task), *_named_values(text), *operands, *_quoted_values(text))
-    for slot in (*dated, *dates, *found):
+    ids = (Slot(*each.span(), "id") for each in _OWN_ID.finditer(text, 1) if task.names(each[0]))
+    for slot in (*dated, *dates, *found, *ids):
         if all(slot.end <= other.start or other.end <= slot.start for other in chosen):
             chosen.append(slot)
     pieces, position = [], 0

@@ -9,7 +9,7 @@ from hark.learning.calls import Activity, HttpCall, PlainCall, Reading
 from hark.learning.calls.arguments import Leaf, is_name, spelling, vocabulary
 from hark.learning.edits.arguments import is_content, without_own_values
 from hark.learning.edits.pieces import likeness, pieces, stem, way_between
-from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, only_asks
+from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, does_nothing
 from hark.learning.parts import Facet, parts_of
 
 _SEARCHES = vocabulary("list search glob grep ls stat info find")
@@ -18,7 +18,7 @@ _CLEAR_KINDS = (FailureKind.DENIED, FailureKind.MISSING)
 
 def argument_link(failed: Reading, failure: Failure, later: Reading) -> Link | None:
     switched_on = (name for name, value in later.call.arguments.items() if value is True)
-    if only_asks(name for name in switched_on if not failed.call.arguments.get(name)):
+    if does_nothing(name for name in switched_on if not failed.call.arguments.get(name)):
         return None
     is_completed = (
         failure.kind is FailureKind.INVALID and later.call.arguments.keys() > failed.call.arguments.keys()

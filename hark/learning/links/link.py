@@ -9,8 +9,8 @@ from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.calls import Request
 from hark.learning.edits.pieces import likeness, pieces, stem
 
-_ONLY_ASKS = re.compile(
-    r"(?i)--?help|--version|-*(?:dry[-_]?run|(?:check|count|validate|collect)[-_]?only)(?:=.*)?"
+_DOES_NOTHING = re.compile(
+    r"(?i)--?help|--version|--if-present|-*(?:dry[-_]?run|(?:check|count|validate|collect)[-_]?only)(?:=.*)?"
 )
 
 
@@ -50,9 +50,9 @@ def is_named(failure: Failure, added: set[str]) -> bool:
     return any(len(piece) > 2 and piece.lower() in said for piece in added)
 
 
-def only_asks(names: Iterable[str]) -> bool:
-    """One of these options or arguments makes a call say what it would do, and not do it."""
-    return any(map(_ONLY_ASKS.fullmatch, names))
+def does_nothing(names: Iterable[str]) -> bool:
+    """One of these options or arguments lets a call succeed without doing its job."""
+    return any(map(_DOES_NOTHING.fullmatch, names))
 
 
 def correction(wrong: str, right: str, failure: Failure) -> Match:

@@ -8,7 +8,7 @@ from hark.learning.blame import suspects
 from hark.learning.calls import Activity, Command, ShellCall
 from hark.learning.edits.pieces import likeness, pieces, way_between, without_extension
 from hark.learning.edits.shell import change_of_folder, is_respelling, original
-from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, only_asks
+from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, does_nothing
 from hark.learning.links.sql import statement_link
 
 _TESTS = re.compile(r"test|spec|jest|mocha|tox|nox")
@@ -91,10 +91,10 @@ def _scene(failed: ShellCall, later: ShellCall, place: int, *, with_repairs: boo
 
 def _is_same_sort(old: Command, new: Command) -> bool:
     """Looking, writing, installing, testing and running do not stand in for each other."""
-    asks = only_asks(set(new.arguments) - set(old.arguments)) or (
+    is_idle = does_nothing(set(new.arguments) - set(old.arguments)) or (
         new.interprets and new.arguments[-1:] == ("-h",)
     )
-    if old.inline_code != new.inline_code or new.piped > old.piped or asks:
+    if old.inline_code != new.inline_code or new.piped > old.piped or is_idle:
         return False
     if old.program == new.program:
         return (

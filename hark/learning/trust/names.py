@@ -13,7 +13,7 @@ from hark.learning.trust.places import addressed_hosts, host_of, is_scratch
 READING = vocabulary(
     "get list ls show view read describe status search find query lookup info inspect log logs diff help "
     "version count stat stats cat head tail grep glob print explain preview history top whoami which why "
-    "outdated tree schema tables fetch calculate doctor health ping checks watch select"
+    "locate outdated tree schema tables fetch calculate doctor health ping checks watch select"
 )
 PREPARING = vocabulary(
     "build compile test tests lint check typecheck vet fmt format validate verify coverage bench generate "
