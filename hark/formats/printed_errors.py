@@ -52,7 +52,8 @@ _ERRORS = (
     r"[\w./-]{1,200}\.\w{1,5}(?::\d+(?::\d+)?:|\(\d+,\d+\):) (?:fatal )?error\b",
     # A test run's or a task runner's verdict.
     r"(?:--- )?FAIL(?:ED)?(?:$|[:\s])|[= ]*(?:Tests?:? +)?[1-9]\d* (?:tests? )?(?:fail(?:ed|ing)?|errors?)"
-    r"(?:,| in |$| \||\.$)|Found [1-9]\d* errors?\b|make(?:\[\d+\])?: \*\*\* |test result: FAILED",
+    r"(?:,| in |$| \||\.$)|Found [1-9]\d* errors?\b|make(?:\[\d+\])?: \*\*\* |test result: FAILED"
+    r"|(?:\[\w+\] )?BUILD FAIL(?:ED|URE)\b|\[ERROR\] Failed to execute goal",
 )
 _HTTP_STATUS = r"HTTP/[\d.]+ ([1-5]\d\d)\b"
 # Tests print errors on purpose. A verdict that they passed outweighs what came before it.

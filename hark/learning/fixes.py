@@ -10,7 +10,7 @@ from hark.learning.causes import Teaches, cause_of
 from hark.learning.edits.pieces import pieces, way_between
 from hark.learning.failures import is_refusal, is_unfinished_work
 from hark.learning.links import Link, is_named, link_between
-from hark.learning.links.rivals import Rivalry, rivalry, words_kept
+from hark.learning.links.rivals import Rivalry, has_other_value, rivalry, words_kept
 from hark.learning.links.shell import runs_tests
 from hark.learning.outcomes import Status, StepReading
 from hark.learning.repairs import as_repair, edits_files, likely_repairs, providers
@@ -70,6 +70,9 @@ def follow(failed: Reading, failure: Failure, later: Sequence[StepReading]) -> S
             fix and step.failure and status is Status.FAILED and _fails_by_itself(failure, fix, step.failure)
         ):
             failed_ways.append(fix.way)
+        elif status is Status.WORKED and not failed.text_name and has_other_value(failed, step.reading):
+            # A value that was looked up got it through, so what follows is other work.
+            break
         if link and not link.way and step.failure and step.failure.fingerprint == failure.fingerprint:
             # It failed as before, so nothing so far was a repair. An edit still confounds what follows.
             between = list(filter(edits_files, between))

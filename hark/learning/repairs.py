@@ -32,8 +32,8 @@ def likely_repairs(failed: Reading, failure: Failure, between: list[Reading]) ->
     said, aims = set(words(failure.fingerprint)) - {"file"}, {leaf.value for leaf in failed.targets}
     if isinstance(failed, HttpCall):
         sent = (step for step in between if isinstance(step, HttpCall) and not step.only_looks)
-        if named := [step for step in sent if _names(failure, step.request.path, failed.request.path)]:
-            return named[-1:]
+        if makers := [step for step in sent if _names(failure, step.request.path, failed.request.path)]:
+            return [makers[-1]]
     others = [step for step in between if step.family != failed.family]
     named = [step for step in others if said.intersection(words(step.call.tool))]
     related = [step for step in named or others if aims.intersection(leaf.value for leaf in step.targets)]

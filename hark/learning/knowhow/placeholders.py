@@ -10,8 +10,7 @@ from operator import eq
 from typing import NamedTuple
 
 from hark.domain.knowhow import Piece
-from hark.domain.runs import Call
-from hark.learning.calls.arguments import INCIDENTAL, vocabulary
+from hark.learning.calls.arguments import vocabulary
 
 _VALUE = r"[\w@%][\w@%+./:-]{0,200}(?<![.:])"
 _NAME = r"(?<![\w.$-])-{0,2}(?:\w{1,40}\.)?(?P<name>[A-Za-z][\w-]{0,40})"
@@ -28,12 +27,15 @@ _NAMED = (
 )
 _QUOTED = r"""(["'])(?P<value>[\w@%][\w@%+./: -]{0,80})\1"""
 _DATE = re.compile(r"(?<![\w.-])(?:19|20)\d\d([-/]?)(?:0\d|1[012])(\1[0-3]\d)?(?![\d-])")
-_URL_PATH = re.compile(r"(?:://[^/\s'\"]{1,200}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})")
+_URL_PATH = re.compile(
+    r"(?:://[^/\s'\"]{1,200}|(?<=\w):\d{2,5}|\$\{?\w{1,40}\}?|(?<=\"))((?:/[\w@%.$~{}-]{1,200}){1,12})"
+)
 _IS_ID = re.compile(r"\d{3,}$|(?=.*\d)[\da-f-]{7,}$|[A-Za-z]{1,8}[_-]\w*\d{2,}\w*$|(?=.*\d)[\w=-]{20,}$")
 # Wherever it stands, though not as a port or a program.
-_OWN_ID = re.compile(r"(?<![\w:.-])(?:[A-Za-z]{1,8}[_-]?\d{3,}|\d{5,})(?![\w-])")
+_OWN_ID = re.compile(r"(?<![\w:.-])(?:[A-Za-z]{1,8}[_-]?\d{3,}|\d{5,}|Test[A-Z_]\w+|test_\w+)(?![\w-])")
 _IS_TEST = re.compile(r"(?:^|[/.])(?:Test[A-Z_]|test_\w)|[_.](?:test|spec)\.\w+|::")
 _EXTENSION = re.compile(r"(?:\.[a-z\d]{1,5}){1,2}$")
+_IS_CONFIGURATION = re.compile(r"\.(?:ya?ml|toml|ini|cfg|conf|properties)$")
 _IS_ENCODING = re.compile(r"(?i)(?:utf|iso|sha|windows|cp)[-_]?\d")
 _SEGMENT = re.compile(r"[/:_]|[^/:_]+")
 _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
@@ -91,15 +93,20 @@ class Task:
         is_found = self.is_question and not _IS_TEST.search(value) and value not in self.files
         if _SETTINGS.search(slot.name) or self.names(value) or (is_path and not is_found):
             return ""
-        parts = re.split("[-/:]", _EXTENSION.sub("", value.removeprefix("./")))
-        named = [
-            part
-            for part in parts[is_path and "/" in value :]
-            if ((part.isalpha() and len(part) > 4) or _OWN_ID.fullmatch(part))
-            and part not in _VERBS
-            and self.names(part)
-        ]
-        return named[0] if len(named) == 1 and (len(parts) > 1 or is_path) else ""
+        if _IS_CONFIGURATION.search(value):
+            # Its folder and the parts of its name are words that any task may use.
+            own = posixpath.basename(value).rpartition(".")[0]
+            return own if self._is_own_word(own) else ""
+        bare = _EXTENSION.sub("", value.removeprefix("./"))
+        for parts in (re.split("[/:]", bare), re.split("[-/:]", bare)):
+            named = list(filter(self._is_own_word, parts[is_path and "/" in value :]))
+            if len(named) == 1 and (len(parts) > 1 or is_path):
+                return named[0]
+        return ""
+
+    def _is_own_word(self, part: str) -> bool:
+        is_word = len(part) > 4 and part.replace("-", "").isalpha() and part not in _VERBS
+        return (is_word or _OWN_ID.fullmatch(part) is not None) and self.names(part)
 
     def kind_of(self, word: str) -> str:
         """What the task calls it: "the checkout service"."""
@@ -119,8 +126,9 @@ class Task:
             return True
         name = posixpath.basename(place)
         parts = (part for part in re.findall(r"[a-z]{4,}", name.rpartition(".")[0]) if part not in _VERBS)
+        is_operand = slot.positional and not _IS_CONFIGURATION.search(name)
         is_changed = any(posixpath.basename(file) == name for file in self.files)
-        return is_changed or self.names(name) or (slot.positional and any(map(self.names, parts)))
+        return is_changed or self.names(name) or (is_operand and any(map(self.names, parts)))
 
 
 def pieces_of(text: str, task: Task, slots: Iterable[Slot] = ()) -> tuple[Piece, ...]:
@@ -155,7 +163,11 @@ def general_value(value: str, task: Task, slot: Slot = _OPERAND) -> str:
     """With placeholders for its dates, and for the task's word in it."""
     if part := task.part_of(value, slot):
         value = re.sub(rf"(?<![^\W_]){part}(?![^\W_])", placeholder(task.kind_of(part)), value)
-    return _DATE.sub(lambda found: placeholder(_date_form(found)), value)
+    return without_dates(value)
+
+
+def without_dates(text: str) -> str:
+    return _DATE.sub(lambda found: placeholder(_date_form(found)), text)
 
 
 def _date_form(found: re.Match[str]) -> str:
@@ -209,11 +221,9 @@ def is_choice(value: object, task: Task) -> bool:
     return bool(is_name) and not _IS_ID.match(str(value)) and not task.names(str(value))
 
 
-def adds_arguments(earlier: Call, later: Call) -> bool:
-    """The same call with more said, and not just its next page."""
-    added = later.arguments.keys() - earlier.arguments.keys()
-    is_kept = all(later.arguments.get(name) == value for name, value in earlier.arguments.items())
-    return is_kept and any(not _POSITIONS.search(name) and not INCIDENTAL.match(name) for name in added)
+def is_position(name: str) -> bool:
+    """Of an argument that says where a listing goes on."""
+    return _POSITIONS.search(name) is not None
 
 
 def general_path(path: str, task: Task) -> str:

@@ -14,16 +14,21 @@ from hark.learning.calls.arguments import short_hash
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, Role, operands_of
 from hark.learning.knowhow.pipelines import Pipeline
-from hark.learning.knowhow.placeholders import Slot, adds_arguments, operand_name, pieces_of, words_of
+from hark.learning.knowhow.placeholders import (
+    Slot,
+    operand_name,
+    pieces_of,
+    without_dates,
+    words_of,
+)
 from hark.learning.knowhow.record import Record, names_in, things_in
+from hark.learning.knowhow.searches import NEAR, Search
 from hark.learning.outcomes import Status
 from hark.redaction.personal import mask_personal
 
 _MOST_JOBS = 16
 _MOST_SET_UP = 8
 _LOOKS_BACK = 60
-_LOOKS_AHEAD = 10
-_SEARCH_CALLS = 3
 # A recipe is never cut short, so a longer one is not kept.
 _LONGEST = 1_200
 _INCOMPLETE = re.compile(r"\[not sent: |\[\.\.\. |characters (?:omitted|cut|in all)")
@@ -44,14 +49,13 @@ class _Reader:
     def __init__(self, record: Record, user: str | None) -> None:
         self.record, self.attempts, self.user = record, record.attempts, user
         self.used_as_set_up: set[str] = set()
-        self.last_of = {each.purpose: each for each in self.attempts}
-        self.last_step = max((each.step for each in self.attempts if each.job and self._ran(each)), default=0)
+        self.search = Search(record)
 
     def key(self, attempt: Attempt) -> str:
         return "j" + short_hash(self.user or "", *attempt.job, *attempt.choices)
 
     def testimony(self, places: Sequence[int]) -> Testimony | None:
-        worked = [place for place in places if self._ran(self.attempts[place])]
+        worked = [place for place in places if self.search.ran(self.attempts[place])]
         failed = [place for place in places if self._was_obstructed(self.attempts[place])]
         if not worked:
             return (
@@ -64,8 +68,9 @@ class _Reader:
         corrected = next((place for place in worked if failed and place > failed[-1]), None)
         # What a run does last with a job is often narrowed to its task, unless that is how it answered.
         last = self.attempts[worked[-1]]
-        is_answer = last.purpose in ("Query", "Request", "Call") or self._ends_question(last)
+        is_answer = last.purpose in ("Query", "Request", "Call") or self.search.ends_question(last)
         first = worked[-1] if is_answer else worked[0] if corrected is None else corrected
+        first = next((place for place in worked if self.attempts[place] is self.search.checked_answer), first)
         others = [place for place in reversed(worked) if place != first and place > max(failed, default=-1)]
         for place in (first, *others[:2]):
             if recipe := self._recipe(place, [each for each in failed if each < place]):
@@ -74,15 +79,6 @@ class _Reader:
                 )
         return None
 
-    def _ends_question(self, attempt: Attempt) -> bool:
-        return self.record.task.is_question and attempt.step == self.last_step
-
-    def _ran(self, attempt: Attempt) -> bool:
-        """Tests that fail were still run the right way, if the run looked for no other."""
-        is_check = attempt.command is not None and attempt.command.activity is Activity.BUILDS
-        reported = is_check and attempt.status is Status.FAILED and effort.finds_fault(attempt.reading)
-        return attempt.status is Status.WORKED or (reported and attempt is self.last_of[attempt.purpose])
-
     def _was_obstructed(self, attempt: Attempt) -> bool:
         """In a run that changes no code, the code is not what makes a check fail and then pass."""
         is_doubtful = effort.is_doubtful(attempt.reading) and not self.record.task.files
@@ -90,8 +86,10 @@ class _Reader:
 
     def _setback(self, place: int) -> Testimony:
         attempt = self.attempts[place]
-        later = (each for each in self.attempts[place + 1 :] if each.step <= attempt.step + _LOOKS_AHEAD)
-        instead = next((each for each in later if each.purpose == attempt.purpose and self._ran(each)), None)
+        later = (each for each in self.attempts[place + 1 :] if each.step <= attempt.step + NEAR)
+        instead = next(
+            (each for each in later if each.purpose == attempt.purpose and self.search.ran(each)), None
+        )
         usage = Usage(
             self._tried(place), self.key(instead) if instead else "", local=effort.is_local(attempt.reading)
         )
@@ -118,64 +116,13 @@ class _Reader:
             subjects=tuple(
                 sorted({*names_in(whole), *(name for name in things_in(reading) if name in named)})
             ),
-            cost=self._cost(attempt, corrected=bool(failed)),
+            cost=self.search.cost(attempt, corrected=bool(failed)),
             failed_with=self._tried(failed[0]) if failed else (),
             routine=attempt.purpose != "Call"
             and (attempt.role is not Role.ANSWER or attempt.purpose == "Query")
-            and not self._is_detour(attempt),
+            and not self.search.is_detour(attempt),
             found_fault=attempt.status is not Status.WORKED,
         )
-
-    def _is_detour(self, attempt: Attempt) -> bool:
-        """Runs that search alike try the same things in vain, which does not make those a routine."""
-        if attempt.step == self.last_step or attempt.purpose not in ("Run", "Request", "Query"):
-            return False
-        return any(each.job and self._ends_question(each) and self._cost(each) for each in self.attempts)
-
-    def _cost(self, attempt: Attempt, *, corrected: bool = False) -> int:
-        """The calls spent on the way to it, if it came of a search."""
-        record = self.record
-        efforts = {number: spent for number, spent in record.efforts.items() if number < attempt.step}
-        if attempt.purpose == "Call":
-            efforts = {
-                n: spent
-                for n, spent in efforts.items()
-                if not effort.is_about_files(record.readings[n].reading)
-            }
-        # A run that changes files searches them for its task's sake, and its last call answers nothing.
-        is_question = record.task.is_question
-        ended_search = is_question and (
-            attempt.step == self.last_step or (attempt.role is not Role.ANSWER and attempt.purpose != "Run")
-        )
-        near = [spent for number, spent in efforts.items() if number >= attempt.step - _LOOKS_AHEAD]
-        was_sought = (
-            attempt.role is not Role.ANSWER and attempt.purpose != "Run" and sum(near) >= effort.STRUGGLE
-        )
-        is_found = corrected or was_sought or (ended_search and sum(efforts.values()) >= effort.STRUGGLE)
-        # What a run only passed through on its way to the answer spares the next one little.
-        is_waypoint = (
-            is_question and not corrected and attempt.step != self.last_step and attempt.purpose == "Request"
-        )
-        spent = 1 if is_waypoint else len(efforts) if is_question else len(near)
-        tries = self._tries_before(attempt)
-        return max(1, spent, tries) if is_found or tries else 0
-
-    def _tries_before(self, attempt: Attempt) -> int:
-        """A search that no error or manual gives away, as when a call prints nothing and is tried anew."""
-        if attempt.purpose == "Call":
-            earlier = (each for each in self.attempts if each.job == attempt.job and each.step < attempt.step)
-            return sum(
-                adds_arguments(each.reading.reading.call, attempt.reading.reading.call) for each in earlier
-            )
-        if not self._ends_question(attempt):
-            return 0
-        tried = {each.step for each in self.attempts if each.job == attempt.job or each.purpose == "Request"}
-        steps = [
-            number
-            for number, step in self.record.readings.items()
-            if number < attempt.step and (number in tried or effort.is_groping(step))
-        ]
-        return len(steps) if len(steps) >= _SEARCH_CALLS and attempt.pipeline else 0
 
     def _set_up(self, place: int, failed: Sequence[int]) -> list[int]:
         """The earlier attempts that it depends on, in order."""
@@ -242,7 +189,7 @@ class _Reader:
                 continue
             first = next(iter(attempt.pipeline.commands.values()), None)
             if first and first.directory != folder:
-                yield Line((Piece(f"cd {_way(folder, first.directory)}"),))
+                yield Line((Piece(f"cd {without_dates(_way(folder, first.directory))}"),))
                 folder = first.directory
             pipeline = attempt.pipeline
             held = self._held(script, pipeline)

@@ -9,7 +9,7 @@ from hark.learning.calls import Activity, HttpCall, PlainCall, Reading
 from hark.learning.calls.arguments import Leaf, is_name, spelling, vocabulary
 from hark.learning.edits.arguments import is_content, without_own_values
 from hark.learning.edits.pieces import likeness, pieces, stem, way_between
-from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, does_nothing
+from hark.learning.links.link import Link, Match, correction, does_nothing, is_named, is_same_request
 from hark.learning.parts import Facet, parts_of
 
 _SEARCHES = vocabulary("list search glob grep ls stat info find")
@@ -85,7 +85,7 @@ def _match(failed: Reading, failure: Failure, later: Reading) -> Match:
         )
     before, after = (pieces(*(name for leaf in each for name in leaf.path)) for each in (old, new))
     return Match.sure_if(
-        not brought or (is_named(failure, after - before) and not any(map(str.isdigit, brought)))
+        not brought or (is_named(failure, after - before) and not re.search(r"\d", "".join(brought)))
     )
 
 

@@ -45,6 +45,11 @@ def rivalry(
     return next(filter(None, found), None)
 
 
+def has_other_value(failed: Reading, later: Reading) -> bool:
+    """The failed call again, with one value changed."""
+    return later.family == failed.family and _differ_in_one(_said(failed), _said(later))
+
+
 def words_kept(failed: Reading, later: Reading) -> set[str]:
     return pieces(_said(failed)) & pieces(_said(later))
 
@@ -54,15 +59,12 @@ def _compared(failure: Failure, failed: str, first: str, second: str) -> Rivalry
     added = one - old
     if added and added <= other:
         return None
+    if _differ_in_one(failed, second) and not _differ_in_one(failed, first):
+        return Rivalry.CLOSER
     # What the error is about is not the call's aim.
     aim = old - pieces((failure.subject or "").lower())
     if not one & aim <= other:
-        moved_away = not aim <= one
-        return (
-            Rivalry.CLOSER
-            if moved_away and _differ_in_one(failed, second) > _differ_in_one(failed, first)
-            else None
-        )
+        return None
     if one & aim < other & aim:
         return Rivalry.CLOSER
     return Rivalry.AS_CLOSE if added and other - old else None

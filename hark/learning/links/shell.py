@@ -8,7 +8,7 @@ from hark.learning.blame import suspects
 from hark.learning.calls import Activity, Command, ShellCall
 from hark.learning.edits.pieces import likeness, pieces, way_between, without_extension
 from hark.learning.edits.shell import change_of_folder, is_respelling, original
-from hark.learning.links.link import Link, Match, correction, is_named, is_same_request, does_nothing
+from hark.learning.links.link import Link, Match, correction, does_nothing, is_named, is_same_request
 from hark.learning.links.sql import statement_link
 
 _TESTS = re.compile(r"test|spec|jest|mocha|tox|nox")

@@ -1,6 +1,7 @@
 """Whether a call may be handed to another run as it stands."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from hark.domain.runs import Call
@@ -68,8 +69,9 @@ class Judge:
         return None
 
     def _ran(self, program: str) -> bool:
-        """A task's words are no programs, unless its run first reached for that one."""
-        return self._context.lacked(program) or f"`{program}" in self._context.task
+        """A task's words are no programs, unless it says so, or its run first reached for that one."""
+        is_given = re.search(rf"(?i)(?:`|\b(?:use|using|via) ){program}\b", self._context.task)
+        return self._context.lacked(program) or is_given is not None
 
     def _is_own(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{made}/") for made in self._made)
