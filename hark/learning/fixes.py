@@ -57,21 +57,22 @@ def follow(failed: Reading, failure: Failure, later: Sequence[StepReading]) -> S
         link = link_between(failed, failure, step.reading, is_next=not between)
         fix = _fix(failed, failure, link, step.reading, between) if link else None
         status = step.status if link is None or link.new is None else step.statuses[link.new]
+        # What follows the failed tool call, made with another value, is other work.
+        is_back = status is Status.WORKED and not failed.text_name and has_other_value(failed, step.reading)
         if link and status is Status.WORKED:
             if rival := _rival(failed, failure, link, step.reading, steps[place + 1 :]):
                 has_rival |= link.sure and rival is Rivalry.AS_CLOSE
             else:
                 fixes += [replace(fix, sure=fix.sure and not has_rival)] if fix else []
                 # Another tool, or a doubtful change, may only be a step on the way back to this call.
-                if step.reading.family == failed.family and (link.sure or not link.way):
+                if is_back or (step.reading.family == failed.family and (link.sure or not link.way)):
                     fixes = fixes[-1:] if fix else []
                     break
         elif (
             fix and step.failure and status is Status.FAILED and _fails_by_itself(failure, fix, step.failure)
         ):
             failed_ways.append(fix.way)
-        elif status is Status.WORKED and not failed.text_name and has_other_value(failed, step.reading):
-            # A value that was looked up got it through, so what follows is other work.
+        elif is_back:
             break
         if link and not link.way and step.failure and step.failure.fingerprint == failure.fingerprint:
             # It failed as before, so nothing so far was a repair. An edit still confounds what follows.
