@@ -340,3 +340,17 @@ def test_values_that_differ_keep_the_ends_that_they_share(agent):
     assert [text.split("`")[1] for text in texts(agent, "recipes")] == [
         "cmake --build out --target ut_<target>"
     ]
+
+
+@pytest.mark.parametrize(("task", "kept"), [("Use hawser to find it", True), ("Is the hawser tied?", False)])
+def test_an_unknown_program_passes_only_if_the_task_says_to_use_it(agent, task, kept):
+    report(agent, *LOOKS, "hawser equip moves --realm ops", task=task)
+    assert bool(texts(agent, "recipes")) is kept
+
+
+@pytest.mark.parametrize(
+    ("filtered", "kept"), [("grep -E 'Tests run|BUILD'", True), ("grep -i warning", False), ("wc -l", False)]
+)
+def test_a_check_behind_a_filter_counts_if_its_verdict_was_found(agent, filtered, kept):
+    report(agent, missing("mvn test"), f"./mvnw test 2>&1 | {filtered}")
+    assert texts(agent, "recipes") == ["Test: `./mvnw test`"] * kept

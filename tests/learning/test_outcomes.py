@@ -23,6 +23,7 @@ from tests.learning.telling import call, sh, sql
         ("curl -s localhost:81/a", "404 page not found", "failed"),
         ("curl -s localhost:81/a", "<html>\n<head><title>403 Forbidden</title></head>", "failed"),
         ("curl -s localhost:81/a", "404 not found in the last hour", "worked"),
+        ("./mvnw test 2>&1 | tail", "[INFO] BUILD FAILURE", "failed unknown"),
         ("grep -r Error src | head", "ValueError: no", "worked worked"),
         ("cat ci.log", "bash: pg_dump: command not found", "worked"),
         ("docker logs web | tail", "Error: connection refused", "worked worked"),

@@ -204,3 +204,18 @@ def test_a_call_that_had_to_come_first_stays_in_a_cure_and_moves_with_it(story):
         sh("cd stacks/storage && terraform init"),
         sh("cd stacks/storage && terraform plan -input=false"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("error", "added", "is_offered"),
+    [
+        ("Error: no workspace chosen", "--workspace analytics", True),
+        ("Error: no workspace chosen", "--region north", False),
+        ("Error: ask me before you touch that workspace", "--workspace analytics", False),
+    ],
+)
+def test_an_error_that_speaks_of_the_added_option_is_no_refusal(story, error, added, is_offered):
+    for name in ("sales", "churn"):
+        story.run(fails(sh(f"reportctl show {name}"), error), sh(f"reportctl show {name} {added}"))
+    advised = story.recovery(fails(sh("reportctl show stock"), error))
+    assert advised == ([sh(f"reportctl show stock {added}")] if is_offered else None)

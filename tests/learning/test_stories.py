@@ -13,7 +13,10 @@ def told(name, *marks):
     return [pytest.param(each, id=each["name"], marks=marks) for each in stories]
 
 
-@pytest.mark.parametrize("case", [*told("everyday.json"), *told("toolchains.json", pytest.mark.slow)])
+SLOW = [case for name in ("toolchains.json", "wandering.json") for case in told(name, pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("case", [*told("everyday.json"), *SLOW])
 def test_story(story, case):
     assert list(faults(story.memory, story.access, case)) == []
 
