@@ -209,8 +209,8 @@ def test_a_call_that_had_to_come_first_stays_in_a_cure_and_moves_with_it(story):
 @pytest.mark.parametrize(
     ("error", "added", "is_offered"),
     [
-        ("Error: no workspace chosen", "--workspace analytics", True),
-        ("Error: no workspace chosen", "--region north", False),
+        ("Error: there is no default workspace", "--workspace analytics", True),
+        ("Error: there is no default workspace", "--region north", False),
         ("Error: ask me before you touch that workspace", "--workspace analytics", False),
     ],
 )

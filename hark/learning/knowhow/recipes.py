@@ -121,7 +121,7 @@ class _Reader:
             routine=attempt.purpose != "Call"
             and (attempt.role is not Role.ANSWER or attempt.purpose == "Query")
             and not self.search.is_detour(attempt),
-            found_fault=attempt.status is not Status.WORKED,
+            found_fault=attempt.status is Status.FAILED,
         )
 
     def _set_up(self, place: int, failed: Sequence[int]) -> list[int]:
