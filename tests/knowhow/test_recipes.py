@@ -303,6 +303,12 @@ LOOKS = ("ls data", "head -3 data/index.txt", "file data/index.txt")
             "npx eslint -c lint.mjs ui/picker",
             "npx eslint -c lint.mjs ui/<package>",
         ),
+        (
+            "Count the sessions",
+            "jq length .state/open-sessions/a.json",
+            "jq length .state/open-sessions/a.json",
+        ),
+        ("Lint the e2e code", "golangci-lint run --build-tags=e2e", "golangci-lint run --build-tags=e2e"),
         ("List vendor-drops", "aws s3 ls s3://vendor-drops/in/", "aws s3 ls s3://vendor-drops/in/"),
     ],
 )

@@ -42,7 +42,7 @@ _IS_PATH = re.compile(r"/|\.[a-z]{1,5}$")
 # What a place insists on, whatever a task happens to say.
 _SETTINGS = re.compile(
     r"(?i)limit|size|per_?page|time_?out|version|format|output|accept"
-    r"|(?:^|[_-]|pg)port$|^tags?$|^(?:content.?)?type$"
+    r"|(?:^|[_-]|pg)port$|^(?:build.?)?tags?$|^(?:content.?)?type$"
 )
 _POSITIONS = re.compile(r"(?i)(?:^|_)(?:cursor|offset|after|page(?:_?token)?|next)$|pattern$")
 _VERBS = vocabulary(
@@ -98,7 +98,10 @@ class Task:
             own = posixpath.basename(value).rpartition(".")[0]
             return own if self._is_own_word(own) else ""
         bare = _EXTENSION.sub("", value.removeprefix("./"))
-        for parts in (re.split("[/:]", bare), re.split("[-/:]", bare)):
+        segments = re.split("[/:]", bare)
+        # A folder's name is the task's whole or not at all.
+        in_words = [*segments[:-1], *segments[-1].split("-")] if is_path else re.split("[-/:]", bare)
+        for parts in (segments, in_words):
             named = list(filter(self._is_own_word, parts[is_path and "/" in value :]))
             if len(named) == 1 and (len(parts) > 1 or is_path):
                 return named[0]
