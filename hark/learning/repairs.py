@@ -5,7 +5,7 @@ from dataclasses import replace
 from hark.domain.runs import Call, Failure
 from hark.learning import provisions
 from hark.learning.calls import Activity, HttpCall, PlainCall, Reading, ShellCall, SqlCall, read_call
-from hark.learning.calls.arguments import words
+from hark.learning.calls.arguments import singular_words, words
 from hark.learning.edits.arguments import is_content, without_own_values
 from hark.learning.links import Link
 
@@ -44,9 +44,7 @@ def likely_repairs(failed: Reading, failure: Failure, between: list[Reading]) ->
 
 def _names(failure: Failure, path: str, failed_path: str) -> bool:
     """The error speaks of what another endpoint makes: "no draft", and `/drafts`."""
-    said, made, own = (
-        {word.removesuffix("s") for word in words(text)} for text in (failure.fingerprint, path, failed_path)
-    )
+    said, made, own = map(singular_words, (failure.fingerprint, path, failed_path))
     return bool(said & made - own)
 
 

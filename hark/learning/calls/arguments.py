@@ -69,6 +69,10 @@ def vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def singular_words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(text)}
+
+
 def words(name: str) -> list[str]:
     """`deleteUser` and `delete_user` both give delete, user."""
     return [word.lower() for word in _WORD.findall(name[:300])]

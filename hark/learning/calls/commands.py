@@ -88,6 +88,11 @@ class Command:
     def arguments(self) -> tuple[str, ...]:
         return self.values[self.program_at + 1 :]
 
+    @property
+    def typed(self) -> str:
+        """Its words with their quotes, and without its redirections."""
+        return " ".join(word.text for word in self.words)
+
     @cached_property
     def settings(self) -> tuple[str, ...]:
         """The assignments in front of it, such as PYTHONPATH=src."""

@@ -58,12 +58,8 @@ def activity_of(name: str, entry: tuple[str, ...], arguments: tuple[str, ...]) -
     is_in_place = name in ("sed", "perl") and any(re.match(r"-p?i|--in-place", word) for word in arguments)
     if is_in_place or name in _WRITERS or (name == "find" and "-delete" in arguments):
         return Activity.WRITES
-    verbs = [word.partition("-")[0] if name in GROUPED else word for word in entry[1:]]
-    asks = (
-        (not _ASKS.isdisjoint(entry[1:]) or not _ASKS.isdisjoint(verbs))
-        and entry[1] != "run"
-        and name != "go"
-    )
+    verbs = {*entry[1:], *(word.partition("-")[0] for word in entry[1:] if name in GROUPED)}
+    asks = not _ASKS.isdisjoint(verbs) and entry[1] != "run" and name != "go"
     if name in VIEWERS or asks or not {"--version", "--help"}.isdisjoint(arguments):
         return Activity.LOOKS
     if name == "git":

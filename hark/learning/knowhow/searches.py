@@ -34,27 +34,29 @@ class Search:
         return _printed_its_verdict(attempt)
 
     def ends_question(self, attempt: Attempt) -> bool:
-        is_last = attempt.step == self._last_step or attempt is self.checked_answer
-        return self._record.task.is_question and is_last
+        is_last = attempt.step == self._last_step and self._record.task.is_question
+        return is_last or attempt is self.checked_answer
 
     @cached_property
     def checked_answer(self) -> Attempt | None:
         """The last computation but one, if the last only checks it, and so has fewer of the task's values."""
         last_two = self._done[-2:]
-        if len(last_two) < 2 or any(
-            each.role is not Role.ANSWER or each.purpose == "Call" for each in last_two
-        ):
+        computations = [each for each in last_two if each.role is Role.ANSWER and each.purpose != "Call"]
+        if len(computations) < 2 or not self._record.task.is_question:
             return None
         answer, check = (
             sum("<" in piece.text and bool(piece.name) for piece in pieces_of(each.text, self._record.task))
             for each in last_two
         )
-        return last_two[0] if self._record.task.is_question and answer > check else None
+        return last_two[0] if answer > check else None
 
     def is_detour(self, attempt: Attempt) -> bool:
         """Runs that search alike try the same things in vain, which does not make those a routine."""
-        if self.ends_question(attempt) or attempt.purpose not in ("Run", "Request", "Query"):
-            return False
+        is_on_the_way = attempt.purpose in ("Run", "Request", "Query") and not self.ends_question(attempt)
+        return is_on_the_way and self._answer_was_sought
+
+    @cached_property
+    def _answer_was_sought(self) -> bool:
         return any(self.ends_question(each) and self.cost(each) for each in self._done[-3:])
 
     def cost(self, attempt: Attempt, *, corrected: bool = False) -> int:

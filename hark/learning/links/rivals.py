@@ -76,7 +76,7 @@ def _differ_in_one(one: str, other: str) -> bool:
 
 
 def _typed(command: Command) -> str:
-    return " ".join(word.text for word in command.words).lower()
+    return command.typed.lower()
 
 
 def _said(reading: Reading) -> str:

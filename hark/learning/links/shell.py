@@ -57,7 +57,7 @@ def _command_link(failed: ShellCall, at: int, failure: Failure, later: ShellCall
     scene = _scene(failed, later, place, with_repairs=is_same)
     if new.directory != old.directory:
         scene.append(change_of_folder(old.directory, new.directory))
-    before, after = (" ".join(word.text for word in each.words) for each in (old, new))
+    before, after = old.typed, new.typed
     if not scene and before == after:
         return Link(failed.call)
     added = pieces(*scene, *new.settings) - pieces(before)

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.calls import ShellCall, read_call
-from hark.learning.calls.arguments import words
+from hark.learning.calls.arguments import singular_words, words
 from hark.learning.trust.context import Context
 from hark.learning.trust.credentials import changes_identity, may_be_refusal
 from hark.learning.trust.effects import Act, Effect, Hold, gravest
@@ -66,8 +66,7 @@ def _as_repair(effect: Effect, failure: Failure) -> Effect:
     """A repair must be of a known form, or answer the failure."""
     kind, subject = effect
     said = {word.removesuffix("s") for word in words(failure.fingerprint) if len(word) > 2}
-    named = {word.removesuffix("s") for word in words(subject)}
-    if kind in (Act.RUNS, Act.POSTS) and not said & named:
+    if kind in (Act.RUNS, Act.POSTS) and not said & singular_words(subject):
         return Effect(Hold.UNKNOWN_EFFECT, "a repair")
     return effect
 
