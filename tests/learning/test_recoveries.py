@@ -219,3 +219,15 @@ def test_an_error_that_speaks_of_the_added_option_is_no_refusal(story, error, ad
         story.run(fails(sh(f"reportctl show {name}"), error), sh(f"reportctl show {name} {added}"))
     advised = story.recovery(fails(sh("reportctl show stock"), error))
     assert advised == ([sh(f"reportctl show stock {added}")] if is_offered else None)
+
+
+def test_a_request_that_makes_what_the_error_asks_for_is_a_repair(story):
+    def sent(method, path):
+        return call("http", method=method, url=f"http://localhost:81/events/{path}")
+
+    def too_early(event):
+        return fails(sent("PATCH", event), '{"error": "the event has no editable draft"}')
+
+    for event in ("frost", "frost"):
+        story.run(too_early(event), sent("POST", f"{event}/drafts"), sent("GET", "all"), sent("PATCH", event))
+    assert story.recovery(too_early("harvest")) == [sent("POST", "harvest/drafts"), sent("PATCH", "harvest")]
