@@ -103,7 +103,9 @@ def local_access(instance: "LocalInstance", workspace: str | None = None) -> Acc
 
 
 @contextmanager
-def open_api(workspace: str | None = None, *, embeds: bool = False) -> Iterator[Transport]:
+def open_api(
+    workspace: str | None = None, *, embeds: bool = False, imports: bool = False
+) -> Iterator[Transport]:
     """The server at HARK_URL, else the same API in this process. `embeds`: it will finish or recall runs."""
     destination = Destination()
     if destination.url:
@@ -122,6 +124,8 @@ def open_api(workspace: str | None = None, *, embeds: bool = False) -> Iterator[
     with open_instance() as instance:
         if embeds:
             instance.prepare_embedder()
+        if imports:
+            instance.prepare_to_import()
         yield InProcessTransport(instance.api, local_access(instance, workspace))
 
 

@@ -65,7 +65,7 @@ def import_files(
     if recordings:
         landed_in = workspace
         names = {field: name for field, name in scope.items() if name is not None}
-        with open_api(workspace, embeds=True) as api:
+        with open_api(workspace, embeds=True, imports=True) as api:
             if workspace is None:
                 _deliver_spool(api)
             unreadable = _upload(api, recordings, names, contents, counts)

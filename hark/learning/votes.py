@@ -77,7 +77,7 @@ class _Ballot:
 
     def result(self) -> list[Vote]:
         return [
-            replace(vote, worked=tuple(self.worked.get(key, ()))[-_MOST_WORKED:])
+            replace(vote, worked=tuple(self.worked[key])[-_MOST_WORKED:]) if key in self.worked else vote
             for key, vote in self.votes.items()
         ]
 

@@ -84,6 +84,12 @@ class LocalInstance:
         except HarkError as error:
             self._progress(f"Similar runs will not be recalled for now. {error.message}")
 
+    def prepare_to_import(self) -> None:
+        from hark.local.spare_cores import collect_seldom, spare_cores
+
+        collect_seldom()
+        self.services.memory.spare_cores = self._stack.enter_context(spare_cores())
+
     def prepare_investigations(self) -> None:
         """Say now what would otherwise show only as a failed run, or as a run that recalls nothing."""
         from hark.hosted.models.records import Tiers

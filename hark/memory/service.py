@@ -28,12 +28,14 @@ from hark.memory.lessons import advice
 from hark.memory.recall.index import RecallIndex
 from hark.memory.recall.search import DEFAULT_LIMIT, Recollection, recall
 from hark.memory.runs import records
-from hark.memory.runs.steps import append_steps, content_of, step_from_row, step_rows
+from hark.memory.runs.steps import append_steps, content_of, step_from_row, step_row, step_rows
 from hark.redaction import redact_value
 from hark.store.database import Database, Duplicate
 from hark.store.session import Row, Session
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from hark.domain.investigations import Finding
     from hark.domain.knowhow import Statement
 
@@ -57,6 +59,8 @@ class Memory:
         self.database = database
         self.index = RecallIndex(embedder)
         self.probe_after = probe_after
+        # Other processes, in which an import reads its runs ahead.
+        self.spare_cores: Executor | None = None
 
     def recall(
         self,
@@ -162,7 +166,14 @@ class Memory:
         uses = [found.use] if found else []
         try:
             appended = append_steps(
-                self.database, access, run_id, [(step, read)], epoch=epoch, recovery=recovery, uses=uses
+                self.database,
+                access,
+                run_id,
+                [step_row(step)],
+                live=read,
+                epoch=epoch,
+                recovery=recovery,
+                uses=uses,
             )
         except Duplicate:
             appended = None
@@ -228,7 +239,16 @@ class Memory:
             closed = records.close_run(tx, run, status, summary, stated, dollars, asked, finished_at)
             facts = statements.filed(tx, access, closed, said)
             # What became of its facts is part of the answer.
-            return learn(tx, closed, self.index, vector, self.probe_after, stated=facts, may_wait=bool(facts))
+            return learn(
+                tx,
+                closed,
+                self.index,
+                vector,
+                self.probe_after,
+                stated=facts,
+                may_wait=bool(facts),
+                has_voted=False,
+            )
 
         if not self.database.transaction(conclude):
             # The run is stored. If this fails, the next finish or upkeep does it.

@@ -22,6 +22,8 @@ _LABELS = ("name", "key", "selector", "field", "label", "element", "placeholder"
 _VALUES = ("value", "text", "parametervalue")
 _ESCAPES = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|[()][A-Z0-9]|[@-_])"
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+_ANCHORS = tuple({*NAME_ANCHORS, *(word for words, _ in SHAPES for word in words)})
+_ASCII_ANCHORS = tuple(filter(str.isascii, _ANCHORS))
 # A mask can uncover what another rule looks for. Repeating makes a second redaction change nothing.
 _MOST_ROUNDS = 4
 # Most strings are names and paths that keep coming back. Only those that hold no secret are remembered.
@@ -63,11 +65,14 @@ def _redacted(text: str) -> str:
 
 def _redact_once(text: str) -> str:
     lowered = text.lower()
-    patterns = [pattern for anchors, pattern in SHAPES for word in anchors if word in lowered]
-    has_names = any(word in lowered for word in NAME_ANCHORS)
-    if (patterns or has_names) and (as_json := _redact_json(text)) is not None:
+    anchors = set(filter(lowered.__contains__, _ASCII_ANCHORS if text.isascii() else _ANCHORS))
+    if not anchors:
+        return text
+    patterns = [pattern for words, pattern in SHAPES if not anchors.isdisjoint(words)]
+    has_names = not anchors.isdisjoint(NAME_ANCHORS)
+    if (as_json := _redact_json(text)) is not None:
         return as_json
-    for pattern in dict.fromkeys(patterns):
+    for pattern in patterns:
         text = re.sub(pattern, rf"\g<1>{MASK}", text)
     if not has_names:
         return text
@@ -155,8 +160,12 @@ def _redact_fields(fields: "Mapping[Any, Any]", limit: int | None) -> "dict[str,
     return redacted
 
 
+def _may_name_secret(name: str) -> bool:
+    return any(map(name[-60:].lower().__contains__, NAME_ANCHORS))
+
+
 def _names_secret(name: str) -> bool:
-    if not any(word in name[-60:].lower() for word in NAME_ANCHORS):
+    if not _may_name_secret(name):
         return False
     from hark.redaction.named import names_secret
 
@@ -167,7 +176,7 @@ def _is_random_secret(name: str, value: "Any") -> bool:
     """A random value under a name that only speaks of a secret, such as `token_prod`."""
     if not isinstance(value, str) or not 20 <= len(value) <= 200 or " " in value:
         return False
-    if not any(word in name[-60:].lower() for word in NAME_ANCHORS):
+    if not _may_name_secret(name):
         return False
     from hark.redaction.named import mask_random_values
 

@@ -1,6 +1,5 @@
 """One connection: how it is opened, what it speaks, and how long it may keep us waiting."""
 
-import json
 import re
 import time
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import JsonbDumper, set_json_dumps, set_json_loads
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from hark.domain.deadlines import in_time
 from hark.domain.errors import SetupError
@@ -24,7 +23,6 @@ from hark.store.statements import Engine
 from hark.store.urls import IAM_OPTION, public_authorities, url_options, with_options
 
 _VECTOR_NAMES = re.compile(r"(<=>)|(?<=::)(?:vector|halfvec)\b|\b(?:vector|halfvec)_cosine_ops\b")
-_ENCODER = json.JSONEncoder(default=str)
 _DESCRIBE_SERVER = """
 SELECT version() AS version, pg_backend_pid() AS pid,
        current_setting('default_transaction_isolation') AS isolation,
@@ -94,8 +92,8 @@ def _qualified(sql: str, schema: str) -> str:
     )
 
 
-def _to_json(value: object) -> str:
-    return _ENCODER.encode(value)
+def _to_json(value: object) -> bytes:
+    return to_json(value, fallback=str)
 
 
 def _from_json(text: str | bytes) -> Any:

@@ -19,8 +19,9 @@ from hark.memory.analytics import views
 from hark.memory.derivation import experience_id
 from hark.memory.governance.erasure import erase_run
 from hark.memory.governance.policies import Policy, runs_covered
-from hark.memory.runs.ingest import Part, ingest
+from hark.memory.runs.ingest import ingest
 from hark.memory.runs.late_steps import learn_from_late_steps
+from hark.memory.runs.parts import Part
 from hark.memory.service import Memory
 from hark.store.database import Database
 from hark.store.session import Session

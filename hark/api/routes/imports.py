@@ -11,7 +11,8 @@ from hark.api.schemas.common import Body, Learned, Seen, TaskRequest, Text, Time
 from hark.domain import limits
 from hark.domain.recordings import RUNS_PER_IMPORT, RecordedRun, RecordedStep
 from hark.domain.runs import Origin, Outcome
-from hark.memory.runs.ingest import Part, Status, ingest
+from hark.memory.runs.ingest import Status, ingest
+from hark.memory.runs.parts import Part
 
 router = Router()
 

@@ -32,7 +32,9 @@ def leaves(arguments: Mapping[str, Any]) -> Iterator[Leaf]:
     pending: list[tuple[tuple[str, ...], Any]] = [((), arguments)]
     while pending:
         path, value = pending.pop()
-        if isinstance(value, Mapping) and value:
+        if isinstance(value, str):
+            yield Leaf(path, value)
+        elif isinstance(value, Mapping) and value:
             parent = path[: _DEEPEST_PATH - 1]
             pending += [((*parent, str(name)), value[name]) for name in sorted(value, key=str, reverse=True)]
         elif isinstance(value, list | tuple) and value:

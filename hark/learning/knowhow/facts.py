@@ -1,19 +1,16 @@
-"""Checks a stated fact against its run, and tells what a later run's calls say of it."""
+"""Checks a stated fact against its run."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hark.domain.knowhow import Fact, Stance, Testimony, Usage
+from hark.domain.knowhow import Fact
 from hark.formats.terms import terms_of, terms_seen
 from hark.learning import trust
 from hark.learning.calls import read_call
 from hark.learning.calls.arguments import short_hash
-from hark.learning.causes import cause_of
-from hark.learning.knowhow.record import Record, names_in, subjects_of, text_of, things_in
+from hark.learning.knowhow.record import Record, names_in, text_of, things_in
 from hark.learning.knowhow.sentences import gist
-
-_MOST_SUBJECTS = 400
 
 
 def fact_key(text: str, user: str | None) -> str:
@@ -32,34 +29,10 @@ def checked(fact: Fact, record: Record) -> Fact:
         seen=tuple(term for term in terms if term in fact.seen),
         backed=bool(terms or named) and found.issuperset(terms),
         held=held.value if held else "",
-        relied_on=_among(subjects, list(record.passing_texts.values())),
+        relied_on=among(subjects, list(record.passing_texts.values())),
         subjects=subjects,
         cost=len(record.efforts),
     )
-
-
-def reaction(relied_on: Sequence[str], record: Record) -> Testimony | None:
-    """A run disputes know-how by failing on a name that it relies on, and then doing without it."""
-    used = _among(relied_on, list(record.passing_texts.values()))
-    for number, failure, text in reversed(record.condemned):
-        tried = _among(relied_on, [text])
-        dropped = [name for name in tried if name not in used]
-        blamed = _among(dropped, [failure.fingerprint, failure.subject or ""])
-        went_on = any(later > number for later in record.passing_texts)
-        if blamed or (dropped and went_on and 2 * len(tried) >= len(relied_on)):
-            usage = Usage(blamed or tuple(dropped), blamed=bool(blamed), local=cause_of(failure).local)
-            return Testimony(Stance.FAILED, number, usage)
-    if used and 2 * len(used) >= len(relied_on):
-        step = next(number for number, text in record.passing_texts.items() if _among(used, [text]))
-        return Testimony(Stance.CONFIRMED, step, Usage(used))
-    return None
-
-
-def subjects_tried(record: Record) -> list[str]:
-    """Those of the calls that did more than look around."""
-    steps = dict.fromkeys(attempt.step for attempt in reversed(record.attempts))
-    names = (name for number in steps for name in subjects_of(record.readings[number].reading))
-    return list(dict.fromkeys(names))[:_MOST_SUBJECTS]
 
 
 def takes_the_place_of(newer: Sequence[Fact], text: str) -> bool:
@@ -68,7 +41,7 @@ def takes_the_place_of(newer: Sequence[Fact], text: str) -> bool:
     return 2 * len(said & gist(text)) >= max(1, len(gist(text)))
 
 
-def _among(names: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
+def among(names: Sequence[str], texts: Sequence[str]) -> tuple[str, ...]:
     found = terms_seen(" ".join(f"`{name}`" for name in names), texts)
     return tuple(name for name in names if name in found)
 

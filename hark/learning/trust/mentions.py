@@ -80,7 +80,7 @@ def _run_of_words(tokens: list[str]) -> list[str]:
     run: list[str] = []
     for token in tokens:
         word = token.rstrip(",;:!?") if len(token) > 1 else token
-        word = re.sub(r"(?<=[\w\"'/)])\.$", "", word)
+        word = re.sub(r"(?<=[\w\"'/)])\.$", "", word) if word.endswith(".") else word
         word = word.rstrip(")") if word.count(")") > word.count("(") else word
         if word.lower() in _STOPS or prose.THING in word or (run and word.startswith("(")) or not word:
             break

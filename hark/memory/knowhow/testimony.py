@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 from uuid import UUID
 
 from hark.domain.knowhow import Fact, KnowHowKind, Recipe, Stance, Testimony, Usage
@@ -38,6 +39,7 @@ def testify(
     stated: Mapping[UUID, Say] | None = None,
     *,
     relearning: bool = False,
+    work: knowhow.Work | None = None,
 ) -> Mapping[UUID, int]:
     """Replace the run's testimony, under its lock. `stated` is added to the facts that it stated before.
 
@@ -45,13 +47,15 @@ def testify(
     supporting runs.
     """
     before = stored_says(tx, run.workspace_id, run.id)
-    record = knowhow.Record(run.task, steps)
+    record = cache(partial(knowhow.Record, run.task, steps))
     facts = {
-        each: Say(say.stance, say.step, knowhow.checked(say.content, record), say.at)
+        each: Say(say.stance, say.step, knowhow.checked(say.content, record()), say.at)
         for each, say in {**before, **(stated or {})}.items()
         if isinstance(say.content, Fact)
     }
-    says = {**(_derived(tx, run, record, facts) if run.finished_at else {}), **_replacements(facts), **facts}
+    says = {**_replacements(facts), **facts}
+    if run.finished_at:
+        says = _derived(tx, run, steps, work or knowhow.Work.of(record(), run.origin.user), facts) | says
     return _store(tx, run, before, says, relearning) if says != before else {}
 
 
@@ -67,24 +71,25 @@ def testimony_lost(rows: Iterable[Row]) -> dict[UUID, int]:
     return {row["know_how_id"]: -(row["stance"] in SUPPORTING and row["counted"]) for row in rows}
 
 
-def _derived(tx: Session, run: Run, record: knowhow.Record, facts: Mapping[UUID, Say]) -> dict[UUID, Say]:
-    times = {step.number: step.at or run.started_at for step in record.steps}
+def _derived(
+    tx: Session, run: Run, steps: Sequence[Step], work: knowhow.Work, facts: Mapping[UUID, Say]
+) -> dict[UUID, Say]:
+    times = {step.number: step.at or run.started_at for step in steps}
 
     def say(found: Testimony) -> Say:
         return Say(found.stance, found.step, found.content, times[found.step])
 
-    recipes = knowhow.recipe_testimony(record, run.origin.user)
-    says = {know_how_id(run.scope_id, found.key): say(found) for found in recipes}
-    if not (subjects := knowhow.subjects_tried(record)):
+    says = {know_how_id(run.scope_id, found.key): say(found) for found in work.recipes}
+    if not work.subjects:
         return says
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "user": run.origin.user}
     stated = [each.content for each in facts.values() if isinstance(each.content, Fact)]
-    for row in tx.all("know_how_touched", **where, run_id=run.id, subjects=subjects):
+    for row in tx.all("know_how_touched", **where, run_id=run.id, subjects=work.subjects):
         is_fact = row["kind"] == KnowHowKind.FACT
         # A recipe for another job is disputed only by an error that names a part of it.
-        if not (is_fact or record.condemned) or (not is_fact and row["id"] in says):
+        if not (is_fact or work.condemned) or (not is_fact and row["id"] in says):
             continue
-        found = knowhow.reaction(row["relied_on"], record)
+        found = work.reaction(row["relied_on"])
         if found is None or not (is_fact or (isinstance(found.content, Usage) and found.content.blamed)):
             continue
         is_replaced = (

@@ -1,7 +1,7 @@
 """Which mistake a failure or a lesson is about. All the lessons about one mistake are one memory."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hark import learning
 from hark.domain.lessons import Claim
@@ -39,12 +39,20 @@ def mistake_of_claim(claim: Claim) -> str:
     return _about(claim.call, *claim.about)
 
 
-def record_mistakes(tx: Session, run: Run, steps: Sequence[Step], *, relearning: bool) -> None:
-    where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
-    failed: dict[str, list[Step]] = defaultdict(list)
+def mistakes_in(steps: Sequence[Step]) -> dict[str, list[int]]:
+    """With the numbers of the steps that made each."""
+    made = defaultdict(list)
     for step in steps:
         if step.failure and not step.result.unknown:
-            failed[mistake_of(step.call, step.failure)].append(step)
+            made[mistake_of(step.call, step.failure)].append(step.number)
+    return dict(made)
+
+
+def record_mistakes(
+    tx: Session, run: Run, steps: Sequence[Step], failed: Mapping[str, Sequence[int]], *, relearning: bool
+) -> None:
+    where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
+    times = {step.number: step.at or run.started_at for step in steps}
     if relearning:
         tx.execute("forget_mistakes", **where, run_ids=[run.id])
     if failed:
@@ -52,9 +60,9 @@ def record_mistakes(tx: Session, run: Run, steps: Sequence[Step], *, relearning:
             {
                 "mistake": mistake,
                 "calls": len(its),
-                "first_step": its[0].number,
-                "last_step": its[-1].number,
-                "at": its[-1].at or run.started_at,
+                "first_step": its[0],
+                "last_step": its[-1],
+                "at": times[its[-1]],
             }
             for mistake, its in failed.items()
         )

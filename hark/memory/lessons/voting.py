@@ -4,30 +4,33 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from hark import learning
 from hark.domain.lessons import Vote
 from hark.domain.runs import Run, Step
 from hark.memory.changes import Changes, Gain, votes_lost
-from hark.memory.lessons.mistakes import record_mistakes
 from hark.memory.lessons.rows import fingerprint_digest
 from hark.memory.lessons.succession import Succession
 from hark.store.session import Session, json_list
 
 
 def vote(
-    tx: Session, run: Run, steps: Sequence[Step], *, relearning: bool
+    tx: Session,
+    run: Run,
+    steps: Sequence[Step],
+    derived: Sequence[Vote],
+    *,
+    relearning: bool,
+    has_voted: bool,
 ) -> tuple[Changes, Succession | None]:
     """When relearning, the succession is to name its successors once the changes are applied."""
     where = {"workspace_id": run.workspace_id, "scope_id": run.scope_id, "run_id": run.id}
     failures = [fingerprint_digest(step.failure.fingerprint) for step in steps if step.failure]
     if failures and not relearning:
         tx.execute("count_repeated_failures", **where, fingerprint_digests=failures)
-    record_mistakes(tx, run, steps, relearning=relearning)
 
-    votes = _without_repaired(tx, where, learning.derive(steps, run.task))
+    votes = _without_repaired(tx, where, derived)
     claims = {vote.key: vote.claim for vote in votes if vote.claim is not None}
     succession = Succession(tx, run, steps, votes) if relearning else None
-    changed = votes_lost(tx.all("delete_votes", **where, run_ids=[run.id]))
+    changed = votes_lost(tx.all("delete_votes", **where, run_ids=[run.id])) if has_voted else {}
     times = {step.number: step.at or run.started_at for step in steps}
     if votes:
         cast = json_list(_vote_json(vote, times) for vote in votes)

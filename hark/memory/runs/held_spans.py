@@ -19,7 +19,8 @@ from hark.formats.importers.otlp import is_finished, run_of, trace_run_id, why_d
 from hark.formats.importers.payloads import within_step_limit
 from hark.formats.importers.spans import Span
 from hark.formats.sanitize import call_body, sanitized_name, sanitized_task
-from hark.memory.runs.ingest import Part, ingest
+from hark.memory.runs.ingest import ingest
+from hark.memory.runs.parts import Part
 from hark.memory.service import Memory
 
 # A trace whose enclosing span never comes has ended when nothing has been added to it for this long.

@@ -1,7 +1,7 @@
 """Stores runs that happened elsewhere, each in one transaction. Storing one again adds only what is new."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -10,21 +10,22 @@ from uuid import UUID
 
 from pgvector import Vector
 
-from hark import learning
 from hark.domain import limits
 from hark.domain.access import Access
 from hark.domain.errors import BadInput, Conflict, Forbidden, NotFound, TooLarge
 from hark.domain.knowhow import Statement
 from hark.domain.recordings import RecordedRun, RecordedStep
-from hark.domain.runs import Outcome, Run, Setting, Start
+from hark.domain.runs import Outcome, Run, Scope
 from hark.domain.values import derived_id, digest
 from hark.formats import inputs
 from hark.memory.derivation import learn
 from hark.memory.recall.briefs import compose
 from hark.memory.runs import records
 from hark.memory.runs.late_steps import append_late
-from hark.memory.runs.steps import append_steps
+from hark.memory.runs.parts import Part, Prepared, made_safe, read_ahead, start_of
+from hark.memory.runs.steps import append_steps, failures_in, step_row
 from hark.memory.service import Memory
+from hark.memory.study import Study
 from hark.store.session import Row, Session
 
 Status = Literal["created", "grown", "unchanged", "closed", "id_taken", "refused"]
@@ -32,20 +33,8 @@ Status = Literal["created", "grown", "unchanged", "closed", "id_taken", "refused
 _STATED_OUTCOMES = (Outcome.SUCCEEDED, Outcome.FAILED)
 # When another record of the same work may have begun: clocks differ, and a report can wait a week in a spool.
 _EARLIER, _LATER = timedelta(days=1), timedelta(days=8)
-
-
-@dataclass(frozen=True)
-class Part:
-    """A run, or as many of its steps as one request holds."""
-
-    run: RecordedRun
-    # How many of its steps came in earlier parts, and whether another part follows.
-    offset: int = 0
-    more: bool = False
-    # Add to a stored run of this id even when its scope is another.
-    keep_scope: bool = False
-    # No other call has the id of one of its steps, so a run that holds such a step is the same work.
-    unique_step_ids: bool = False
+# Fewer are read sooner than another process starts.
+_MANY_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -65,8 +54,8 @@ def ingest(memory: Memory, access: Access, parts: Sequence[Part]) -> list[Receip
     with ThreadPoolExecutor(1, thread_name_prefix="hark-embedding") as ahead:
         importer = _Importer(memory, access, ahead)
         try:
-            importer.embed_ahead(parts)
-            return [importer.take(part) for part in parts]
+            importer.work_ahead(parts)
+            return [importer.take(place, part) for place, part in enumerate(parts)]
         finally:
             ahead.shutdown(cancel_futures=True)
 
@@ -153,23 +142,36 @@ class _Importer:
         self._embedder_answers = True
         self._embedding = embedding
         self._vectors: dict[str, Future[Vector | None]] = {}
+        # By their place in the request.
+        self._read_ahead: dict[int, Future[Prepared]] = {}
+        self._new: set[UUID] = set()
+        self._stored_scopes: set[Scope] = set()
 
-    def embed_ahead(self, parts: Sequence[Part]) -> None:
-        """The tasks of new runs, while the runs before them are being stored."""
+    def work_ahead(self, parts: Sequence[Part]) -> None:
+        """On the new runs, while those before them are being stored."""
         if len(parts) < 2:
             return
-        where = {"workspace_id": self._access.workspace_id, "ids": [part.run.id for part in parts]}
-        known = {row["id"] for row in self._memory.database.all("existing_runs", **where)}
-        for part in parts:
+        ids = [part.run.id for part in parts]
+        known = self._memory.database.all("existing_runs", workspace_id=self._access.workspace_id, ids=ids)
+        self._new = set(ids) - {row["id"] for row in known}
+        new = {place: part for place, part in enumerate(parts) if part.run.id in self._new}
+        if (cores := self._memory.spare_cores) and sum(len(p.run.steps) for p in new.values()) >= _MANY_STEPS:
+            with suppress(BrokenExecutor):
+                self._read_ahead = {place: cores.submit(read_ahead, part) for place, part in new.items()}
+        for part in new.values():
             with suppress(BadInput):
-                if (
-                    part.run.id not in known
-                    and (task := inputs.safe_task(part.run.task)) not in self._vectors
-                ):
+                if (task := inputs.safe_task(part.run.task)) not in self._vectors:
                     self._vectors[task] = self._embedding.submit(self._vector, task)
 
-    def take(self, part: Part) -> Receipt:
-        receipt = self._take_steps(part)
+    def take(self, place: int, part: Part) -> Receipt:
+        try:
+            prepared = self._prepared(place, part)
+            self._access.require_environment(part.run.scope.environment)
+        except (BadInput, Forbidden) as error:
+            return _refused(error.message)
+        receipt = self._take_steps(prepared)
+        if receipt.status == "created":
+            self._stored_scopes.add(part.run.scope)
         if part.run.learned and receipt.status in ("created", "grown", "unchanged"):
             learned = [Statement(text, tuple(part.run.seen)) for text in part.run.learned]
             try:
@@ -178,13 +180,16 @@ class _Importer:
                 return replace(receipt, message=f"What it learned was not kept. {error.message}")
         return receipt
 
-    def _take_steps(self, part: Part) -> Receipt:
+    def _prepared(self, place: int, part: Part) -> Prepared:
+        # Work that another process did not live to finish is done here.
+        with suppress(BrokenExecutor):
+            if place in self._read_ahead:
+                return self._read_ahead.pop(place).result()
+        return made_safe(part)
+
+    def _take_steps(self, prepared: Prepared) -> Receipt:
+        part, steps = prepared.part, prepared.part.run.steps
         self._stored_as = part.run.id
-        try:
-            part, steps = replace(part, run=_safe_run(part.run)), _safe_steps(part)
-            self._access.require_environment(part.run.scope.environment)
-        except (BadInput, Forbidden) as error:
-            return _refused(error.message)
         if _is_one_step(part) and (receipt := self._as_late_step(part, steps[0])):
             return receipt
         if part.unique_step_ids:
@@ -192,32 +197,32 @@ class _Importer:
                 return Receipt("unchanged")
             part, steps = rest
             self._stored_as = part.run.id
-        # A look without locks spares a known run the embedder and the transaction.
-        stored, receipt = self._memory.database.run(lambda session: self._compare(session, part, steps))
-        if stored and not self._access.opens(stored.scope.environment):
-            return _refused("Its id names a run in an environment that this key does not open.")
+        if part.run.id in self._new:
+            self._new.remove(part.run.id)
+            stored, receipt = None, compare(part, steps, None, ())
+        else:
+            # A look without locks spares a known run the embedder and the transaction.
+            stored, receipt = self._memory.database.run(lambda session: self._compare(session, part, steps))
         if receipt.status not in ("created", "grown"):
             return receipt
         task = stored.task if stored else part.run.task
         vector = self._vectors[task].result() if task in self._vectors else self._vector(task)
         return self._memory.database.transaction(
-            lambda tx: self._store(tx, part, steps, vector, stored is None)
+            lambda tx: self._store(tx, part, steps, prepared, vector, stored is None)
         )
 
     def _as_late_step(self, part: Part, step: RecordedStep) -> Receipt | None:
         row = self._memory.database.one("run_to_import_into", **self._where(part))
         if row is None or row["status"] == "running" or row["invalidated"]:
             return None
-        stored, read = records.run_from_row(row), learning.read_step(step.call, step.result)
-        if (part.keep_scope or stored.scope == part.run.scope) and append_late(
-            self._memory, stored, step, read
-        ):
-            return Receipt("grown", [step], failures=int(read.failure is not None))
+        stored, read = records.run_from_row(row), step_row(step)
+        if (part.keep_scope or stored.scope == part.run.scope) and append_late(self._memory, stored, read):
+            return Receipt("grown", [step], failures=failures_in([read]))
         return None
 
     def _rest(
-        self, session: Session, part: Part, steps: list[RecordedStep]
-    ) -> tuple[Part, list[RecordedStep]] | None:
+        self, session: Session, part: Part, steps: Sequence[RecordedStep]
+    ) -> tuple[Part, Sequence[RecordedStep]] | None:
         """The steps that no other run holds, addressed to the run that they complete.
 
         None for a run without steps whose task was reported: it has nothing to add.
@@ -259,31 +264,42 @@ class _Importer:
         if row is None:
             return None, compare(part, steps, None, ())
         stored, outlines = records.run_from_row(row), session.all("step_outlines", **self._where(part))
+        if not self._access.opens(stored.scope.environment):
+            return stored, _refused("Its id names a run in an environment that this key does not open.")
         return stored, compare(part, steps, stored, outlines, invalidated=row["invalidated"])
 
     def _store(
-        self, tx: Session, part: Part, steps: Sequence[RecordedStep], vector: Vector | None, is_new: bool
+        self,
+        tx: Session,
+        part: Part,
+        steps: Sequence[RecordedStep],
+        prepared: Prepared,
+        vector: Vector | None,
+        is_new: bool,
     ) -> Receipt:
         created = is_new and self._insert(tx, part.run)
         stored = records.lock_run(tx, self._access.workspace_id, part.run.id)
         receipt = Receipt("created", steps) if created else self._compare(tx, part, steps)[1]
         if receipt.status not in ("created", "grown"):
             return receipt
-        read = [(step, learning.read_step(step.call, step.result)) for step in receipt.steps]
-        if read:
+        if rows := prepared.rows_of(receipt.steps):
             # The API key was tested as the request began, and a part is stored whole.
-            append_steps(tx, Access(stored.workspace_id), stored.id, read, late=True)
+            append_steps(tx, Access(stored.workspace_id), stored.id, rows)
         # A run that its agent is still reporting is that agent's to finish.
         if stored.status != "running" or (stored.kind == "imported" and not part.more):
-            self._close(tx, part.run, stored, vector)
-        return replace(receipt, failures=sum(reading.failure is not None for _, reading in read))
+            is_as_studied = created and len(rows) == len(prepared.rows)
+            self._close(tx, part.run, stored, vector, prepared.study if is_as_studied else None)
+        return replace(receipt, failures=failures_in(rows))
 
     def _insert(self, tx: Session, run: RecordedRun) -> bool:
-        records.ensure_scope(tx, self._access.workspace_id, run.scope)
+        if run.scope not in self._stored_scopes:
+            records.ensure_scope(tx, self._access.workspace_id, run.scope)
         opening = {**compose().answer, "threshold": None, "held_out": False}
-        return records.insert_run(tx, self._access.workspace_id, _start_of(run), "imported", opening)
+        return records.insert_run(tx, self._access.workspace_id, start_of(run), "imported", opening)
 
-    def _close(self, tx: Session, run: RecordedRun, stored: Run, vector: Vector | None) -> None:
+    def _close(
+        self, tx: Session, run: RecordedRun, stored: Run, vector: Vector | None, study: Study | None
+    ) -> None:
         keeps_status = run.outcome is Outcome.UNKNOWN and stored.status != "running"
         status = stored.status if keeps_status else run.outcome.value
         summary = run.summary or stored.summary
@@ -297,35 +313,12 @@ class _Importer:
             stored.finish_digest or digest(status, summary),
             run.ended_at and max(run.ended_at, stored.finished_at or run.ended_at),
         )
-        learn(tx, closed, self._memory.index, vector, self._memory.probe_after)
-
-
-def _safe_run(run: RecordedRun) -> RecordedRun:
-    times = [time for time in (run.started_at, *(step.at for step in run.steps), run.ended_at) if time]
-    start = inputs.safe_start(_start_of(run))
-    return replace(
-        run,
-        task=start.task,
-        summary=run.summary and inputs.safe_text(run.summary),
-        revision=start.setting.revision,
-        origin=start.origin,
-        aliases=start.aliases,
-        started_at=records.not_after_now(min(times, default=None)),
-        ended_at=records.not_after_now(max(times, default=None)),
-    )
-
-
-def _start_of(run: RecordedRun) -> Start:
-    return Start(run.id, run.scope, run.task, Setting(run.revision), run.origin, run.aliases, run.started_at)
-
-
-def _safe_steps(part: Part) -> list[RecordedStep]:
-    steps: dict[str, RecordedStep] = {}
-    at = part.run.started_at or part.run.ended_at
-    for number, step in enumerate(part.run.steps, part.offset + 1):
-        call, result, at = inputs.safe_call(step.call), inputs.safe_result(step.result), step.at or at
-        step_id = inputs.safe_label(step.id or digest(number, call.to_json(), result.ok, result.output))
-        if step_id in steps:
-            raise BadInput(f"id {step_id!r} names two steps of the run. Give each its own id.")
-        steps[step_id] = RecordedStep(call, result, step_id, at, step.dollars)
-    return list(steps.values())
+        learn(
+            tx,
+            closed,
+            self._memory.index,
+            vector,
+            self._memory.probe_after,
+            study=study,
+            has_voted=stored.status != "running",
+        )

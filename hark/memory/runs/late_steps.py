@@ -4,31 +4,27 @@ from datetime import datetime
 from functools import partial
 from uuid import UUID
 
-from hark import learning
 from hark.domain.access import Access
-from hark.domain.recordings import RecordedStep
 from hark.domain.runs import Run
 from hark.memory.derivation import learn
 from hark.memory.runs import records
 from hark.memory.runs.steps import append_steps
 from hark.memory.service import Memory
 from hark.store.database import Duplicate
-from hark.store.session import Session
+from hark.store.session import Row, Session
 
 _SHORT_RUN = 100
 
 
-def append_late(memory: Memory, run: Run, step: RecordedStep, read: learning.StepReading) -> bool:
+def append_late(memory: Memory, run: Run, row: Row) -> bool:
     """False when it was not stored, because the run refuses it or is better learned from now.
 
     That is a short run with a failure: it is quick to derive, and the next run may be about to fail alike.
     """
-    if run.step_count < _SHORT_RUN and (run.failure_count or read.failure):
+    if run.step_count < _SHORT_RUN and (run.failure_count or row["failure"]):
         return False
     try:
-        return bool(
-            append_steps(memory.database, Access(run.workspace_id), run.id, [(step, read)], late=True)
-        )
+        return bool(append_steps(memory.database, Access(run.workspace_id), run.id, [row]))
     except Duplicate:
         return False
 

@@ -44,48 +44,53 @@ def append_steps(
     on: Database | Session,
     access: Access,
     run_id: UUID,
-    steps: Sequence[tuple[RecordedStep, learning.StepReading]],
+    rows: Sequence[Row],
     *,
+    live: learning.StepReading | None = None,
     epoch: int = 0,
-    late: bool = False,
     recovery: JsonObject | None = None,
     uses: Sequence[Use] = (),
 ) -> Row | None:
     """What the last step is to be answered with, or None when the run takes no steps.
 
-    A repeated step id raises `Duplicate`. The steps have ids, and have been through `hark.formats.inputs`.
-    `late` steps may join a finished run.
+    A repeated step id raises `Duplicate`. `live` is the reading of a step whose agent waits for the answer.
+    Without it the steps are late, and may join a finished run.
     """
-    rows = [_row(step, read) for step, read in steps]
-    last, read = steps[-1]
-    if not late and read.status is learning.Status.WORKED and (script := learning.script_keys(last.call)):
+    if live and live.status is learning.Status.WORKED and (script := learning.script_keys(live.reading.call)):
         # A script that worked shows that its imports do, to the checks that follow.
         imports = on.all("script_imports", workspace_id=access.workspace_id, run_id=run_id, **script)
-        rows[-1]["success_keys"] += [row["key"] for row in imports]
+        keys = [*rows[-1]["success_keys"], *(row["key"] for row in imports)]
+        rows = [*rows[:-1], rows[-1] | {"success_keys": keys}]
     # A run that is stuck has nothing to tell yet, but may be glad of a recipe.
-    is_stuck = knowhow.is_obstacle(read)
+    is_stuck = live is not None and knowhow.is_obstacle(live)
+    may_ask = live and not is_stuck and live.status is not learning.Status.UNKNOWN
     return on.one(
         "append_steps_with_uses" if uses else "append_steps",
         workspace_id=access.workspace_id,
         key_id=access.key_id,
         run_id=run_id,
         epoch=epoch,
-        late=late,
+        late=live is None,
         most_steps=limits.STEPS_PER_RUN,
         steps=json_list(rows),
         count=len(rows),
-        failures=sum(read.failure is not None for _, read in steps),
+        failures=failures_in(rows),
         recovery=recovery,
         uses=uses_parameter(uses),
         # A failure that memory has just answered is nothing new to tell.
-        effort=0 if late or recovery else knowhow.effort_of(read),
-        ask_from=None if late or is_stuck or read.status is learning.Status.UNKNOWN else knowhow.STRUGGLE,
-        subjects=[] if late else knowhow.subjects_of(read.reading),
+        effort=knowhow.effort_of(live) if live and not recovery else 0,
+        ask_from=knowhow.STRUGGLE if may_ask else None,
+        subjects=knowhow.subjects_of(live.reading) if live else [],
         kinds=["fact", "recipe"] if is_stuck else ["fact"],
     )
 
 
-def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:
+def failures_in(rows: Sequence[Row]) -> int:
+    return sum(row["failure"] is not None for row in rows)
+
+
+def step_row(step: RecordedStep) -> Row:
+    """The step has an id, and has been through `hark.formats.inputs`."""
     content = content_of(step)
     return {
         "id": step.id,
@@ -96,7 +101,7 @@ def _row(step: RecordedStep, read: learning.StepReading) -> dict[str, Any]:
         "at": not_after_now(step.at),
         "digest": digest(content),
         "content": json.dumps(content, ensure_ascii=False),
-        **stored_reading(read),
+        **stored_reading(learning.read_step(step.call, step.result)),
     }
 
 
@@ -107,7 +112,7 @@ def read_steps_again(tx: Session, run: Run) -> Run:
         {"number": step.number, **stored_reading(learning.read_step(step.call, step.result))}
         for step in steps
     ]
-    failures = sum(reading["failure"] is not None for reading in readings)
+    failures = failures_in(readings)
     where = {"workspace_id": run.workspace_id, "run_id": run.id}
     tx.execute("replace_step_readings", **where, readings=json_list(readings), failures=failures)
     return replace(run, failure_count=failures)
