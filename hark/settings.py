@@ -3,15 +3,15 @@
 import os
 import re
 from collections.abc import Mapping
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_settings import (
     BaseSettings,
-    EnvSettingsSource,
     InitSettingsSource,
-    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
 )
@@ -24,9 +24,13 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 # Far longer, and a date that is reckoned from them cannot be written.
 Seconds = Annotated[Amount, Field(le=1_000_000_000)]
 Days = Annotated[Amount, Field(le=36_500)]
-Networks = Annotated[
-    tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(lambda text: text.replace(",", " ").split())
-]
+
+
+def _networks(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(str(ip_network(each)) for each in text.replace(",", " ").split())
+    except ValueError:
+        raise ValueError("should be IP addresses or networks, such as 10.0.0.0/8") from None
 
 
 def bundled(name: str) -> Path:
@@ -39,13 +43,28 @@ def variable_of(field: str) -> str:
     return f"HARK_{field.upper()}"
 
 
+class _Given(PydanticBaseSettingsSource):
+    """Only these variables count. Each is plain text, and a blank one is unset."""
+
+    def __init__(self, settings: type[BaseSettings], environ: Mapping[str, str]) -> None:
+        super().__init__(settings)
+        self._environ = environ
+
+    def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[str, str, bool]:
+        return self._environ.get(variable_of(field_name), "").strip(), field_name, False
+
+    def __call__(self) -> dict[str, Any]:
+        found = (self.get_field_value(field, name) for name, field in self.settings_cls.model_fields.items())
+        return {name: value for value, name, _ in found if value}
+
+
 class Settings(BaseSettings):
     """docs/settings.md says what each one means."""
 
-    model_config = SettingsConfigDict(env_prefix="HARK_", frozen=True, validate_default=False)
+    model_config = SettingsConfigDict(frozen=True, validate_default=False)
 
     # For `text`: the names of secrets and of other programs' settings are not known in advance.
-    environ: Annotated[Any, NoDecode] = Field(repr=False)
+    environ: Any = Field(repr=False)
 
     database_url: str | None = Field(None, repr=False)
     maintenance_database_url: str | None = Field(None, repr=False)
@@ -59,7 +78,7 @@ class Settings(BaseSettings):
     ssm_cache_seconds: Seconds = 60
 
     workers: Annotated[int, Field(ge=1)] = 1
-    trusted_proxies: Networks = ()
+    trusted_proxies: Annotated[tuple[str, ...], BeforeValidator(_networks)] = ()
     drain_seconds: Seconds = 0
     shutdown_seconds: Seconds = 10
 
@@ -113,12 +132,8 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Only the given variables count, and a blank one is unset."""
-        assert isinstance(init_settings, InitSettingsSource) and isinstance(env_settings, EnvSettingsSource)
-        given = init_settings.init_kwargs["environ"]
-        names = map(variable_of, cls.model_fields)
-        env_settings.env_vars = {name.lower(): given.get(name, "").strip() or None for name in names}
-        return init_settings, env_settings
+        assert isinstance(init_settings, InitSettingsSource)
+        return init_settings, _Given(settings_cls, init_settings.init_kwargs["environ"])
 
     def text(self, name: str) -> str | None:
         return str(self.environ.get(name, "")).strip() or None
@@ -134,5 +149,5 @@ class Settings(BaseSettings):
 
 
 def _sentences(problem: Mapping[str, Any]) -> str:
-    rule = re.sub(r"^(Input|value)|, unable to .*", "", problem["msg"])
+    rule = re.sub(r"^(Input|Value error,)|, unable to .*", "", problem["msg"])
     return f"{variable_of(problem['loc'][0])} is {problem['input']!r}. It{rule}."

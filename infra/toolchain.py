@@ -86,6 +86,10 @@ def _install_python(prefix: Path) -> None:
             f"Python {PYTHON_VERSION} could not be downloaded from conda-forge ({error}). "
             f"Check the network, or put python{PYTHON_VERSION} on PATH."
         ) from error
+    # Installing changes the files' times, so the bytecode that came with them counts as stale.
+    library = prefix / "lib" / f"python{PYTHON_VERSION}"
+    options = ("-q", "-j", "0", "-x", "/(test|site-packages)/")
+    run("compile Python's library", prefix / "bin" / "python", "-I", "-m", "compileall", *options, library)
 
 
 def _digits() -> str:

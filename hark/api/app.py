@@ -29,7 +29,8 @@ logger = logging.getLogger(__name__)
 # Which module of `hark.api.routes` serves "METHOD /path": the first that matches. Only that one is imported,
 # which keeps a cold start short.
 ROUTE_MODULES = {
-    "calls": r"\w+ /v1/runs/[^/]+/(check|steps)$|POST /v1/runs$",
+    "starts": r"POST /v1/runs$",
+    "calls": r"\w+ /v1/runs/[^/]+/(check|steps)$",
     "data": r"\w+ /v1/(export$|verify$|policies(/|$)|runs/[^/]+/erase$)",
     "recall": r"\w+ /v1/recall$",
     "investigations": r"\w+ /v1/(investigations|workflows)(/|$)",

@@ -11,7 +11,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from hark.store.connection import Connection
-from hark.store.statements import Engine, statements
+from hark.store.statements import Engine, statement
 
 Row = dict[str, Any]
 
@@ -87,17 +87,17 @@ def statement_text(engine: Engine, name: str, parameters: Mapping[str, object]) 
     if engine is Engine.COCKROACH:
         # Its generic plans cannot push a LIMIT that is a parameter into a scan, or a vector search.
         inlined += [(key, value) for key in _limits(name) if type(value := parameters[key]) is int]
-    return _with_values(engine, name, *inlined) if inlined else statements(engine)[name]
+    return _with_values(engine, name, *inlined) if inlined else statement(engine, name)
 
 
 @cache
 def _limits(name: str) -> list[str]:
-    return re.findall(r"\bLIMIT %\((\w+)\)s", statements(Engine.COCKROACH)[name])
+    return re.findall(r"\bLIMIT %\((\w+)\)s", statement(Engine.COCKROACH, name))
 
 
 @lru_cache(maxsize=1_024)
 def _with_values(engine: Engine, name: str, *values: tuple[str, UUID | int]) -> str:
-    sql = statements(engine)[name]
+    sql = statement(engine, name)
     for key, value in values:
         sql = sql.replace(f"%({key})s", str(value) if isinstance(value, int) else f"'{value}'")
     return sql

@@ -25,7 +25,23 @@ def without_comments(sql: str) -> str:
 
 
 @cache
+def statement(engine: Engine, name: str) -> str:
+    """Put together on first use, since a cold start needs only a few."""
+    written = _written(engine)
+
+    def expand(sql: str) -> str:
+        return _INCLUSION.sub(lambda match: expand(written["fragment"][match[1]]), without_comments(sql))
+
+    return expand(written["name"][name])
+
+
+@cache
 def statements(engine: Engine) -> Mapping[str, str]:
+    return {name: statement(engine, name) for name in _written(engine)["name"]}
+
+
+@cache
+def _written(engine: Engine) -> Mapping[str, Mapping[str, str]]:
     found: dict[str, dict[str, str]] = {"name": {}, "fragment": {}}
     for path in sorted((Path(__file__).parent / "queries").glob("*.sql")):
         parts = _HEADING.split(path.read_text(encoding="utf-8"))[1:]
@@ -33,9 +49,5 @@ def statements(engine: Engine) -> Mapping[str, str]:
             if only_for is None or Engine(only_for) is engine:
                 if name in found[kind]:
                     raise ValueError(f"{path.name} defines {name} a second time")
-                found[kind][name] = without_comments(body)
-
-    def expand(sql: str) -> str:
-        return _INCLUSION.sub(lambda match: expand(found["fragment"][match[1]]), sql)
-
-    return {name: expand(sql) for name, sql in found["name"].items()}
+                found[kind][name] = body
+    return found

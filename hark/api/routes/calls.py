@@ -1,4 +1,4 @@
-"""The routes that an agent waits on: start, check and step."""
+"""The routes around each of an agent's calls: check and step."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -8,32 +8,12 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs, path_id
-from hark.api.schemas.briefs import Brief, Missing
-from hark.api.schemas.common import Body, Call, Dollars, Name, Recovery, TaskRequest, Text, Time
+from hark.api.schemas.common import Body, Call, Dollars, Missing, Name, Recovery, Text, Time
 from hark.domain import runs
 from hark.redaction import redact_value
 
 router = Router()
 _TAGS = ["Runs"]
-
-
-class StartRequest(TaskRequest):
-    id: UUID | None = Field(None, description="Makes a retry return the first answer.")
-    revision: Text | None = Field(
-        None, description="Of the environment. A new one makes lessons due for a probe."
-    )
-    skill_digest: Text | None = Field(None, description="Of the agent's instructions, with the same effect.")
-    parent_run_id: UUID | None = None
-    conversation: Text | None = Field(None, description="Runs with one label share an agent's context.")
-    at: Time | None = Field(None, description="When it began, if not now.")
-
-    def origin(self) -> runs.Origin:
-        return runs.Origin(self.machine, self.user, self.parent_run_id, self.conversation)
-
-
-class Started(Brief):
-    id: UUID
-    held_out: bool = Field(description="The run was drawn to go without memory.")
 
 
 class CallRequest(Body):
@@ -99,26 +79,6 @@ class StepRecorded(BaseModel):
         description="For the agent, once in a run that had to search: say what you learned."
     )
     reminder: str | None = Field(description="For the agent: know-how on this call that the brief left out.")
-
-
-@router.post("/v1/runs", summary="Start a run and get its brief", tags=_TAGS)
-@needs(Need.REPORT, hot=True)
-def start_run(body: StartRequest) -> Started:
-    request = current()
-    started = request.services.memory.start(
-        request.access,
-        body.scope.value(),
-        body.task,
-        run_id=body.id,
-        revision=body.revision,
-        skill_digest=body.skill_digest,
-        origin=body.origin(),
-        aliases=body.alias_scopes(),
-        at=body.at,
-    )
-    request.services.count("Runs", 1)
-    request.services.count("Recalls", len(started["experiences"]))
-    return Started.model_validate(started)
 
 
 @router.post("/v1/runs/<id>/check", summary="Ask before a call", tags=_TAGS)

@@ -10,8 +10,10 @@ from pydantic import Field, StrictBool
 
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, Days, Exactly, Limit, since, stated_filters
-from hark.api.schemas.common import Body, Page, Reason, Scope, Wording
+from hark.api.schemas.common import Body, Reason, Wording
 from hark.api.schemas.governing import Erased, Invalidated, Memory, MemoryDetail, MemoryKind, MemoryState
+from hark.api.schemas.pages import Page
+from hark.api.schemas.scopes import Scope
 from hark.domain.errors import BadInput
 from hark.formats import inputs
 from hark.memory.analytics import memories

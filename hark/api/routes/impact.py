@@ -8,8 +8,9 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs
-from hark.api.schemas.common import Body, Scope
+from hark.api.schemas.common import Body
 from hark.api.schemas.governing import Measure
+from hark.api.schemas.scopes import Scope
 from hark.domain import limits, runs
 from hark.memory.analytics.impact import impact
 

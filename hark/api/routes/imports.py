@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs
 from hark.api.routes.calls import StepRequest
-from hark.api.schemas.common import Body, Learned, Seen, TaskRequest, Text, Time
+from hark.api.schemas.common import Body, Learned, Seen, Text, Time
+from hark.api.schemas.scopes import TaskRequest
 from hark.domain import limits
 from hark.domain.recordings import RUNS_PER_IMPORT, RecordedRun, RecordedStep
 from hark.domain.runs import Origin, Outcome

@@ -8,8 +8,10 @@ from pydantic import Field
 
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, Exactly, Limit, page
-from hark.api.schemas.common import Body, Name, Page, Reason, Scope, Wording
+from hark.api.schemas.common import Body, Name, Reason, Wording
 from hark.api.schemas.memories import Experience, ExperienceDetail, Lesson, LessonDetail, Note, NoteDetail
+from hark.api.schemas.pages import Page
+from hark.api.schemas.scopes import Scope
 from hark.domain.lessons import LessonKind, LessonState
 from hark.formats import inputs
 from hark.memory.analytics import views

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs
 from hark.api.listing import Days, Exactly, since, stated_filters
-from hark.api.schemas.common import Scope
+from hark.api.schemas.scopes import Scope
 from hark.memory.analytics.overview import MOST_LISTED, overview
 
 router = Router()

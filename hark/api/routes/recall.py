@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs
 from hark.api.schemas.briefs import Brief
-from hark.api.schemas.common import TaskRequest
+from hark.api.schemas.scopes import TaskRequest
 from hark.memory.recall.search import DEFAULT_LIMIT
 
 router = Router()

@@ -10,8 +10,10 @@ from pydantic import BaseModel, Field
 
 from hark.api.context import Need, current, needs, path_id
 from hark.api.listing import Cursor, Exactly, Limit, page
-from hark.api.schemas.common import Body, Dollars, Learned, Page, Scope, Seen, Text, Time
+from hark.api.schemas.common import Body, Dollars, Learned, Seen, Text, Time
+from hark.api.schemas.pages import Page
 from hark.api.schemas.runs import Run, RunSummary
+from hark.api.schemas.scopes import Scope
 from hark.domain import limits
 from hark.domain.knowhow import Statement
 from hark.domain.runs import RunKind, RunStatus

@@ -4,7 +4,8 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictInt
 
 from hark.api.context import Need, current, needs
-from hark.api.schemas.common import Body, Name, Scope, Task, Text
+from hark.api.schemas.common import Body, Name, Task, Text
+from hark.api.schemas.scopes import Scope
 from hark.domain.workflows import ToolSpec
 from hark.hosted.planners.model.ranking import ToolRanker
 from hark.hosted.planners.tool_choice import best_tools

@@ -5,10 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-
-class Missing(BaseModel):
-    kind: str = Field(description="program, path, module, table or other.")
-    name: str
+from hark.api.schemas.common import Missing
 
 
 class BriefedLesson(BaseModel):

@@ -1,13 +1,12 @@
 """Pieces that many requests and answers share."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
-from hark.api.context import current
-from hark.domain import limits, runs
+from hark.domain import limits
 
 
 def _whole_characters(value: object) -> object:
@@ -54,42 +53,15 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Scope(Body):
-    """Exact strings; no character is a wildcard."""
-
-    skill: Name
-    workflow: Name
-    environment: Name
-
-    def value(self) -> runs.Scope:
-        return runs.Scope(self.skill, self.workflow, self.environment)
-
-
-class TaskRequest(Body):
-    """What a start, a recall and an imported run all say."""
-
-    scope: Scope
-    task: Task
-    machine: Text | None = Field(None, description="What it alone lacks is said to it alone.")
-    user: Text | None = Field(None, description="Whom the run works for. What it did is shown to them alone.")
-    aliases: list[Scope] = Field(
-        default_factory=list,
-        max_length=limits.ALIASES,
-        description="Other scopes whose memory, notes, holdout and policies apply to this run too.",
-    )
-
-    def origin(self) -> runs.Origin:
-        return runs.Origin(self.machine, self.user)
-
-    def alias_scopes(self) -> list[runs.Scope]:
-        """Those that the key opens."""
-        return [alias.value() for alias in self.aliases if current().access.opens(alias.environment)]
-
-
 class Call(BaseModel):
     tool: str
     arguments: dict[str, Any]
     cwd: str | None = Field(None, exclude_if=lambda cwd: cwd is None)
+
+
+class Missing(BaseModel):
+    kind: str = Field(description="program, path, module, table or other.")
+    name: str
 
 
 class Recovery(BaseModel):
@@ -97,11 +69,3 @@ class Recovery(BaseModel):
 
     lesson_id: UUID
     calls: list[Call]
-
-
-Item = TypeVar("Item")
-
-
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
-    next_cursor: str | None = Field(description="Send it as `cursor` for the next page. Null on the last.")

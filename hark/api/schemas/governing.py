@@ -6,8 +6,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from hark.api.schemas.common import Call, Scope
+from hark.api.schemas.common import Call
 from hark.api.schemas.memories import Evidence, Failure, Reach
+from hark.api.schemas.scopes import Scope
 from hark.memory.analytics.impact import Conclusion
 
 MemoryKind = Literal["lesson", "recipe", "fact", "note", "experience"]

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from hark.api.schemas.common import Call, Scope
+from hark.api.schemas.common import Call
 from hark.api.schemas.runs import Finding
+from hark.api.schemas.scopes import Scope
 from hark.domain.lessons import Effect, LessonKind, LessonState
 from hark.domain.runs import FailureKind, Outcome, RunStatus
 

@@ -7,7 +7,8 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from hark.api.schemas.briefs import Brief
-from hark.api.schemas.common import Recovery, Scope
+from hark.api.schemas.common import Recovery
+from hark.api.schemas.scopes import Scope
 from hark.domain.lessons import Effect
 from hark.domain.runs import FailureKind, RunKind, RunStatus
 
