@@ -30,7 +30,8 @@ logger = logging.getLogger(__name__)
 # which keeps a cold start short.
 ROUTE_MODULES = {
     "starts": r"POST /v1/runs$",
-    "calls": r"\w+ /v1/runs/[^/]+/(check|steps)$",
+    "checks": r"\w+ /v1/runs/[^/]+/check$",
+    "steps": r"\w+ /v1/runs/[^/]+/steps$",
     "data": r"\w+ /v1/(export$|verify$|policies(/|$)|runs/[^/]+/erase$)",
     "recall": r"\w+ /v1/recall$",
     "investigations": r"\w+ /v1/(investigations|workflows)(/|$)",

@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs
-from hark.api.routes.calls import StepRequest
+from hark.api.routes.steps import StepRequest
 from hark.api.schemas.common import Body, Learned, Seen, Text, Time
 from hark.api.schemas.scopes import TaskRequest
 from hark.domain import limits

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
-from hark.domain import limits
+from hark.domain import limits, runs
 
 
 def _whole_characters(value: object) -> object:
@@ -51,6 +51,17 @@ class Body(BaseModel):
     """A misspelt field is refused, so that what it held is not lost in silence."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class CallRequest(Body):
+    tool: Name
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    cwd: Text | None = Field(
+        None, description="The working directory, from the repository's root if inside it."
+    )
+
+    def call(self) -> runs.Call:
+        return runs.Call(self.tool, self.arguments, self.cwd or None)
 
 
 class Call(BaseModel):

@@ -1,47 +1,17 @@
-"""The routes around each of an agent's calls: check and step."""
+"""Records what a call did."""
 
 import json
-from typing import Annotated, Any, Literal
-from uuid import UUID
+from typing import Annotated, Any
 
 from aws_lambda_powertools.event_handler.api_gateway import Router
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from hark.api.context import Need, current, needs, path_id
-from hark.api.schemas.common import Body, Call, Dollars, Missing, Name, Recovery, Text, Time
+from hark.api.schemas.common import CallRequest, Dollars, Recovery, Text, Time
 from hark.domain import runs
 from hark.redaction import redact_value
 
 router = Router()
-_TAGS = ["Runs"]
-
-
-class CallRequest(Body):
-    tool: Name
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    cwd: Text | None = Field(
-        None, description="The working directory, from the repository's root if inside it."
-    )
-
-    def call(self) -> runs.Call:
-        return runs.Call(self.tool, self.arguments, self.cwd or None)
-
-
-class DeadEnd(BaseModel):
-    id: UUID
-    reason: str
-    instead: list[Call]
-    sure: bool = Field(description="A denied or missing subject, or the same failure in three runs or more.")
-    passing: bool = Field(
-        description="The fault comes and goes, as a stopped service does. Never block on it."
-    )
-    may_block: bool = Field(description="Several runs agree, and the fault does not pass. Else only warn.")
-    missing: Missing | None = Field(description="What was not there. Look for it before you block.")
-
-
-class Verdict(BaseModel):
-    verdict: Literal["go", "avoid"]
-    lesson: DeadEnd | None
 
 
 class StepRequest(CallRequest):
@@ -81,30 +51,7 @@ class StepRecorded(BaseModel):
     reminder: str | None = Field(description="For the agent: know-how on this call that the brief left out.")
 
 
-@router.post("/v1/runs/<id>/check", summary="Ask before a call", tags=_TAGS)
-@needs(Need.REPORT, hot=True)
-def check_call(id: str, body: CallRequest) -> Verdict:
-    request = current()
-    dead_end = request.services.memory.check(request.access, path_id("run", id), body.call())
-    if dead_end is None:
-        return Verdict(verdict="go", lesson=None)
-    request.services.count("Warnings", 1)
-    lesson, claim = dead_end.lesson, dead_end.lesson.claim
-    return Verdict(
-        verdict="avoid",
-        lesson=DeadEnd(
-            id=lesson.id,
-            reason=dead_end.reason,
-            instead=[Call(**call.to_json()) for call in dead_end.instead],
-            sure=not claim.passing and (claim.sure or lesson.supporting_runs >= 3),
-            passing=claim.passing,
-            may_block=dead_end.may_block,
-            missing=Missing(**claim.missing._asdict()) if claim.missing else None,
-        ),
-    )
-
-
-@router.post("/v1/runs/<id>/steps", summary="Record what a call did", tags=_TAGS)
+@router.post("/v1/runs/<id>/steps", summary="Record what a call did", tags=["Runs"])
 @needs(Need.REPORT, hot=True)
 def record_step(id: str, body: StepRequest) -> StepRecorded:
     request = current()
