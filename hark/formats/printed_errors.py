@@ -19,9 +19,21 @@ _LINES_AT_EACH_END = 150
 # No line can match the patterns below without one of these, and most output has none.
 _HINTS = (
     *("error", "err!", "fail", "fatal", "not ", "no ", "denied", "invalid", "unknown", "unrecog", "illegal"),
-    *("exception", "cannot", "can't", "unable", "http/", "usage:", "***", "panic", "refused", "missing"),
+    *(
+        "exception",
+        "cannot",
+        "can't",
+        "unable",
+        "http/",
+        "http ",
+        "usage:",
+        "***",
+        "panic",
+        "refused",
+        "missing",
+    ),
     *("background", "false", "detail", "message", "must ", "require", "curl: (", "err_", "improperly"),
-    *("forbidden", "unauthorized", "bad ", "unavailable"),
+    *("forbidden", "unauthorized", "bad ", "unavailable", '"status'),
 )
 _BACKGROUND = r"Command (?:running in|was (?:moved|sent) to the) background"
 _COMPLAINT = (
@@ -55,7 +67,7 @@ _ERRORS = (
     r"(?:,| in |$| \||\.$)|Found [1-9]\d* errors?\b|make(?:\[\d+\])?: \*\*\* |test result: FAILED"
     r"|(?:\[\w+\] )?BUILD FAIL(?:ED|URE)\b|\[ERROR\] Failed to execute goal",
 )
-_HTTP_STATUS = r"HTTP/[\d.]+ ([1-5]\d\d)\b"
+_HTTP_STATUS = r"HTTP(?:/[\d.]+)? ([1-5]\d\d)\b"
 # Tests print errors on purpose. A verdict that they passed outweighs what came before it.
 _PASSED = (
     r"[= ]*(?:\d+ passed(?!.*\b(?:failed|errors?)\b)|0 fail$|OK$|PASS$|ok\s+\S+\s+[\d(]|Tests?:? +\d+ passed)"
@@ -85,6 +97,7 @@ _VIEWERS = frozenset(
     }
     | {"ls", "find", "tree", "cd", "echo", "printf", "diff", "pwd", "true", "tr", "xargs", "bat"}
 )
+_SAY_NOTHING = ("cd", "echo", "true")
 _HISTORY = (
     r"git (?:-C \S+ |--no-pager )*(?:log|show|diff|grep|blame)\b|gh (?:pr diff|run view)\b"
     r"|journalctl|(?:docker|kubectl|podman)\b.* logs\b"
@@ -98,17 +111,62 @@ def printed_error(output: str) -> str | None:
 
 def own_error(arguments: "Mapping[str, Any]", output: str) -> str | None:
     """`printed_error`, less what the call only quotes: the lines of a file that it showed or searched."""
-    command = arguments.get("command", arguments.get("cmd"))
-    if isinstance(command, list):
-        command = " ".join(map(str, command))
-    if not isinstance(command, str):
+    command = _script_in(arguments)
+    if command is None:
         # Any other tool returns its error as its whole answer.
         answer = output.strip()
         return printed_error(answer) if answer.count("\n") < 3 or answer[:1] == "{" else None
-    commands = [words for part in re.split(r"[;|\n]|&&", _unquoted(command)) if (words := part.split())]
-    if not all(words[0] in _VIEWERS or re.match(_HISTORY, " ".join(words)) for words in commands):
-        return printed_error(output)
+    commands = _commands(_unquoted(command), r"[;|\n]|&&")
+    if not all(map(_only_shows, commands)):
+        return printed_error(_with_status_line(command, output))
     return _first(line for line in _error_lines(output) if _is_about(commands, command, line))
+
+
+def likely_error(arguments: "Mapping[str, Any]", output: str) -> str | None:
+    """A complaint of no known form, where the exit status is not the program's and no file is shown."""
+    script = _script_in(arguments) or ""
+    bare = _unquoted(script).strip()
+    if not re.search(r"[;|]", bare) or re.search(r"<<|\s(?:--help|-h|help)\b", bare):
+        return None
+    pipelines = _commands(bare, r"[;\n]|&&|\|\|")
+    if any(_only_shows(words) and words[0] not in _SAY_NOTHING for words in pipelines):
+        return None
+    from hark.formats.complaints import last_complaint
+
+    line = last_complaint(output)
+    # What a script echoes is its author's remark.
+    return line if line and line not in script else None
+
+
+def line_to_send(arguments: "Mapping[str, Any]", output: str) -> str:
+    """All that leaves the machine of a successful call's output."""
+    return own_error(arguments, output) or likely_error(arguments, output) or ""
+
+
+def _script_in(arguments: "Mapping[str, Any]") -> str | None:
+    command = arguments.get("command", arguments.get("cmd"))
+    if isinstance(command, list):
+        return " ".join(map(str, command))
+    return command if isinstance(command, str) else None
+
+
+def _commands(script: str, separator: str) -> "list[list[str]]":
+    return [words for part in re.split(separator, script) if (words := part.split())]
+
+
+def _only_shows(words: "list[str]") -> bool:
+    return words[0] in _VIEWERS or re.match(_HISTORY, " ".join(words)) is not None
+
+
+def _with_status_line(script: str, output: str) -> str:
+    """What `curl -w` prints last, in any format, is put first, as `curl -i` would."""
+    if "%{http_code}" not in script and "%{response_code}" not in script:
+        return output
+    before, _, last = output.rstrip().rpartition("\n")
+    status = re.search(r"(?:^|(?<=[\s=:}\]]))([45]\d\d)(?:$|\s(?=\S*$))", last[-_LONGEST_BODY:])
+    if status is None or re.match(_HTTP_STATUS, output) or re.search(r"\b[123]\d\d$", last):
+        return output
+    return f"HTTP {status[1]}\n\n{before or last[: max(last.rfind('}'), last.rfind(']')) + 1]}"
 
 
 def _is_about(commands: "list[list[str]]", script: str, line: str) -> bool:
@@ -158,7 +216,7 @@ def _error_lines(output: str) -> "Iterator[str]":
         for body in _error_bodies("\n".join(plain), bool(refused)):
             yield f"{refused}: {body}" if refused and body not in refused else refused or body
         if refused:
-            yield refused
+            yield _with_plain_body(refused, plain)
     for rank, pattern in enumerate(_ERRORS):
         found = [
             line
@@ -171,6 +229,13 @@ def _error_lines(output: str) -> "Iterator[str]":
         ]
         # Of a chain of exceptions, the last is the one that was raised.
         yield from (line.strip() for line in (reversed(found) if rank == 1 else found))
+
+
+def _with_plain_body(status: str, lines: "list[str]") -> str:
+    """A body of one line says what the status does not."""
+    body = lines[lines.index("") + 1 :] if "" in lines else []
+    is_told = len(body) == 1 and body[0][:1].isalpha() and body[0] not in status
+    return f"{status}: {body[0]}" if is_told else status
 
 
 def _error_bodies(text: str, refused: bool) -> "Iterator[str]":

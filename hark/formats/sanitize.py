@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from hark.domain import limits
-from hark.formats.printed_errors import own_error
+from hark.formats.printed_errors import line_to_send
 from hark.formats.privacy import without_file_contents, without_quoted_contents
 from hark.redaction import redact, redact_value, shorten
 
@@ -72,7 +72,7 @@ def step_body(
     """
     text = _spelled(output)
     if text and ok and not contents:
-        text = own_error(arguments, text) or ""
+        text = line_to_send(arguments, text)
     if text and not contents:
         text = without_quoted_contents(tool, _cut(arguments, DEPTH, strings=False), text)
     code, exit_code = details.get("error_code"), details.get("exit_code")

@@ -20,7 +20,7 @@ else:
     __getattr__ = on_first_use(__name__, "judging", "votes")
 
 # Raise it whenever the same steps would give other claims or keys: stored memory is then derived again.
-VERSION = 5
+VERSION = 6
 
 __all__ = [
     "VERSION",

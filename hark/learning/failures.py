@@ -4,11 +4,12 @@ Only the error line counts. The rest of the output, and so any instruction in it
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from hark.domain.runs import Call, Failure, FailureKind, Result
+from hark.formats.complaints import last_complaint
 from hark.formats.printed_errors import own_error
 from hark.learning.calls import PlainCall, Reading, ShellCall, SqlCall, read_call
 from hark.learning.calls.arguments import words
@@ -56,14 +57,7 @@ def read_failure(call: Call, result: Result) -> Failure:
     # A Windows path is often quoted with its backslashes doubled.
     line = error_line(lines, rank_of, from_program=isinstance(reading, ShellCall)).replace("\\\\", "\\")
     if isinstance(reading, ShellCall) and rank_of(line) is Rank.LAST:
-        # The complaint of one command of many may stand far from either end.
-        printed = clauses_of(own_error({"command": reading.text}, result.output) or "")[0]
-        line = (
-            printed
-            if rank_of(printed) < Rank.LAST
-            and printed.startswith(tuple(f"{each.name}:" for each in reading.commands))
-            else line
-        )
+        line = _better_line(reading, result.output, line, rank_of)
     found = _diagnose(reading, result, line)
     if _is_spoken(reading, result, lines, found):
         return Failure(FailureKind.DENIED, "refused in a person's own words", cause="refused")
@@ -76,6 +70,19 @@ def read_failure(call: Call, result: Result) -> Failure:
         subject = _implied_subject(reading, line)
         line = f"{line[:160]} ({subject})" if subject and subject not in line else line
     return Failure(kind, fingerprint(line, subject), subject, found.cause)
+
+
+def _better_line(reading: ShellCall, output: str, line: str, rank_of: Callable[[str], Rank]) -> str:
+    """In place of one that names no cause: the line that would have been read behind a pipe."""
+    printed = own_error({"command": reading.text}, output) or ""
+    clause = clauses_of(printed)[0]
+    # The complaint of one command of many may stand far from either end.
+    if rank_of(clause) < Rank.LAST and clause.startswith(tuple(f"{c.name}:" for c in reading.commands)):
+        return clause
+    is_unreadable = next(_diagnoses(reading, line)).cause == "unreadable"
+    if is_unreadable or not (complaint := last_complaint(output)) or (printed and printed != complaint):
+        return line
+    return error_line(lines_of(complaint), rank_of, from_program=True) or line
 
 
 def is_refusal(failure: Failure) -> bool:

@@ -1,5 +1,6 @@
 """Weighs the evidence under a key."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -88,7 +89,8 @@ def _judge_width(evidence: Sequence[Evidence], support: _Support) -> Judgement:
             ]
             # What used to work takes one more run to be believed broken.
             if not against or (size > 2 and min(against) > ages[group[size - 1][0].run_id]):
-                vote, claim = group[0]
+                alike = (pair for pair in group[:size] if pair[1].way == group[0][1].way)
+                vote, claim = min(alike, key=lambda pair: _size(pair[1]))
                 return Judgement(LessonState.ACTIVE, replace(vote, claim=replace(claim, width=width)))
             state = LessonState.REFUTED
     return Judgement(state, support[0][0])
@@ -113,8 +115,14 @@ def _judge_recovery(support: _Support) -> Judgement:
     ]
     if not believed:
         return Judgement(LessonState.CANDIDATE, support[0][0])
-    source, _ = max(believed, key=lambda pair: (not pair[1].held, runs[pair[1].way], pair[1].sure))
-    return Judgement(LessonState.ACTIVE, source)
+    _, shown = max(believed, key=lambda pair: (not pair[1].held, runs[pair[1].way], pair[1].sure))
+    alike = (pair for pair in believed if (pair[1].way, pair[1].held) == (shown.way, shown.held))
+    return Judgement(LessonState.ACTIVE, min(alike, key=lambda pair: (not pair[1].sure, _size(pair[1])))[0])
+
+
+def _size(claim: Claim) -> float:
+    """Of runs that made one cure, some changed more than they had to. That would not fit other calls."""
+    return len(claim.advice.split()) or math.inf
 
 
 def _filled_in_differently(claims: Sequence[Claim]) -> set[str]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from hark.domain.runs import Call, Failure, Result
-from hark.formats.printed_errors import own_error, went_to_background
+from hark.formats.printed_errors import likely_error, own_error, went_to_background
 from hark.learning.blame import suspects
 from hark.learning.calls import Command, PlainCall, Reading, ShellCall, read_call
 from hark.learning.failures import read_failure
@@ -33,6 +33,12 @@ class StepReading:
     failure: Failure | None = None
     # The place of the command that failed, if only one can have.
     blamed: int | None = None
+    # Of a step whose output only seems to complain: how it reads if it did fail.
+    if_failed: "StepReading | None" = None
+
+    @property
+    def likely_failure(self) -> Failure | None:
+        return (self.if_failed or self).failure
 
 
 def read_step(call: Call, result: Result) -> StepReading:
@@ -52,6 +58,9 @@ def _read_step(reading: Reading, result: Result) -> StepReading:
     if result.ok and not line:
         if result.unknown or (commands and commands[-1].in_background):
             return StepReading(reading, Status.UNKNOWN, unknown)
+        if commands and (line := likely_error({"command": reading.text}, result.output)):
+            failed = _failed(reading, read_failure(call, replace(result, output=line)))
+            return StepReading(reading, Status.UNKNOWN, unknown, if_failed=failed)
         shown = (_would_show_error(commands, place) for place in range(len(commands)))
         return StepReading(
             reading, Status.WORKED, tuple(Status.WORKED if it else Status.UNKNOWN for it in shown)
@@ -61,8 +70,13 @@ def _read_step(reading: Reading, result: Result) -> StepReading:
     # Where a client cannot tell how a call ended, the error that it printed still can.
     if failure.cause in _NEVER_RAN or (result.unknown and not line):
         return StepReading(reading, Status.UNKNOWN, unknown, failure if failure.cause in _NEVER_RAN else None)
+    return _failed(reading, failure)
+
+
+def _failed(reading: Reading, failure: Failure) -> StepReading:
+    commands = reading.commands if isinstance(reading, ShellCall) else ()
     places = suspects(reading, failure)
-    statuses = list(unknown)
+    statuses = [Status.UNKNOWN] * len(commands)
     # The `&&` chain that led to it got that far.
     reached = places[0] if places and failure.cause != "rejected_operator" else 0
     while reached and commands[reached].joined_by == "&&":

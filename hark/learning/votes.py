@@ -16,13 +16,12 @@ from hark.learning.claims.dead_ends import Charge, dead_end, explanations, guess
 from hark.learning.claims.recoveries import recoveries
 from hark.learning.claims.rules import Rule
 from hark.learning.fixes import Sequel, follow
+from hark.learning.hindsight import WINDOW, read_run
 from hark.learning.keys import is_proven, recovery_keys
-from hark.learning.outcomes import Status, StepReading, read_step
+from hark.learning.outcomes import Status, StepReading
 from hark.learning.parts import Facet, Part, parts_given, parts_of
 from hark.learning.widths import anchors_of, traits_of
 
-# How far after a failure its fix is looked for.
-_WINDOW = 10
 # Of one run's different failed calls, how many are followed up.
 _MOST_FOLLOWED = 300
 # Of one run's different calls that worked under an anchor, how many are remembered.
@@ -42,14 +41,13 @@ def derive(steps: Sequence[Step], task: str = "") -> list[Vote]:
     for place, seen in enumerate(run):
         ballot.credit(seen)
         if seen.step.status is Status.FAILED and seen.step.failure:
-            ballot.charge(seen, seen.step.failure, run[place + 1 : place + 1 + _WINDOW])
+            ballot.charge(seen, seen.step.failure, run[place + 1 : place + 1 + WINDOW])
     return ballot.result()
 
 
 def _read(steps: Sequence[Step]) -> Iterator[Seen]:
     written: dict[str, str] = {}
-    for step in steps:
-        read = read_step(step.call, step.result)
+    for step, read in zip(steps, read_run(steps), strict=True):
         left = provisions.code_left(read.reading, read.status is Status.WORKED)
         known = {name: written[name] for name in left if written.get(name)}
         yield Seen(step.number, read, parts_given(read.reading, known) if known else parts_of(read.reading))

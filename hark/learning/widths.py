@@ -14,7 +14,7 @@ from hark.domain.lessons import Traits, Width
 from hark.learning.calls import Activity, HttpCall, Reading, Request, ShellCall, SqlCall
 from hark.learning.calls.arguments import INCIDENTAL, is_name, short_hash, vocabulary
 from hark.learning.calls.commands import CLUSTER
-from hark.learning.edits.pieces import PIECE
+from hark.learning.edits.pieces import PIECE, notation
 
 _MOST_TRAITS = 80
 _MOST_ANCHORS = 16
@@ -143,7 +143,9 @@ def _request_traits(request: Request) -> Iterator[str]:
 def _text_traits(text: str) -> Iterator[str]:
     """Its pieces, its signs, and the signs with which it begins and ends."""
     text = text[:2_000].replace('"', "'")
-    yield from PIECE.findall(text)
+    found = PIECE.findall(text)
+    yield from (*found, *filter(None, map(notation, found)))
+    yield from (f"joins with {sign}" for sign in re.findall(r"(?<=[^\W_])[-_](?=[^\W_])", text))
     yield from (f"sign {sign}" for sign in re.findall(r"''|[^\w\s'-]", text))
     bare = text.strip("'").partition("?")[0]
     yield from (

@@ -156,7 +156,7 @@ class Memory:
             inputs.safe_call(call), inputs.safe_result(result, output_limit), step_id, at, dollars
         )
         read = learning.read_step(step.call, step.result)
-        failure = read.failure
+        failure = read.likely_failure
         found = failure and advice.find_recovery(
             self.database, access, run_id, step.call, failure, learning.recovery_keys(step.call, failure)
         )
@@ -180,7 +180,7 @@ class Memory:
         if appended is None:
             return self._first_answer(access, run_id, step, epoch)
         reminder = reminders.remind(self.database, access, run_id, appended)
-        return StepAnswer(appended["number"], failure, recovery, _ask(appended), reminder)
+        return StepAnswer(appended["number"], read.failure, recovery, _ask(appended), reminder)
 
     def _first_answer(self, access: Access, run_id: UUID, step: RecordedStep, epoch: int) -> StepAnswer:
         """The answer that a repeated step got the first time, or the reason that a new one was refused."""

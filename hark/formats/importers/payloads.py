@@ -10,7 +10,7 @@ from hark.domain import limits
 from hark.domain.recordings import RecordedRun, RecordedStep
 from hark.domain.runs import Scope
 from hark.domain.values import derived_id
-from hark.formats.printed_errors import own_error
+from hark.formats.printed_errors import line_to_send
 from hark.formats.privacy import without_file_contents, without_quoted_contents
 from hark.formats.repositories import SHARED_SKILL
 from hark.formats.sanitize import (
@@ -46,7 +46,7 @@ def without_contents(run: RecordedRun) -> RecordedRun:
     for step in run.steps:
         tool, arguments, output = step.call.tool, step.call.arguments, step.result.output
         if step.result.ok or step.result.unknown:
-            output = "" if _ONLY_QUOTES.fullmatch(tool) else own_error(arguments, output) or ""
+            output = "" if _ONLY_QUOTES.fullmatch(tool) else line_to_send(arguments, output)
         call = replace(step.call, arguments=without_file_contents(tool, arguments))
         result = replace(step.result, output=output and without_quoted_contents(tool, arguments, output))
         steps.append(replace(step, call=call, result=result))

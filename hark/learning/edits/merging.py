@@ -10,12 +10,20 @@ from typing import NamedTuple
 
 from hark.learning.calls import Word
 from hark.learning.calls.commands import CLUSTER
-from hark.learning.edits.pieces import Bindings, likeness, pieces, squeezed, without_extension
+from hark.learning.edits.pieces import (
+    Bindings,
+    is_renotated,
+    likeness,
+    pieces,
+    squeezed,
+    without_extension,
+)
 
 _MOST_TOKENS = 200
 # Ever finer ways to split a word.
 ATOMS = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*|\w+(?:[.-]\w+)*|\S")
 _PIECES = re.compile(r"[^\W_]+|\S")
+_RUNS = re.compile(r"\d+|[^\W\d_]+|\S")
 _NUMBER = re.compile(r"\d{1,15}(?:\.\d+)?")
 _OPTION = re.compile(r"--?[a-zA-Z]")
 
@@ -54,7 +62,8 @@ def rewrite(old: str, new: str, now: str) -> str | None:
         and all(re.fullmatch(r"\S+", text) for text in (old, new, now))
     ):
         return _in_url(old, new, now)
-    for splitter in (ATOMS, _PIECES):
+    is_number = is_renotated(old, new) and _form(old) == _form(now)
+    for splitter in (_RUNS,) if is_number else (ATOMS, _PIECES):
         split = [
             Text(text, [Word(it[0], *it.span()) for it in splitter.finditer(text)])
             for text in (old, new, now)
@@ -62,6 +71,10 @@ def rewrite(old: str, new: str, now: str) -> str | None:
         if max(len(split[0].tokens), len(split[1].tokens)) > 1:
             return Merge(split[0], split[1], split[2]).result()
     return None
+
+
+def _form(text: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", text))
 
 
 def _in_cluster(old: str, new: str, now: str) -> str | None:

@@ -20,6 +20,18 @@ def squeezed(word: str) -> str:
     return "".join(PIECE.findall(word))
 
 
+def notation(piece: str) -> str:
+    """How it writes its number: `#s` for 30s, and `PT#H` for PT2H. Empty for any other piece."""
+    found = re.fullmatch(r"([a-zA-Z]{0,2})\d+([a-zA-Z]{0,3})", piece)
+    return f"{found[1]}#{found[2]}" if found and not piece.isdigit() else ""
+
+
+def is_renotated(old: str, new: str) -> bool:
+    """The same number, with letters put round it."""
+    is_kept = re.search(rf"(?i)(?<!\d){re.escape(old)}(?!\d)", new) if notation(new) else None
+    return is_kept is not None and not old.isalpha() and len(new) > len(old)
+
+
 def likeness(one: str, other: str) -> float:
     from difflib import SequenceMatcher  # not on the way of a cold start's check
 
@@ -41,8 +53,10 @@ def way_between(old: str, new: str) -> str:
     added = after - before - {squeezed(word) for word in re.findall(r"\d+(?:[-/.:]\d+)+", old[:4_000])}
     if added and {mark.lower() for mark in added} <= {mark.lower() for mark in before} | {"-"}:
         return short_hash("case")
+    gone = before - after
+    added = {notation(mark) if any(is_renotated(each, mark) for each in gone) else mark for mark in added}
     signs = [sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign)]
-    return short_hash(*sorted(added or {sign.replace('"', "'") for sign in signs} or before - after))
+    return short_hash(*sorted(added or {sign.replace('"', "'") for sign in signs} or gone))
 
 
 def _marks(text: str) -> set[str]:

@@ -11,10 +11,11 @@ from hark.formats.terms import terms_of
 from hark.learning import trust
 from hark.learning.calls import Activity, PlainCall, Reading, ShellCall, SqlCall
 from hark.learning.calls.arguments import INCIDENTAL
+from hark.learning.hindsight import read_run
 from hark.learning.knowhow import effort
 from hark.learning.knowhow.jobs import Attempt, attempts_of
 from hark.learning.knowhow.placeholders import Task
-from hark.learning.outcomes import Status, StepReading, read_step
+from hark.learning.outcomes import Status, StepReading
 
 _MOST_NAMES = 40
 _LONGEST_TEXT = 4_000
@@ -26,8 +27,8 @@ class Record:
         self.steps = steps
         # What follows a refusal may be a way round it.
         trusted = list(trust.before_any_way_round(steps))
-        self.readings = {step.number: read_step(step.call, step.result) for step in trusted}
-        read = list(self.readings.values())
+        read = read_run(trusted)
+        self.readings = {step.number: each for step, each in zip(trusted, read, strict=True)}
         opening = text_of(read[0].reading) if len(read) > 1 and read[0].failure else ""
         self.task = Task(task, *_files_changed(read), opening)
         self.trust = trust.Context.of(task, trusted)
