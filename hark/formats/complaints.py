@@ -14,7 +14,7 @@ _TICKS = "\u2713\u2714\u2705"
 _HINTS = (
     *("no", "n't", "un", "err", "fail", "fatal", "invalid", "illegal", "missing", "incompat", "required"),
     *("empty", "expired", "already", "must", "denied", "refused", "rejected", "timed out", "giving up"),
-    *("crashed", "usage", "conflict", "abort", "exception", "e: ", "x ", "** (", *_CROSSES),
+    *("please", "crashed", "usage", "conflict", "abort", "exception", "e: ", "x ", "** (", *_CROSSES),
 )
 # Times, process ids, log channels, frames and arrows.
 _DECORATION = (
@@ -31,11 +31,11 @@ _REASON = (
     r"|(?:invalid|unknown|unrecognized|unsupported|illegal|missing|unexpected|undefined|incompatible) \S"
     r"|(?:is|are|was|has) (?:missing|invalid|required|empty|incompatible|expired|already (?:running|in use))"
     r"|(?:must|may not) (?:be|have|match|run|use|specify|provide)|denied|refused|rejected|timed out"
-    r"|required\.?$|expired\b|giving up|crashed)"
+    r"|required\.?$|expired\b|giving up|crashed|please (?:specify|provide|set|install))"
 )
 # Says only that something is.
 _ALARM = (
-    rf"[{_CROSSES}]|x [A-Z]|E: |\([A-Z][\w.]*\) |(?i:(?:error|fatal|failed|failure|usage)\b)"
+    rf"[{_CROSSES}]|x [A-Z]|E: |\([A-Z][\w.]*\) |(?i:(?:errors?|fatal|failed|failure|usage)\b)"
     r"|.*(?:\b(?:ERROR|FATAL|FAIL(?:ED)?|CONFLICT)\b|(?i:\[(?:error|fatal)\]|\berror[:!]"
     r"|(?:level|lvl)\W{1,3}(?:err|fatal)|\baborted\b|\bfailed\]?\.?$)|\b[A-Z]\w+ ?(?:Error|Exception)\b)"
 )
@@ -56,7 +56,7 @@ _ALL_IS_WELL = (
     r"|deployed|uploaded|generated|exported|imported|synced|fixed|committed|failed=0|0 fail\w*)\b"
 )
 _NOT_QUITE = (
-    r"(?i)\bnot\b|n't\b|\b[1-9]\d* (?:err|fail)|(?:error|failed)=[1-9]|\b0 \S+ \w+ succ"
+    r"(?i)\bnot\b|n't\b|\b[1-9]\d* (?:\w+ )?(?:err|fail)|(?:error|failed)=[1-9]|\b0 \S+ \w+ succ"
     r"|(?:log|transcript) written"
 )
 

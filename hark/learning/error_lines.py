@@ -16,6 +16,8 @@ _NOISE = (
     r"|detail|context|line \d+):|at \S.*\d\)?$"
     r"|.*SQL compilation error:(?: error line \d+ at position \d+)?$"
 )
+# A response's status line and headers, where a JSON body follows.
+_HTTP_HEAD = r"^(HTTP(?:/[\d.]+)? [45]\d\d\b[^\r\n:]{0,40}+)(?:\r?\n[\w-]{1,60}: .*+){0,60}+\s*\n(?=[{\[])"
 _TAGS = r"</?(?:tool_use_error|error|output|stderr|stdout)>"
 _CLAUSE_END = r"(?<=[\w'\"`)])(?:[.!] +(?=[A-Z<\[(])|; | -- (?!'|\w+$)|\.$)"
 
@@ -24,6 +26,7 @@ def lines_of(output: str) -> list[str]:
     """The lines at each end that say something."""
     output = re.sub(r"\x1b\[[\d;]*m", "", output)
     body = re.sub(r"^Exit code \d+\n", "", output)
+    body = re.sub(_HTTP_HEAD, r"\1: ", body)
     lines = re.sub(_TAGS, "", _json_message(body) or output).strip().split("\n")
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines = lines[:_LINES_AT_EACH_END] + lines[-_LINES_AT_EACH_END:]

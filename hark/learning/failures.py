@@ -34,7 +34,7 @@ _NAMES = re.compile(
 )
 _SPOKEN = re.compile(
     r"(?i)^(?:no|nope|stop|wait|hold on|actually|hmm+)\b[,.!]|^(?:please |do not |don'?t |not (?:now|yet))"
-    r"|\b(?:I'?[dm]|I (?:want|need|said|prefer|think|don'?t)|let'?s|(?:can|could) (?:you|we))\b"
+    r"|\b(?:I['\u2019][dm]|I (?:want|need|said|prefer|think|don'?t)|let'?s|(?:can|could) (?:you|we))\b"
 )
 _NAMED_THING = r"(?i)(?:table|relation|module|file|path)(?:_?name)?$"
 
@@ -80,7 +80,8 @@ def _better_line(reading: ShellCall, output: str, line: str, rank_of: Callable[[
     if rank_of(clause) < Rank.LAST and clause.startswith(tuple(f"{c.name}:" for c in reading.commands)):
         return clause
     is_unreadable = next(_diagnoses(reading, line)).cause == "unreadable"
-    if is_unreadable or not (complaint := last_complaint(output)) or (printed and printed != complaint):
+    complaint = None if is_unreadable or last_complaint(line) else last_complaint(output)
+    if not complaint or (printed and printed != complaint):
         return line
     return error_line(lines_of(complaint), rank_of, from_program=True) or line
 

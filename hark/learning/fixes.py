@@ -7,7 +7,7 @@ from itertools import takewhile
 from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning.calls import Reading, ShellCall, read_call
 from hark.learning.causes import Teaches, cause_of
-from hark.learning.edits.pieces import pieces, way_between
+from hark.learning.edits.pieces import pieces, way_between, way_of_renaming
 from hark.learning.failures import is_refusal, is_unfinished_work
 from hark.learning.links import Link, is_named, link_between
 from hark.learning.links.rivals import Rivalry, has_other_value, rivalry, words_kept
@@ -165,7 +165,8 @@ def _fails_by_itself(first: Failure, fix: Fix, second: Failure) -> bool:
     if second.fingerprint == first.fingerprint:
         return True
     subject = (second.subject or "").lower()
-    is_new_name = bool(subject) and way_between("", subject.rpartition(".")[2]) == fix.way
+    wrong, tried = (name.lower().rpartition(".")[2] for name in (first.subject or "", subject))
+    is_new_name = bool(subject) and way_of_renaming(wrong, tried) == fix.way
     did_not_start = second.cause in (
         "missing_program",
         "missing_subcommand",

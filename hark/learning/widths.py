@@ -20,6 +20,10 @@ _MOST_TRAITS = 80
 _MOST_ANCHORS = 16
 # Marks the trait of an option, a variable, a header or an argument's name, as opposed to a value's.
 _OPTION = "-"
+# These mark the traits of a number's size, and of how a value is spelled.
+_SIZE, _STYLE = ">", "~"
+_ROUND_NUMBERS = (10, 30, 100, 300, 1_000, 10_000)
+_TOO_MUCH = re.compile(r"(?i)exceed|too (?:large|long|many|big|high)|at most|\bmax|\blimit|less than|<=")
 # What one dialect has and another lacks.
 _DIALECT = vocabulary("limit ilike top offset interval returning filter nulls qualify fetch :: ||")
 
@@ -92,9 +96,8 @@ def traits_of(reading: Reading, place: int | None) -> Traits:
         else _traits(reading)
     )
     kept = islice(dict.fromkeys(found), _MOST_TRAITS)
-    return frozenset(
-        f"{_OPTION * trait.startswith(_OPTION)}{crc32(trait.encode(errors='replace')):x}" for trait in kept
-    )
+    marked = ((trait[0] if trait[0] in (_OPTION, _SIZE, _STYLE) else "", trait) for trait in kept)
+    return frozenset(f"{mark}{crc32(trait.encode(errors='replace')):x}" for mark, trait in marked)
 
 
 def _command_traits(reading: ShellCall, place: int) -> Iterator[str]:
@@ -116,6 +119,7 @@ def _command_traits(reading: ShellCall, place: int) -> Iterator[str]:
             yield f"-{assigned[1]}"
         if not re.match(r"--?[a-zA-Z][\w-]*$", word.text):
             yield from _text_traits(word.text)
+            yield from _sizes("", word.text.rpartition("=")[2])
 
 
 def _traits(reading: Reading) -> Iterator[str]:
@@ -131,21 +135,30 @@ def _traits(reading: Reading) -> Iterator[str]:
             given = reading.call.arguments[leaf.path[0]]
             yield from (f"-{name}", f"{name} is {type(given).__name__} of {type(leaf.value).__name__}")
             if is_name(leaf.value) or not isinstance(leaf.value, str):
-                yield from (f"{name} {trait}" for trait in _text_traits(str(leaf.value)))
+                for trait in _text_traits(str(leaf.value)):
+                    yield f"{trait} {name}" if trait.startswith(_STYLE) else f"{name} {trait}"
                 yield f"{name} in capitals {str(leaf.value).isupper()}"
+                yield from _sizes(name, str(leaf.value))
 
 
 def _request_traits(request: Request) -> Iterator[str]:
     yield f"method {request.method}"
     yield from (f"-{name.lower()}" for name, _ in (*request.headers, *request.query))
+    yield from (size for name, value in request.query for size in _sizes(name, value))
+
+
+def _sizes(name: str, value: str) -> list[str]:
+    """The round numbers that a count reaches, so that larger counts have all the traits of smaller ones."""
+    count = int(value) if re.fullmatch(r"[0-9]{2,6}", value) else 0
+    return [f"{_SIZE}{name} {size}" for size in _ROUND_NUMBERS if size <= count]
 
 
 def _text_traits(text: str) -> Iterator[str]:
     """Its pieces, its signs, and the signs with which it begins and ends."""
     text = text[:2_000].replace('"', "'")
     found = PIECE.findall(text)
-    yield from (*found, *filter(None, map(notation, found)))
-    yield from (f"joins with {sign}" for sign in re.findall(r"(?<=[^\W_])[-_](?=[^\W_])", text))
+    joins = re.findall(r"(?<=[^\W_])[-_](?=[^\W_])", text)
+    yield from (*found, *(_STYLE + style for style in (*map(notation, found), *joins) if style))
     yield from (f"sign {sign}" for sign in re.findall(r"''|[^\w\s'-]", text))
     bare = text.strip("'").partition("?")[0]
     yield from (
@@ -153,14 +166,22 @@ def _text_traits(text: str) -> Iterator[str]:
     )
 
 
+def telling(traits: Traits, error: str) -> Traits:
+    """A failed call's numbers are large to the point only if its error says so."""
+    return traits if _TOO_MUCH.search(error) else frozenset(it for it in traits if not it.startswith(_SIZE))
+
+
 def width_of(failed: Traits, worked: Traits, *, is_named: bool) -> Width:
     """As one run knows it. `is_named`: the error says that what the cure adds is what is wanted."""
-    added = worked - failed
-    return Width(failed, added, _options(failed) if _options(added) and not is_named else None)
+    added = telling(worked, "") - failed
+    # A spelling that the cure kept was not at fault.
+    shared = frozenset(trait for trait in failed if not (trait.startswith(_STYLE) and trait in worked))
+    return Width(shared, added, _options(failed) if _options(added) and not is_named else None)
 
 
 def width_without_cure(failed: Traits, *, lacks_argument: bool) -> Width:
-    return Width(failed, options=_options(failed) if lacks_argument else None)
+    shared = frozenset(trait for trait in failed if trait[0] not in (_SIZE, _STYLE))
+    return Width(shared, options=_options(failed) if lacks_argument else None)
 
 
 def joined(widths: Iterable[Width]) -> Width:

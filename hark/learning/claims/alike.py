@@ -15,7 +15,7 @@ from hark.learning.fixes import Fix
 from hark.learning.keys import way_key
 from hark.learning.links import is_named
 from hark.learning.parts import Facet
-from hark.learning.widths import anchors_of, traits_of, width_of, width_without_cure
+from hark.learning.widths import anchors_of, telling, traits_of, width_of, width_without_cure
 from hark.redaction.personal import mask_personal
 
 # A dead end about one of these already covers every call that it should.
@@ -68,7 +68,7 @@ def _uncured(case: Case, place: int | None) -> Claim:
 
 def _cured(case: Case, cure: Fix, place: int | None) -> Claim:
     failed = case.reading
-    before = traits_of(failed, place)
+    before = telling(traits_of(failed, place), case.failure.fingerprint)
     after = before if cure.is_retry else traits_of(cure.worked, cure.link.new)
     added = pieces(cure.worked.text, *cure.link.call.arguments) - pieces(failed.text, *failed.call.arguments)
     # A program's option may have other spellings. A header or an argument has one.

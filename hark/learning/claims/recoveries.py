@@ -9,7 +9,7 @@ from hark.learning.blame import bare_name
 from hark.learning.calls import SqlCall, read_call
 from hark.learning.claims.case import Case
 from hark.learning.claims.rules import Rule
-from hark.learning.edits.pieces import way_between
+from hark.learning.edits.pieces import way_of_renaming
 from hark.learning.edits.sql import renames
 from hark.learning.fixes import Fix
 from hark.learning.keys import subject_key, way_key
@@ -49,7 +49,7 @@ def recoveries(case: Case, *, is_warned_of: bool) -> Iterator[tuple[str, Claim |
         yield way_key(case.reading, cure.way), further
     for wrong, right in _other_renames(case, cure):
         key = subject_key(case.reading, case.failure, wrong, is_sql=True)
-        yield key, replace(claim, calls_lost=0, way=way_between("", right), about=case.about(wrong))
+        yield key, replace(claim, calls_lost=0, way=way_of_renaming(wrong, right), about=case.about(wrong))
 
 
 def _other_renames(case: Case, cure: Fix) -> list[tuple[str, str]]:

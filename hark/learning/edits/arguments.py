@@ -104,18 +104,31 @@ def _changed(old: Any, new: Any, now: Any, values: Values, depth: int) -> Any:
         return [_changed(old[0], new[0], item, values, depth - 1) for item in now]
     if isinstance(old, str) and isinstance(new, list):
         separator = next((sign for sign in (", ", ",", " ") if old.split(sign) == new), None)
-        return now.split(separator) if separator else values.applied(new)
+        return now.split(separator) if separator else _retyped(old, new, values)
     if isinstance(old, list) and isinstance(new, str):
         separator = next((sign for sign in (",", ", ", " ") if sign.join(map(str, old)) == new), None)
-        return separator.join(map(str, now)) if separator else values.applied(new)
+        return separator.join(map(str, now)) if separator else _retyped(old, new, values)
     if type(old) is not type(new):
-        return values.applied(new)
+        return _retyped(old, new, values)
     text = rewrite(str(old), str(new), str(now)) if type(old) in (str, int, float) else None
-    if text is None and isinstance(old, str) and (text := values.applied(new)) == new:
+    # A query's parameters were compared one by one, and one did not fit.
+    if text is None and isinstance(old, str) and "?" not in old and (text := values.applied(new)) == new:
         text = None
     if text is None:
         raise _Conflict
     return text if isinstance(old, str) else new
+
+
+def _retyped(old: Any, new: Any, values: Values) -> Any:
+    """This call has another value than `old`, so what stood for `old` cannot stand for it too."""
+    if type(new) is int and isinstance(old, str) and squeezed(old) == str(new):
+        digits = values.applied(str(new))
+        retyped = int(digits[:18]) if digits.isdecimal() else new
+    else:
+        retyped = values.applied(new)
+    if retyped == new:
+        raise _Conflict
+    return retyped
 
 
 def without_own_values(failed: Call, worked: Call, *, any_text: bool = False) -> Call:

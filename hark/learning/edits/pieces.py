@@ -9,6 +9,7 @@ from hark.learning.calls.commands import CLUSTER
 PIECE = re.compile(r"[^\W_]+")
 # In a cure, these mean themselves: NODE_ENV=test is not about the `test` of `npm test`.
 _COMMON = vocabulary("test tests dev prod build lint check src lib app main local run config json true false")
+_NO_VALUE = r"(?<!\S)(?:--?[a-zA-Z][\w-]*|export|env)(?![^\s=])"
 
 
 def pieces(*texts: str) -> set[str]:
@@ -48,15 +49,27 @@ def stem(path: str) -> str:
 
 
 def way_between(old: str, new: str) -> str:
-    """Equal for cures that bring in the same words, whatever calls they were made to."""
+    """Equal for cures that bring in the same words, whatever calls they were made to.
+
+    Runs spell an option in several ways, and add others in passing. So where a cure brings in a value, that
+    alone counts.
+    """
     before, after = _marks(old), _marks(new)
-    added = after - before - {squeezed(word) for word in re.findall(r"\d+(?:[-/.:]\d+)+", old[:4_000])}
+    joined = (after - before) & {squeezed(word) for word in re.findall(r"\d+(?:[-/.:]\d+)+", old[:4_000])}
+    added, gone = after - before - joined, before - after
     if added and {mark.lower() for mark in added} <= {mark.lower() for mark in before} | {"-"}:
         return short_hash("case")
-    gone = before - after
+    added = added & _marks(re.sub(_NO_VALUE, " ", new[:4_000])) or added
     added = {notation(mark) if any(is_renotated(each, mark) for each in gone) else mark for mark in added}
+    if joined and not added:
+        return short_hash("joined")
     signs = [sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign)]
     return short_hash(*sorted(added or {sign.replace('"', "'") for sign in signs} or gone))
+
+
+def way_of_renaming(wrong: str, right: str) -> str:
+    """A name that only gains a prefix or a suffix shows the way for other names."""
+    return way_between(wrong if pieces(wrong) < pieces(right) else "", right)
 
 
 def _marks(text: str) -> set[str]:
@@ -74,7 +87,10 @@ class Bindings:
         for before, after in pairs:
             olds, nows = PIECE.findall(before), PIECE.findall(after)
             if before != after and before:
-                self._values |= {squeezed(before): squeezed(after), before: after}
+                # 7.5 without its point is not what 12.50 is.
+                if _decimals(before) == _decimals(after):
+                    self._values[squeezed(before)] = squeezed(after)
+                self._values[before] = after
                 self._values.update(
                     zip(olds, nows, strict=True) if len(olds) == len(nows) else _cores(before, after)
                 )
@@ -96,6 +112,10 @@ class Bindings:
             return None
         split[1::2] = [self._values[name] for name in split[1::2]]
         return "".join(split)
+
+
+def _decimals(word: str) -> int:
+    return len(word.partition(".")[2]) if re.fullmatch(r"\d+(?:\.\d+)?", word) else 0
 
 
 def _cores(before: str, after: str) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from hark.domain.runs import Failure, FailureKind
 from hark.learning.blame import bare_name, culprit
 from hark.learning.calls import SqlCall
-from hark.learning.edits.pieces import likeness, way_between
+from hark.learning.edits.pieces import likeness, way_between, way_of_renaming
 from hark.learning.edits.sql import is_small_change, renames, wrong_name
 from hark.learning.links.link import Link
 from hark.learning.parts import parts_of
@@ -23,7 +23,7 @@ def statement_link(failed: SqlCall, failure: Failure, later: SqlCall) -> Link | 
     is_alike = likeness(wrong, right) > 0.65
     if right and (old.content & new.content or is_alike or renamed == [token.text for token in new.tokens]):
         is_sure = (is_alike or failure.kind is FailureKind.MISSING) and not is_peek
-        return Link(later.call, way_between("", right), is_sure)
+        return Link(later.call, way_of_renaming(wrong, right), is_sure)
     if is_peek or not is_small_change(old, new):
         return None
     is_qualified = bool(wrong) and old.content <= new.content and len(new.content - old.content) == 1
