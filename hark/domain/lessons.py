@@ -100,6 +100,8 @@ class Claim:
     # Equal in runs that cured the failure alike, and the ways that this run tried in vain.
     way: str = ""
     failed_ways: tuple[str, ...] = ()
+    # A digest of each word that its cure brings in. A run that brought in these and more bears it out.
+    brings: tuple[str, ...] = ()
     # None: every call under the key.
     width: Width | None = None
     # It is about what one machine lacks: a program, a module, a variable, a service.
@@ -128,6 +130,7 @@ class Claim:
             "advice": self.advice,
             "way": self.way,
             "failed_ways": list(self.failed_ways),
+            "brings": list(self.brings),
             "width": self.width and self.width.to_json(),
             "local": self.local,
             "passing": self.passing,
@@ -152,6 +155,7 @@ class Claim:
             advice=value.get("advice", ""),
             way=value.get("way", ""),
             failed_ways=tuple(value.get("failed_ways", ())),
+            brings=tuple(value.get("brings", ())),
             width=Width.from_json(value["width"]) if value.get("width") else None,
             local=value.get("local", False),
             passing=value.get("passing", False),

@@ -52,7 +52,7 @@ _ERRORS = (
     r"(?: \[\w+\])?: +\S|panic: |thread '.{1,80}' panicked",
     # A program's own diagnostic.
     r"(?:\[[\w:.-]{1,40}\] )?(?:[\w./-]{1,60}:? )?(?:ERROR|FATAL|ERR!|ERR_\w+)\b:? +[^\s=]"
-    r"|(?:[\w./-]{1,60}: )?(?:[Ee]rror|[Ff]atal)(?: ?[(\[]?\w{0,8}\d[)\]]?)?: +(?!None|null|0\b)\S"
+    r"|(?:[\w./-]{1,160} ?: )?(?:[Ee]rror|[Ff]atal)(?: ?[(\[]?\w{0,8}\d[)\]]?)?: +(?!None|null|0\b)\S"
     r"|(?:Parse|Runtime|Binder|Catalog|Parser) [Ee]rror\b|Error (?:from server|response from daemon|parsing)"
     r"|An error occurred \(|npm error |curl: \(\d+\) |make(?:\[\d+\])?: \*\*\* (?!\[)"
     rf"|(?![Ww]arn|note|hint|info|debug|fix|feat|test|docs|chore)[a-z/.][\w./+-]{{0,80}}(?<!\.md)(?<!\.txt)"

@@ -78,7 +78,7 @@ def _telling_line(lines: list[str], tells: Callable[[str], bool], from_program: 
 
 def _json_message(output: str) -> str | None:
     """The message of an error that came as JSON, after a short preamble at most."""
-    start = re.match(r"[^\n{\[]{0,80}?(?:^|: )(?=\{\s*\"|\[\s*\{)", output)
+    start = re.match(r"[^\n{\[]{0,80}?(?:^|: |(?<=\b[45]\d\d) )(?=\{\s*\"|\[\s*\{)", output)
     if not start:
         return None
     try:

@@ -1,5 +1,6 @@
 """Finds what put a failure right: the later call that did the same job, and any repair that it needed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -17,6 +18,10 @@ from hark.learning.repairs import as_repair, edits_files, likely_repairs, provid
 
 _MOST_REPAIRS = 3
 _RIVALS_WITHIN = 4
+# No test has run, and an option may say where the thing is.
+_COMPILER_LACKS = re.compile(
+    r"(?i)no such (?:file|module)|can(?:'t|not) find (?:crate|module|-l)|file not found"
+)
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ def _rival(
 def _fix(
     failed: Reading, failure: Failure, link: Link, worked: Reading, between: list[Reading]
 ) -> Fix | None:
-    if link.way and is_unfinished_work(failure) and not _runs_the_same_checks(failed, link, worked):
+    if link.way and is_unfinished_work(failure) and not _runs_the_same_checks(failed, failure, link, worked):
         return None
     provided = providers(failure, link, between)
     if not provided and _is_confounded(failed, failure, link, worked, between):
@@ -147,7 +152,7 @@ def _is_confounded(
     return any(map(edits_files, between)) or any(command.edits for command in earlier)
 
 
-def _runs_the_same_checks(failed: Reading, link: Link, worked: Reading) -> bool:
+def _runs_the_same_checks(failed: Reading, failure: Failure, link: Link, worked: Reading) -> bool:
     """Failing tests are not cured by running fewer of them. A compiler may need another option."""
     if (
         not (isinstance(failed, ShellCall) and isinstance(worked, ShellCall))
@@ -156,6 +161,8 @@ def _runs_the_same_checks(failed: Reading, link: Link, worked: Reading) -> bool:
     ):
         return False
     old, new = failed.commands[link.old], worked.commands[link.new]
+    if _COMPILER_LACKS.search(failure.fingerprint):
+        return set(old.values) <= set(new.values)
     kept = tuple(word for word in new.values if runs_tests(old) or word in old.values or word[:1] != "-")
     return kept[-len(old.arguments) - 1 :] == (old.program, *old.arguments)
 
@@ -178,6 +185,8 @@ def _fails_by_itself(first: Failure, fix: Fix, second: Failure) -> bool:
 
 
 def _words(reading: Reading) -> str:
+    if isinstance(reading, ShellCall) and reading.commands:
+        return " ".join(command.typed for command in reading.commands)
     return reading.text or " ".join((reading.call.tool, *(leaf.value for leaf in reading.targets)))
 
 

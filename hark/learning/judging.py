@@ -68,9 +68,11 @@ def _form(claim: Claim) -> object:
 def _judge_width(evidence: Sequence[Evidence], support: _Support) -> Judgement:
     """The widest group of runs that failed alike, and like whose calls none has worked since."""
     groups: dict[object, _Support] = defaultdict(list)
+    cures = {(claim.way, claim.failure.cause): claim for _, claim in reversed(support) if claim.way}
     for vote, claim in support:
-        if claim.way:
-            groups[claim.way, claim.failure.cause].append((vote, claim))
+        for (way, cause), cure in cures.items():
+            if cause == claim.failure.cause and _bears_out(claim, cure):
+                groups[way, cause].append((vote, claim))
     for vote, claim in support:
         if cause_of(claim.failure).general:
             groups[claim.failure.subject or claim.failure.fingerprint].append((vote, claim))
@@ -89,7 +91,7 @@ def _judge_width(evidence: Sequence[Evidence], support: _Support) -> Judgement:
             ]
             # What used to work takes one more run to be believed broken.
             if not against or (size > 2 and min(against) > ages[group[size - 1][0].run_id]):
-                alike = (pair for pair in group[:size] if pair[1].way == group[0][1].way)
+                alike = (pair for pair in group[:size] if _bears_out(group[0][1], pair[1]))
                 vote, claim = min(alike, key=lambda pair: _size(pair[1]))
                 return Judgement(LessonState.ACTIVE, replace(vote, claim=replace(claim, width=width)))
             state = LessonState.REFUTED
@@ -104,8 +106,10 @@ def _judge_recovery(support: _Support) -> Judgement:
         if claim.way not in spoiled:
             standing.append((vote, claim))
         spoiled.update(claim.failed_ways)
-    runs = Counter(claim.way for _, claim in standing)
-    subjects = Counter(way for way, _ in {(claim.way, claim.failure.subject) for _, claim in standing})
+    cures = {claim.way: claim for _, claim in reversed(standing)}
+    agreed = [(way, claim) for way, cure in cures.items() for _, claim in standing if _bears_out(claim, cure)]
+    runs = Counter(way for way, _ in agreed)
+    subjects = Counter(way for way, _ in {(way, claim.failure.subject) for way, claim in agreed})
     disputed = _filled_in_differently([claim for _, claim in standing])
     believed = [
         (vote, claim)
@@ -118,6 +122,11 @@ def _judge_recovery(support: _Support) -> Judgement:
     _, shown = max(believed, key=lambda pair: (not pair[1].held, runs[pair[1].way], pair[1].sure))
     alike = (pair for pair in believed if (pair[1].way, pair[1].held) == (shown.way, shown.held))
     return Judgement(LessonState.ACTIVE, min(alike, key=lambda pair: (not pair[1].sure, _size(pair[1])))[0])
+
+
+def _bears_out(claim: Claim, cure: Claim) -> bool:
+    """Its run made that cure, perhaps among other changes."""
+    return claim.way == cure.way or (bool(cure.brings) and set(cure.brings) < set(claim.brings))
 
 
 def _size(claim: Claim) -> float:
@@ -137,5 +146,10 @@ def _filled_in_differently(claims: Sequence[Claim]) -> set[str]:
 
 def _shape(reading: Reading) -> object:
     if isinstance(reading, ShellCall):
-        return tuple((each.name, frozenset(each.options)) for each in reading.commands)
+        return tuple((each.name, frozenset(map(_letter, each.options))) for each in reading.commands)
     return reading.call.tool, frozenset(leaf.path for leaf in reading.leaves)
+
+
+def _letter(option: str) -> str:
+    """`-lz` and `-lpng` are one option, each with its value."""
+    return option if option.startswith("--") else option[:2]

@@ -4,14 +4,14 @@ Such a dead end is stored under an anchor, such as a program or an endpoint, and
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 from zlib import crc32
 
 from hark.domain.lessons import Traits, Width
-from hark.learning.calls import Activity, HttpCall, Reading, Request, ShellCall, SqlCall
+from hark.learning.calls import Activity, Command, HttpCall, Reading, Request, ShellCall, SqlCall
 from hark.learning.calls.arguments import INCIDENTAL, is_name, short_hash, vocabulary
 from hark.learning.calls.commands import CLUSTER
 from hark.learning.edits.pieces import PIECE, notation
@@ -95,6 +95,14 @@ def traits_of(reading: Reading, place: int | None) -> Traits:
         if isinstance(reading, ShellCall) and place is not None
         else _traits(reading)
     )
+    return _digests(found)
+
+
+def traits_after(commands: Sequence[Command]) -> Traits:
+    return _digests(_after(commands))
+
+
+def _digests(found: Iterable[str]) -> Traits:
     kept = islice(dict.fromkeys(found), _MOST_TRAITS)
     marked = ((trait[0] if trait[0] in (_OPTION, _SIZE, _STYLE) else "", trait) for trait in kept)
     return frozenset(f"{mark}{crc32(trait.encode(errors='replace')):x}" for mark, trait in marked)
@@ -109,9 +117,7 @@ def _command_traits(reading: ShellCall, place: int) -> Iterator[str]:
     )
     yield from (flag for flag in command.flags if not CLUSTER.match(flag) and flag not in ("-H", "--header"))
     yield f"subcommands {min(len(command.entry), 2)} {'-m' in command.entry}"
-    for before in reading.commands[:place]:
-        if before.activity > Activity.LOOKS:
-            yield f"-after {before.entry}"
+    yield from _after(reading.commands[:place])
     if request := reading.requests.get(place):
         yield from _request_traits(request)
     for word in command.words[command.program_at :]:
@@ -120,6 +126,10 @@ def _command_traits(reading: ShellCall, place: int) -> Iterator[str]:
         if not re.match(r"--?[a-zA-Z][\w-]*$", word.text):
             yield from _text_traits(word.text)
             yield from _sizes("", word.text.rpartition("=")[2])
+
+
+def _after(commands: Sequence[Command]) -> list[str]:
+    return [f"-after {each.entry}" for each in commands if each.activity > Activity.LOOKS]
 
 
 def _traits(reading: Reading) -> Iterator[str]:

@@ -221,6 +221,7 @@ def _tokenize(text: str) -> tuple[Token, ...]:
         else:
             word = token.text.lower()
             is_name = word not in _RESERVED and " " not in word and _WORD.match(word) is not None
+            is_name &= not (word == "top" and re.match(r"\s*[\d(]", text[token.end + 1 : token.end + 9]))
         tokens.append(Token(word, is_name, token.start, token.end + 1))
     return tuple(tokens)
 

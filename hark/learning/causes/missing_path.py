@@ -11,6 +11,7 @@ CAUSE = Cause(
     about=(Facet.SCRIPT, Facet.PATH, Facet.TARGET),
     missing="path",
     patterns=(
+        r"NAME: cannot open shared object file",
         r"(?:cannot|can't|could not) (?:open|access|stat|read|remove|find)(?= (?:file|directory|path) \S"
         r"|\s['\"`/.])"
         r"(?: file| directory| path)? NAME",
@@ -22,6 +23,7 @@ CAUSE = Cause(
     ),
     codes=r"ENOENT",
     examples={
+        "libgsl.so.25: cannot open shared object file: No such file or directory": "libgsl.so.25",
         "ENOENT: no such file or directory, open '/srv/503.txt'": "/srv/503.txt",
         "stat: gone.json: stat: No such file or directory": "gone.json",
     },

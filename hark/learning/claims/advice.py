@@ -62,7 +62,8 @@ def _repair(failed: Reading, call: Call) -> str:
     if not isinstance(reading, ShellCall | SqlCall):
         return f"call {_code(call.tool)}"
     own = {word for word in failed.text.split() if "/" in word or "." in word}
-    return f"run {_code(' '.join('<path>' if word in own else word for word in reading.text.split()))}"
+    said = ("<path>" if word in own else word for word in reading.text.split() if word != "2>&1")
+    return f"run {_code(' '.join(said))}"
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hark.domain.lessons import Claim
+from hark.domain.lessons import Claim, Traits
 from hark.domain.runs import FailureKind
 from hark.learning.calls import PlainCall, ShellCall, read_call
 from hark.learning.causes import cause_of
@@ -15,7 +15,7 @@ from hark.learning.fixes import Fix
 from hark.learning.keys import way_key
 from hark.learning.links import is_named
 from hark.learning.parts import Facet
-from hark.learning.widths import anchors_of, telling, traits_of, width_of, width_without_cure
+from hark.learning.widths import anchors_of, telling, traits_after, traits_of, width_of, width_without_cure
 from hark.redaction.personal import mask_personal
 
 # A dead end about one of these already covers every call that it should.
@@ -28,7 +28,9 @@ def alike(case: Case) -> Iterator[tuple[str, Claim]]:
     cure = case.cure if case.cure and not case.held and _is_general(case, case.cure) else None
     place = cure.link.old if cure else case.step.blamed
     command = case.command_at(place)
-    is_covered = case.is_renaming or (case.culprit is not None and case.culprit.facet in _WIDE_ENOUGH)
+    # A tool's value is a dead end only beside the same other arguments.
+    is_renamed = case.is_renaming and not isinstance(case.reading, PlainCall)
+    is_covered = is_renamed or (case.culprit is not None and case.culprit.facet in _WIDE_ENOUGH)
     if is_covered or (command and command.inline_code) or not (cure or cause_of(case.failure).general):
         return
     claim = _cured(case, cure, place) if cure else _uncured(case, place)
@@ -69,7 +71,7 @@ def _uncured(case: Case, place: int | None) -> Claim:
 def _cured(case: Case, cure: Fix, place: int | None) -> Claim:
     failed = case.reading
     before = telling(traits_of(failed, place), case.failure.fingerprint)
-    after = before if cure.is_retry else traits_of(cure.worked, cure.link.new)
+    after = before | _done_first(cure) if cure.is_retry else traits_of(cure.worked, cure.link.new)
     added = pieces(cure.worked.text, *cure.link.call.arguments) - pieces(failed.text, *failed.call.arguments)
     # A program's option may have other spellings. A header or an argument has one.
     has_synonyms = isinstance(failed, ShellCall) and place not in failed.requests
@@ -79,9 +81,18 @@ def _cured(case: Case, cure: Fix, place: int | None) -> Claim:
         calls=cure.calls,
         advice=case.advice,
         way=cure.way,
-        width=width_of(before, after, is_named=is_named(case.failure, added) and not has_synonyms),
+        brings=case.brings,
+        width=width_of(
+            before, after, is_named=cure.is_retry or (is_named(case.failure, added) and not has_synonyms)
+        ),
         recovery_keys=(way_key(failed, cure.way), *case.claim.recovery_keys),
     )
+
+
+def _done_first(cure: Fix) -> Traits:
+    """What tells a script that makes the repair itself, before the command that needs it."""
+    repair = read_call(cure.repairs[-1])
+    return traits_after(repair.commands) if isinstance(repair, ShellCall) else frozenset()
 
 
 def _is_general(case: Case, cure: Fix) -> bool:

@@ -1,5 +1,6 @@
 """One failure with what its run did about it: what every claim is drawn from."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from hark.domain.runs import Call, Failure, FailureKind
 from hark.learning import edits, provisions, trust
 from hark.learning.blame import bare_name, culprit
 from hark.learning.calls import Command, Reading, ShellCall, read_call
+from hark.learning.calls.arguments import INCIDENTAL, short_hash
 from hark.learning.causes import Teaches, cause_of
 from hark.learning.claims.advice import advice_for
 from hark.learning.describing import describe_call
@@ -19,6 +21,7 @@ from hark.learning.parts import Facet, Part
 from hark.redaction.personal import mask_personal
 
 _DESCRIBED = 2_000
+_MOST_BROUGHT = 8
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,13 @@ class Case:
         return self.sequel.fix if self._advised and not is_personal else None
 
     @cached_property
+    def brings(self) -> tuple[str, ...]:
+        had = pieces(*_words(self.reading.call))
+        said = (word for call in self.cure.calls for word in _words(call)) if self.cure else ()
+        brought = {short_hash(*sorted(new))[:6] for word in said if (new := pieces(word) - had)}
+        return tuple(sorted(brought)) if len(brought) <= _MOST_BROUGHT else ()
+
+    @cached_property
     def held(self) -> str | None:
         hold = trust.why_recovery_held(self.reading.call, self._advised, self.failure, self.context)
         return hold.value if hold else None
@@ -116,6 +126,16 @@ class Case:
             repair = read_call(self.sequel.fix.repairs[-1])
             keys += [*provisions.acts(repair)[-1:], *sorted(provisions.made(repair))]
         return tuple(dict.fromkeys(keys))
+
+
+def _words(call: Call) -> list[str]:
+    reading = read_call(call)
+    if isinstance(reading, ShellCall):
+        texts = [word for command in reading.commands for word in command.values]
+    else:
+        given = (leaf for leaf in reading.leaves if not INCIDENTAL.match(leaf.name))
+        texts = [call.tool, reading.text, *(f"{leaf.name} {leaf.value}" for leaf in given)]
+    return re.split(r"[\s=&?]+", " ".join(texts)[:_DESCRIBED])
 
 
 def _personal(*calls: Call) -> set[str]:

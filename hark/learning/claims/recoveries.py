@@ -33,6 +33,7 @@ def recoveries(case: Case, *, is_warned_of: bool) -> Iterator[tuple[str, Claim |
         calls=cure.calls,
         advice=case.advice,
         way=cure.way,
+        brings=case.brings,
         failed_ways=tuple(sorted(set(case.sequel.failed_ways) - {cure.way})),
         held=case.held,
         # After a repair, what the cure uses may be a dead end until the repair is made.
@@ -49,7 +50,12 @@ def recoveries(case: Case, *, is_warned_of: bool) -> Iterator[tuple[str, Claim |
         yield way_key(case.reading, cure.way), further
     for wrong, right in _other_renames(case, cure):
         key = subject_key(case.reading, case.failure, wrong, is_sql=True)
-        yield key, replace(claim, calls_lost=0, way=way_of_renaming(wrong, right), about=case.about(wrong))
+        yield (
+            key,
+            replace(
+                claim, calls_lost=0, way=way_of_renaming(wrong, right), brings=(), about=case.about(wrong)
+            ),
+        )
 
 
 def _other_renames(case: Case, cure: Fix) -> list[tuple[str, str]]:

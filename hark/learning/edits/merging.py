@@ -12,6 +12,7 @@ from hark.learning.calls import Word
 from hark.learning.calls.commands import CLUSTER
 from hark.learning.edits.pieces import (
     Bindings,
+    is_padded,
     is_renotated,
     likeness,
     pieces,
@@ -51,6 +52,8 @@ def rewrite(old: str, new: str, now: str) -> str | None:
         return new
     if old.lower() == new.lower() and new in (old.upper(), old.lower(), old.capitalize()):
         return now.upper() if new.isupper() else now.lower() if new.islower() else now.capitalize()
+    if is_padded(old, new):
+        return now.zfill(len(new)) if now.isdigit() else None
     if all(_NUMBER.fullmatch(text) for text in (old, new, now)):
         # A limit: it applies to any number on the same side of it.
         return new if (float(old) - float(new)) * (float(now) - float(new)) > 0 else None

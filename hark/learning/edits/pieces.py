@@ -33,6 +33,10 @@ def is_renotated(old: str, new: str) -> bool:
     return is_kept is not None and not old.isalpha() and len(new) > len(old)
 
 
+def is_padded(old: str, new: str) -> bool:
+    return old.isdigit() and old != new == old.zfill(len(new))
+
+
 def likeness(one: str, other: str) -> float:
     from difflib import SequenceMatcher  # not on the way of a cold start's check
 
@@ -60,11 +64,17 @@ def way_between(old: str, new: str) -> str:
     if added and {mark.lower() for mark in added} <= {mark.lower() for mark in before} | {"-"}:
         return short_hash("case")
     added = added & _marks(re.sub(_NO_VALUE, " ", new[:4_000])) or added
-    added = {notation(mark) if any(is_renotated(each, mark) for each in gone) else mark for mark in added}
+    added = {_without_own_number(mark, gone) for mark in added}
     if joined and not added:
         return short_hash("joined")
     signs = [sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign)]
     return short_hash(*sorted(added or {sign.replace('"', "'") for sign in signs} or gone))
+
+
+def _without_own_number(mark: str, gone: set[str]) -> str:
+    if any(is_padded(each, mark) for each in gone):
+        return "0" * len(mark)
+    return notation(mark) if any(is_renotated(each, mark) for each in gone) else mark
 
 
 def way_of_renaming(wrong: str, right: str) -> str:

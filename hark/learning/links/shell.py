@@ -143,6 +143,9 @@ def _match(old: Command, failure: Failure, new: Command) -> Match:
     closest = max(others, key=lambda word: likeness(lost[0], word), default="")
     if len(lost) == 1 and subject & pieces(lost[0]):
         return correction(lost[0], closest, failure)
+    if failure.cause == "missing_subcommand" and failure.subject in lost and lost == given[: len(lost)]:
+        # It has moved, and is given the same operands.
+        return Match.likely_if(len(given) > len(lost))
     if len(lost) > 1 or lost[0] in old.entry:
         # Another subcommand that leaves this one's values behind does another job, such as looking one up.
         return Match.likely_if(set(lost) <= set(old.entry) and old.operands and not dropped)

@@ -48,7 +48,8 @@ def may_be_refusal(failure: Failure, options: Iterable[str] = ()) -> bool:
     said = failure.fingerprint.removeprefix("Error: ")
     if failure.kind is not FailureKind.UNKNOWN:
         return False
-    is_about_option = any(len(name) > 3 and name in words(said) for name in map(_bare, options))
+    names = {*words(said), *re.findall(r"[\w-]+", said.lower())}
+    is_about_option = any(len(name) > 3 and name in names for name in map(_bare, options))
     return bool(_PERSONAL.search(said)) or not (is_about_option or _FROM_A_PROGRAM.search(said))
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from hark.domain.runs import Call, Failure, FailureKind
-from hark.learning.calls import ShellCall, read_call
+from hark.learning.calls import Command, ShellCall, read_call
 from hark.learning.calls.arguments import singular_words, words
 from hark.learning.trust.context import Context
 from hark.learning.trust.credentials import changes_identity, may_be_refusal
@@ -90,5 +91,11 @@ def _options_added(own: Call, advised: Sequence[Call]) -> set[str]:
         option
         for old, new in pairs
         if set(old.values) <= set(new.values)
-        for option in set(new.options) - set(old.options)
+        for option in _named(new) - _named(old)
     }
+
+
+def _named(command: Command) -> set[str]:
+    """Its options, and the headers that it sends."""
+    given = (value for option, value in pairwise(command.arguments) if option in ("-H", "--header"))
+    return {*command.options, *(header.partition(":")[0] for header in given)}
