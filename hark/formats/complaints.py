@@ -25,7 +25,7 @@ _DECORATION = (
 _REASON = (
     r"(?i)\b(?:not (?:yet )?(?:be )?(?:found|installed|supported|allowed|permitted|set|specified|defined"
     r"|configured|available|recognized|running|logged in|valid)|(?:is|are) not an? |no such "
-    r"|no (?:\S+ ){1,4}(?:found|named|matches|matching)"
+    r"|no (?:\S+ ){1,4}(?:found|named|matche[sd]|matching)"
     r"|(?:does|do)(?: not|n't) (?:exist|match|contain|support|have)"
     r"|can(?:not|'t) \w|could(?: not|n't) \w|unable to |fail(?:ed|s) (?:to|because|with)\b|failed: (?!\d)\w"
     r"|(?:invalid|unknown|unrecognized|unsupported|illegal|missing|unexpected|undefined|incompatible) \S"
@@ -42,7 +42,7 @@ _ALARM = (
 _HARMLESS = (
     r"(?i)warn|deprecat|\b(?:note|hint|info|notice|debug|tip)\b|skipp|\busing (?!a\b)|fall(?:ing)? ?back"
     r"|default|retry|attempt|ignor|optional|continu|creating|\bwill\b|\bif\b|expected to|[:=] *0$"
-    r"|\b(?:0|no|without) (?:\S+ )?(?:err|fail|issue|problem|vulnerab|change|match)"
+    r"|\b(?:0|no|without) (?:\S+ )?(?:err|fail|issue|problem|vulnerab|change)"
     rf"|(?:errors?|fail\w*)\W{{1,3}}(?:0|none|null)\b|[{_TICKS}⚠]"
 )
 # A table's row, a record, a match or a line of code.

@@ -14,6 +14,7 @@ DIAGNOSTIC = r"(?i)\S{1,200}(?: line \d+| )?: |.{0,30}\b(?:error|fatal|err!|fail
 _NOISE = (
     r"(?i)exit code:? -?\d+$|\+ |At line:\d|.*complete log of this run|\W*$|(?:\w*warning|hint|note"
     r"|detail|context|line \d+):|at \S.*\d\)?$"
+    r"|Msg \d+, Level \d+, State \d+(?:, \w+ \w+)*$"
     r"|.*SQL compilation error:(?: error line \d+ at position \d+)?$"
 )
 # A response's status line and headers, where a JSON body follows.

@@ -169,6 +169,7 @@ def _text_traits(text: str) -> Iterator[str]:
     found = PIECE.findall(text)
     joins = re.findall(r"(?<=[^\W_])[-_](?=[^\W_])", text)
     yield from (*found, *(_STYLE + style for style in (*map(notation, found), *joins) if style))
+    yield from (f"ends in {word}" for word in re.findall(r"(?<=[a-z])[A-Z][a-z]+\b", text))
     yield from (f"sign {sign}" for sign in re.findall(r"''|[^\w\s'-]", text))
     bare = text.strip("'").partition("?")[0]
     yield from (
@@ -200,11 +201,15 @@ def joined(widths: Iterable[Width]) -> Width:
     options = first.options if all(other.options == first.options for other in others) else None
     shared = first.shared.intersection(*(other.shared for other in others))
     narrower = first.narrower if all(other.narrower == first.narrower for other in others) else ""
-    return Width(shared, first.added.intersection(*(other.added for other in others)), options, narrower)
+    # A cure by a variable adds no trait, as it moves the call to another anchor.
+    cures = [width.added for width in (first, *others) if width.added]
+    return Width(shared, frozenset.intersection(*cures) if cures else frozenset(), options, narrower)
 
 
 def covers(width: Width, traits: Traits) -> bool:
-    has_cure = bool(width.added) and (width.added <= traits or not _options(width.added).isdisjoint(traits))
+    # Half of a cure may be another way to write it.
+    made = width.added & traits
+    has_cure = bool(made) and (2 * len(made) >= len(width.added) or bool(_options(made)))
     return (
         width.shared <= traits
         and not has_cure

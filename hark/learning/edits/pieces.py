@@ -67,8 +67,9 @@ def way_between(old: str, new: str) -> str:
     added = {_without_own_number(mark, gone) for mark in added}
     if joined and not added:
         return short_hash("joined")
-    signs = [sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign)]
-    return short_hash(*sorted(added or {sign.replace('"', "'") for sign in signs} or gone))
+    more = (sign for sign in set(re.sub(r"[\w\s]", "", new)) if new.count(sign) > old.count(sign))
+    signs = {sign.replace('"', "'") for sign in more}
+    return short_hash(*sorted(added or signs - {",", ";"} or signs or gone))
 
 
 def _without_own_number(mark: str, gone: set[str]) -> str:

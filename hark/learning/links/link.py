@@ -67,6 +67,10 @@ def correction(wrong: str, right: str, failure: Failure) -> Match:
 
 def is_same_request(old: Request, failure: Failure, new: Request) -> bool:
     """Another endpoint is another job, such as looking a value up, unless the path was at fault."""
+    # Looking does not do the job of sending, unless the endpoint takes nothing else.
+    wants_get = re.search(r"\b405\b|(?i:method)|\bCannot [A-Z]+ /", failure.fingerprint)
+    if new.method != old.method and new.method in ("HEAD", "OPTIONS", "" if wants_get else "GET"):
+        return False
     is_about_path = failure.kind is FailureKind.MISSING or re.search(
         r"\b405\b|(?i:deprecated|moved)", failure.fingerprint
     )

@@ -51,7 +51,8 @@ def _command_link(failed: ShellCall, at: int, failure: Failure, later: ShellCall
     if sent and resent and not is_same_request(sent, failure, resent):
         return None
     is_same = (old.values, old.stdin) == (new.values, new.stdin)
-    match = Match.SURE if is_same else _match(old, failure, new) if _is_same_sort(old, new) else Match.NONE
+    is_like = _is_same_sort(old, new) or _has_moved(old, failure, new)
+    match = Match.SURE if is_same else _match(old, failure, new) if is_like else Match.NONE
     if not match:
         return None
     scene = _scene(failed, later, place, with_repairs=is_same)
@@ -116,6 +117,19 @@ def _is_same_sort(old: Command, new: Command) -> bool:
     return old.activity is new.activity or (is_unknown and new.name not in ("git", "cat", "ls", "cd"))
 
 
+def _has_moved(old: Command, failure: Failure, new: Command) -> bool:
+    """Other words stand for a subcommand that is not there, and all that followed it is kept."""
+    if (
+        failure.cause != "missing_subcommand"
+        or old.program != new.program
+        or failure.subject not in old.arguments
+    ):
+        return False
+    rest = old.arguments[old.arguments.index(failure.subject) + 1 :]
+    is_idle = does_nothing(set(new.arguments) - set(old.arguments))
+    return bool(rest) and set(rest) <= set(new.arguments) and not is_idle
+
+
 def _match(old: Command, failure: Failure, new: Command) -> Match:
     """It is the same job if the operands are kept, or the one that changed was at fault."""
     have, had = pieces(*new.values, new.directory), pieces(*old.values, old.directory)
@@ -143,9 +157,8 @@ def _match(old: Command, failure: Failure, new: Command) -> Match:
     closest = max(others, key=lambda word: likeness(lost[0], word), default="")
     if len(lost) == 1 and subject & pieces(lost[0]):
         return correction(lost[0], closest, failure)
-    if failure.cause == "missing_subcommand" and failure.subject in lost and lost == given[: len(lost)]:
-        # It has moved, and is given the same operands.
-        return Match.likely_if(len(given) > len(lost))
+    if _has_moved(old, failure, new):
+        return Match.LIKELY
     if len(lost) > 1 or lost[0] in old.entry:
         # Another subcommand that leaves this one's values behind does another job, such as looking one up.
         return Match.likely_if(set(lost) <= set(old.entry) and old.operands and not dropped)

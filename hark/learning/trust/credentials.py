@@ -26,6 +26,7 @@ _SWITCHES = re.compile(
 _FROM_A_PROGRAM = re.compile(
     r"(?i)^\W{0,3}[\w./-]{1,80}(?:\[\w+\])?:\s|error|exception|\berr\b|fail|fatal|usage|panic|invalid|unknown"
     r"|unexpected|unrecogni[sz]ed|unsupported|no output|exit code|\b[45]\d\d\b|\bE[A-Z]{4,}\b|"
+    r"\baborted\b|variable|parameter|"
     r"(?<![\w-])--?[a-z]|[{=`<]|\w[_/]\w|(?-i:\b[A-Z]{3,}\b)|\bfound\b|\bis not an?\b|[\"']/\w"
 )
 _PERSONAL = re.compile(
