@@ -201,9 +201,9 @@ def joined(widths: Iterable[Width]) -> Width:
     options = first.options if all(other.options == first.options for other in others) else None
     shared = first.shared.intersection(*(other.shared for other in others))
     narrower = first.narrower if all(other.narrower == first.narrower for other in others) else ""
-    # A cure by a variable adds no trait, as it moves the call to another anchor.
+    # A cure by a variable adds no trait, so it is left to the others, if there are two to agree.
     cures = [width.added for width in (first, *others) if width.added]
-    return Width(shared, frozenset.intersection(*cures) if cures else frozenset(), options, narrower)
+    return Width(shared, frozenset.intersection(*cures) if cures[1:] else frozenset(), options, narrower)
 
 
 def covers(width: Width, traits: Traits) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from hark.domain.runs import FailureKind, Result
-from hark.learning import is_refusal, read_failure
+from hark.learning import is_refusal, read_failure, read_step
 from tests.learning.telling import call, sh, sql
 
 TOOL = call("frob", thing="one")
@@ -150,3 +150,23 @@ def test_a_system_denial_is_no_refusal(output):
 
 def test_a_code_can_state_a_refusal():
     assert is_refusal(read("no", error_code="USER_REJECTED"))
+
+
+def test_an_error_that_speaks_of_an_id_is_no_persons_refusal():
+    assert read_step(call("track", unit="A 1"), Result(False, "invalid equipment id: A 1")).status == "failed"
+    assert read_step(call("track", unit="A 1"), Result(False, "I'd rather wait")).failure.cause == "refused"
+
+
+@pytest.mark.parametrize(
+    "head", ["HTTP 422 Unprocessable Entity\n", "HTTP/1.1 422\r\nServer: x\r\n\r\n", "422 "]
+)
+def test_a_body_under_a_status_is_part_of_the_error(head):
+    failure = read_step(
+        call("http", url="http://a/b"), Result(False, head + '{"error": "no tenant"}')
+    ).failure
+    assert "422" in failure.fingerprint and failure.fingerprint.endswith(": no tenant")
+
+
+def test_top_is_no_column():
+    statement = read_step(sql("SELECT TOP 5 top FROM hats"), Result(True)).reading.statement
+    assert [column.place for column in statement.columns] == [3]

@@ -13,7 +13,11 @@ def told(name, *marks):
     return [pytest.param(each, id=each["name"], marks=marks) for each in stories]
 
 
-SLOW = [case for name in ("toolchains.json", "wandering.json") for case in told(name, pytest.mark.slow)]
+SLOW = [
+    case
+    for name in ("toolchains.json", "wandering.json", "piped.json")
+    for case in told(name, pytest.mark.slow)
+]
 
 
 @pytest.mark.parametrize("case", [*told("everyday.json"), *SLOW])
