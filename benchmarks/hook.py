@@ -33,6 +33,11 @@ _CASES: dict[str, dict[str, Any]] = {
     "Before a call": {"hook_event_name": "PreToolUse", **_BASH},
     "Successful edit": {**_SUCCESS, "tool_name": "Edit", "tool_input": _EDIT},
     "Successful command": {**_SUCCESS, "tool_response": {"stdout": "3 passed, no errors"}},
+    "Complaint behind a pipe": {
+        **_SUCCESS,
+        "tool_input": {"command": "yarn build 2>&1 | tail"},
+        "tool_response": {"stdout": "Reading the workspace\nNo package found with that name"},
+    },
     "Success with a 30 kB log": {**_SUCCESS, "tool_response": {"stdout": _TEST_LOG}},
     "Failure": {**_FAILURE, "error": "Exit code 127\npytest: not found"},
     "Failure with a 30 kB log": {**_FAILURE, "error": f"Exit code 1\n{_TEST_LOG}"},
