@@ -25,6 +25,7 @@ from hark.local.http.app import App
 from hark.local.instance import LocalInstance
 from hark.local.server import LocalServer, Workers, url_of
 from hark.local.sign_in import SignIn
+from hark.local.spare_cores import SAFE_PATH, spawning_safely
 from hark.redaction import redact
 from hark.settings import Settings
 
@@ -69,6 +70,7 @@ def serve(
             server.app.sign_in = sign_in
             announce()
         else:
+            stack.enter_context(spawning_safely())
             app = App(partial(_worker_api, settings.environ), sign_in)
             server = Workers(app, listener, settings, workers, announce)
         server.serve_forever()
@@ -88,6 +90,8 @@ def exit_soon() -> None:
 @contextmanager
 def _worker_api(environ: Mapping[str, str]) -> Iterator[Api]:
     configure_logging()
+    if SAFE_PATH not in environ:
+        os.environ.pop(SAFE_PATH, None)  # a workflow's own programs are to start as usual
     with LocalInstance(Settings(environ)) as instance:
         _warm_up(instance)
         with _repeating(partial(_watch_from_worker, instance), _WATCH_SECONDS):

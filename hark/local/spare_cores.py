@@ -7,25 +7,37 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 # One process stores what they read, and cannot keep up with more.
 _MOST_PROCESSES = 3
+SAFE_PATH = "PYTHONSAFEPATH"
 
 
 @contextmanager
 def spare_cores() -> Iterator[Executor | None]:
     """No process starts before it has work. None on one core, and where the system has no semaphores."""
     count = min((os.cpu_count() or 1) - 1, _MOST_PROCESSES)
+    with ExitStack() as stack:
+        stack.enter_context(spawning_safely())
+        pool = None
+        if count:
+            with suppress(OSError, NotImplementedError):
+                pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin)
+                stack.callback(pool.shutdown, cancel_futures=True)
+        yield pool
+
+
+@contextmanager
+def spawning_safely() -> Iterator[None]:
+    """multiprocessing starts Python with `-c`, which would import a `signal.py` in the current folder."""
+    was_set = SAFE_PATH in os.environ
+    os.environ.setdefault(SAFE_PATH, "1")
     try:
-        pool = count and ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin)
-    except (OSError, NotImplementedError):
-        pool = 0
-    try:
-        yield pool or None
+        yield
     finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+        if not was_set:
+            del os.environ[SAFE_PATH]
 
 
 def collect_seldom() -> None:

@@ -98,6 +98,15 @@ def test_it_goes_on_when_the_other_process_dies(imported, services, cores, monke
     assert imported(RUNS) == alone
 
 
+def test_the_other_process_imports_nothing_from_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "signal.py").write_text("open('imported', 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    with spare_cores() as pool:
+        assert pool.submit(os.getcwd).result() == str(tmp_path)
+    assert not (tmp_path / "imported").exists()
+
+
 def test_the_other_process_ends_when_the_command_is_killed():
     script = (
         "import os, time; from hark.local.spare_cores import spare_cores; os.cpu_count = lambda: 2\n"
