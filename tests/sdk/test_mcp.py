@@ -219,7 +219,7 @@ def test_stdio_outlives_bad_lines_and_an_absent_server():
 
 def test_other_requests_import_nothing_of_mcp():
     code = (
-        "import sys; from hark.api import app; app.router_of('calls');"
+        "import sys; from hark.api import app; app.router_of('checks');"
         "print([name for name in sys.modules if 'mcp' in name.split('.')]);"
         "import hark.api.routes.mcp; print('mcp' in sys.modules)"
     )
