@@ -11,6 +11,7 @@ from hark.learning.causes import cause_of
 from hark.learning.claims.case import Case
 from hark.learning.claims.rules import Rule
 from hark.learning.edits.pieces import pieces
+from hark.learning.failures import is_unfinished_work
 from hark.learning.fixes import Fix
 from hark.learning.keys import way_key
 from hark.learning.links import is_named
@@ -20,6 +21,7 @@ from hark.redaction.personal import mask_personal
 
 # A dead end about one of these already covers every call that it should.
 _WIDE_ENOUGH = (Facet.PROGRAM, Facet.SCRIPT, Facet.OPTION, Facet.OPERATOR, Facet.IMPORT, Facet.TOOL)
+_TIDIES = frozenset({"fix", "format", "fmt"})
 _HOST_NAME = re.compile(r"\w\.[a-z]{2,}\b(?!\.?[A-Z:(])")
 
 
@@ -104,6 +106,10 @@ def _is_general(case: Case, cure: Fix) -> bool:
         # On this machine, a service that does not answer may be at another port or socket for good.
         is_misdirected = failure.cause == "service_down" and not _HOST_NAME.search(failure.fingerprint)
         return failure.kind is not FailureKind.TRANSIENT or is_misdirected
+    repaired = pieces(*(read_call(call).text for call in cure.repairs))
+    if is_unfinished_work(failure) and not _TIDIES.isdisjoint(repaired):
+        # The next run's code may be tidy already.
+        return False
     # A repair of this call's own file or record has to be made for each.
     own = {leaf.value for leaf in failed.targets} | {failure.subject}.intersection(failed.text.split())
     return not any(
