@@ -233,8 +233,8 @@ def test_a_request_that_makes_what_the_error_asks_for_is_a_repair(story):
     assert story.recovery(too_early("harvest")) == [sent("POST", "harvest/drafts"), sent("PATCH", "harvest")]
 
 
-def test_a_linters_own_fix_is_offered_after_a_failure_and_not_asked_for_before(story):
-    lint, tidy = sh("bun run lint"), sh("bun run lint:fix")
+def test_a_formatter_is_offered_after_a_failure_and_not_asked_for_before(story):
+    lint, tidy = sh("make lint"), sh("cargo fmt")
     untidy = fails(lint, "Found 2 errors.", exit_code=1)
     story.run(untidy, tidy, lint, times=3)
     assert story.recovery(untidy) == [tidy, lint]
