@@ -34,9 +34,9 @@ class Seen(NamedTuple):
     parts: tuple[Part, ...]
 
 
-def derive(steps: Sequence[Step], task: str = "") -> list[Vote]:
-    """At most one vote a key, however often the run repeated itself."""
-    run = list(_read(steps))
+def derive(steps: Sequence[Step], task: str = "", readings: Sequence[StepReading] = ()) -> list[Vote]:
+    """At most one vote a key, however often the run repeated itself. `readings` are from `read_run`."""
+    run = list(_read(steps, readings or read_run(steps)))
     ballot = _Ballot(run, trust.Context(task))
     for place, seen in enumerate(run):
         ballot.credit(seen)
@@ -45,9 +45,9 @@ def derive(steps: Sequence[Step], task: str = "") -> list[Vote]:
     return ballot.result()
 
 
-def _read(steps: Sequence[Step]) -> Iterator[Seen]:
+def _read(steps: Sequence[Step], readings: Sequence[StepReading]) -> Iterator[Seen]:
     written: dict[str, str] = {}
-    for step, read in zip(steps, read_run(steps), strict=True):
+    for step, read in zip(steps, readings, strict=True):
         left = provisions.code_left(read.reading, read.status is Status.WORKED)
         known = {name: written[name] for name in left if written.get(name)}
         yield Seen(step.number, read, parts_given(read.reading, known) if known else parts_of(read.reading))

@@ -9,6 +9,7 @@ from hark.domain.lessons import Vote
 from hark.domain.runs import Call, Step
 from hark.domain.values import JsonObject, canonical
 from hark.learning import knowhow, trust
+from hark.learning.hindsight import read_run
 from hark.memory.lessons.mistakes import mistakes_in
 from hark.memory.recall.wording import one_line
 from hark.redaction.personal import mask_personal, mask_personal_call, mask_personal_value
@@ -39,7 +40,8 @@ def study_run(
         "path": [call.to_json() for call in _path_that_worked(steps, context)],
     }
     work = knowhow.Work.of(knowhow.Record(task, steps), user)
-    return Study(experience, learning.derive(steps, task), mistakes_in(steps), work)
+    readings = read_run(steps)
+    return Study(experience, learning.derive(steps, task, readings), mistakes_in(steps, readings), work)
 
 
 def _path_that_worked(steps: Sequence[Step], context: trust.Context) -> list[Call]:

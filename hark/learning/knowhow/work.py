@@ -28,7 +28,7 @@ class Work:
         steps = dict.fromkeys(attempt.step for attempt in reversed(record.attempts))
         names = (name for number in steps for name in subjects_of(record.readings[number].reading))
         subjects = list(dict.fromkeys(names))[:_MOST_SUBJECTS]
-        return cls(list(recipe_testimony(record, user)), subjects, record.condemned, record.passing_texts)
+        return cls(recipe_testimony(record, user), subjects, record.condemned, record.passing_texts)
 
     def reaction(self, relied_on: Sequence[str]) -> Testimony | None:
         """A run disputes know-how by failing on a name that it relies on, and then doing without it."""

@@ -8,7 +8,6 @@ from hark.domain.lessons import Claim
 from hark.domain.runs import Call, Failure, Run, Step
 from hark.domain.values import digest
 from hark.learning.claims.rules import Rule
-from hark.learning.hindsight import read_run
 from hark.store.session import Session, json_list
 
 _SQL_NAMES = ("missing_table", "missing_column")
@@ -40,10 +39,10 @@ def mistake_of_claim(claim: Claim) -> str:
     return _about(claim.call, *claim.about)
 
 
-def mistakes_in(steps: Sequence[Step]) -> dict[str, list[int]]:
+def mistakes_in(steps: Sequence[Step], readings: Sequence[learning.StepReading]) -> dict[str, list[int]]:
     """With the numbers of the steps that made each."""
     made = defaultdict(list)
-    for step, read in zip(steps, read_run(steps), strict=True):
+    for step, read in zip(steps, readings, strict=True):
         if read.failure and not step.result.unknown:
             made[mistake_of(step.call, read.failure)].append(step.number)
     return dict(made)
