@@ -20,7 +20,7 @@ _EMAIL = (
     r"(?![\w-]|\.\w|:[\w/~])"
 )
 _LOGIN = r"://[^\s/]*$|\b(?:ssh|scp|sftp) (?:-\S+ )*$"
-# Every number below has them.
+# Every number below has them, but for an IBAN, which may be mostly letters.
 _SIX_DIGITS = r"\d(?:[ ().-]{0,3}\d){5}"
 _ALONE = r"(?<![\w+-])(?<!\d[.:/])"
 _ENDS = r"(?![\w-]|[.:/]\d)"
@@ -64,9 +64,11 @@ def mask_personal(text: str, *, own: str = "") -> str:
 
     if "@" in text or "%40" in text:
         text = masked(_EMAIL, EMAIL, _is_no_login)
-    if not re.search(_SIX_DIGITS, text):
+    if not re.search(r"\d\d", text):
         return text
     text = masked(_IBAN, ACCOUNT, lambda found: _is_iban(found[0]))
+    if not re.search(_SIX_DIGITS, text):
+        return text
     text = masked(_CARD, CARD, lambda found: found[1] or _passes_luhn(found[0]))
     for mask, pattern in ((PHONE, _PHONE), (ACCOUNT, _SOCIAL_SECURITY), *_NAMED.items()):
         text = masked(pattern, mask)

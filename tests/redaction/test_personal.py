@@ -76,3 +76,7 @@ def test_what_the_reader_wrote_stays():
 @pytest.mark.parametrize("unit", ["a@", "a.", "1 ", "+1", "a@b.cc ", "card ", "DE89 ", "%40"])
 def test_time_is_linear(unit):
     assert is_linear(mask_personal, repeated(unit, "12 @"), 4_000)
+
+
+def test_an_iban_that_is_mostly_letters_is_masked():
+    assert mask_personal("Pay MT21ABCD01100ABCDEFGHJKLMNPQRST today") == "Pay <account> today"
